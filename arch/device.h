@@ -25,6 +25,7 @@ struct Sm {
   Bytes shared_capacity;
   BytesPerCycle shared_bandwidth;
   Cycles shared_latency;
+  JoulesPerByte shared_energy;
   FlopsPerCycle vector_rate;
   FlopsPerCycle special_rate;
   Cycles vector_latency;
@@ -34,6 +35,10 @@ struct Sm {
   BytesPerCycle port_bandwidth;
   Bytes bytes_in_flight;
   double integer_share = 1;
+  double issue_rate = 1;
+  Bytes page = 2 * mebibyte;
+  Cycles translation_interval;
+  double drift = 0;
   Cycles bulk_copy_latency;
   Cycles bulk_copy_interval;
   Cycles dispatch_latency;
@@ -50,6 +55,7 @@ struct MatrixInstruction {
   Cycles latency;
   double efficiency = 1;
   Count sms = 1;
+  double register_conflict = 0;
 };
 
 // The operand formats of tensor cores.
@@ -81,6 +87,16 @@ struct Cache {
   Bytes least_access;
   double atomic_share = 1;
   double merged_share = 0;
+  double write_share = 1;
+  Count parts = 1;                // of one instance: its halves, or the dies that it spans
+  BytesPerSecond link_bandwidth;  // into each part from the others; 0 for no limit
+
+  // The share of a tile's lines whose home is in another part than the reader's.
+  [[nodiscard]] double far_share() const { return 1 - ratio(1, parts); }
+  [[nodiscard]] Seconds time_to_cross(Bytes bytes) const {
+    return link_bandwidth > BytesPerSecond(0) ? bytes / (link_bandwidth * as_double(parts))
+                                              : Seconds();
+  }
 };
 
 struct Hbm {

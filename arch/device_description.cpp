@@ -109,6 +109,7 @@ Sm make_sm(const schema::Sm& sm) {
           .shared_capacity = Bytes(sm.shared_memory().capacity()),
           .shared_bandwidth = BytesPerCycle(sm.shared_memory().bandwidth()),
           .shared_latency = Cycles(sm.shared_memory().latency()),
+          .shared_energy = JoulesPerByte(sm.shared_memory().energy()),
           .vector_rate = FlopsPerCycle(sm.vector_rate()),
           .special_rate = FlopsPerCycle(sm.special_rate()),
           .vector_latency = Cycles(sm.vector_latency()),
@@ -120,6 +121,10 @@ Sm make_sm(const schema::Sm& sm) {
           .port_bandwidth = BytesPerCycle(sm.port_bandwidth()),
           .bytes_in_flight = Bytes(sm.bytes_in_flight()),
           .integer_share = sm.integer_share(),
+          .issue_rate = sm.issue_rate(),
+          .page = Bytes(sm.page()),
+          .translation_interval = Cycles(sm.translation_interval()),
+          .drift = sm.drift(),
           .bulk_copy_latency = Cycles(sm.bulk_copy_latency()),
           .bulk_copy_interval = Cycles(sm.bulk_copy_interval()),
           .dispatch_latency = Cycles(sm.dispatch_latency()),
@@ -134,7 +139,7 @@ Tensor make_tensor(const schema::Tensor& tensor) {
   for (const schema::MatrixInstruction& i : tensor.instructions()) {
     result.instructions.push_back({i.name(), i.m(), i.n(), i.k(), i.warps(),
                                    i.operands() == "shared", Cycles(i.latency()), i.efficiency(),
-                                   i.sms()});
+                                   i.sms(), i.register_conflict()});
   }
   return result;
 }
@@ -150,7 +155,18 @@ Cache make_cache(const schema::Cache& cache, Count dies) {
           .dirty_share = cache.dirty_share(),
           .least_access = Bytes(cache.least_access()),
           .atomic_share = cache.atomic_share(),
-          .merged_share = cache.merged_share()};
+          .merged_share = cache.merged_share(),
+          .write_share = cache.write_share()};
+}
+
+// A shared L2 that spans several dies has a part on each.
+Cache make_l2(const schema::Cache& l2, const schema::Dies& dies) {
+  Cache cache = make_cache(l2, dies.count());
+  if (cache.instances > 1) return cache;
+  const bool spans_dies = dies.count() > 1 && dies.has_link_bandwidth();
+  cache.parts = spans_dies ? dies.count() : l2.parts();
+  cache.link_bandwidth = BytesPerSecond(spans_dies ? dies.link_bandwidth() : l2.link_bandwidth());
+  return cache;
 }
 
 Hbm make_hbm(const schema::Hbm& hbm) {
@@ -221,7 +237,7 @@ Device make_device(const schema::Device& device, const Provenance& provenance) {
           .dies = dies,
           .sm = make_sm(device.sm()),
           .tensor = make_tensor(device.tensor()),
-          .l2 = make_cache(device.l2(), dies),
+          .l2 = make_l2(device.l2(), device.dies()),
           .l3 = device.has_l3() ? std::optional(make_cache(device.l3(), 1)) : std::nullopt,
           .hbm = make_hbm(device.hbm()),
           .fabric = {device.fabric().links(), BytesPerSecond(device.fabric().bandwidth()),

@@ -65,7 +65,16 @@ GemmKernels make_gemm(const schema::GemmKernels& gemm) {
           .step_instructions = gemm.step_instructions(),
           .copy_instructions = gemm.copy_instructions(),
           .splits_in_turn = gemm.splits_in_turn(),
-          .merge_latency = Cycles(gemm.merge_latency())};
+          .merge_latency = Cycles(gemm.merge_latency()),
+          .quantize_width = Bytes(gemm.quantize_width()),
+          .lookups = gemm.lookups(),
+          .warps = gemm.warps(),
+          .max_cluster = gemm.max_cluster(),
+          .max_blocks = gemm.max_blocks(),
+          .weight_access = Bytes(gemm.weight_access()),
+          .overlapped = gemm.overlapped(),
+          .block_instructions = gemm.block_instructions(),
+          .row_overhead = Seconds(gemm.row_overhead())};
 }
 
 AttentionKernels make_attention(const schema::AttentionKernels& attention) {
@@ -92,14 +101,25 @@ AttentionKernels make_attention(const schema::AttentionKernels& attention) {
           .narrow_query_tile = attention.narrow_query_tile(),
           .backward_key_tile = attention.backward_key_tile(),
           .backward_query_tile = attention.backward_query_tile(),
-          .backward_interleaves = attention.backward_interleaves()};
+          .backward_interleaves = attention.backward_interleaves(),
+          .prepare_width = Bytes(attention.prepare_width()),
+          .lookups = attention.lookups(),
+          .looks_up_pages = attention.looks_up_pages(),
+          .persistent = attention.persistent(),
+          .overlapped = attention.overlapped(),
+          .emulated_share = attention.emulated_share(),
+          .bulk_copies = attention.bulk_copies(),
+          .max_blocks = attention.max_blocks(),
+          .orders_heads = attention.orders_heads(),
+          .unmasked_key_tile = attention.unmasked_key_tile(),
+          .transposes_heads = attention.transposes_heads()};
 }
 
 RowwiseKernels make_rowwise(const schema::RowwiseKernels& rowwise) {
   return {
       Seconds(rowwise.overhead()),     Bytes(rowwise.load_width()), rowwise.threads(),
       rowwise.block_per_row(),         Flops(rowwise.slow_ops()),   Cycles(rowwise.step_latency()),
-      Cycles(rowwise.block_latency()), rowwise.packs_rows()};
+      Cycles(rowwise.block_latency()), rowwise.packs_rows(),        rowwise.passes()};
 }
 
 Protocol make_protocol(const schema::Protocol& protocol) {
@@ -136,9 +156,16 @@ FormatKernels make_format(const schema::KernelLibrary& library) {
           make_attention(overlaid(library.prefill(), library.latent_prefill())),
           make_attention(overlaid(library.decode(), library.latent_decode())),
           make_attention(overlaid(library.decode(), library.unpacked_decode())),
-          {Seconds(experts.overhead()), make_gemm(overlaid(library.gemm(), experts.gemm())),
-           experts.permutes(), experts.fuses_activation(), experts.full_buffers(),
-           Flops(experts.pass_flops()), Flops(experts.routing_flops())},
+          {Seconds(experts.overhead()),
+           make_gemm(overlaid(library.gemm(), experts.gemm())),
+           experts.permutes(),
+           experts.fuses_activation(),
+           experts.full_buffers(),
+           Flops(experts.pass_flops()),
+           Flops(experts.routing_flops()),
+           Bytes(experts.pass_width()),
+           experts.sorts_in_one_block(),
+           {experts.tile_tokens().begin(), experts.tile_tokens().end()}},
           {Seconds(library.layers().overhead()), Seconds(library.layers().expert_overhead()),
            Seconds(library.layers().latent_overhead()), library.layers().operators(),
            library.layers().expert_operators()}};

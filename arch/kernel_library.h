@@ -43,6 +43,15 @@ struct GemmKernels {
   double copy_instructions = 0;
   bool splits_in_turn = false;
   Cycles merge_latency;
+  Bytes quantize_width{64};
+  Count lookups = 0;
+  Count warps = 0;
+  Count max_cluster = 16;
+  Count max_blocks = 0;
+  Bytes weight_access{16};
+  bool overlapped = true;
+  double block_instructions = 0;
+  Seconds row_overhead;
 };
 
 enum class Prepare { none, cache, rope };
@@ -70,6 +79,17 @@ struct AttentionKernels {
   Count backward_key_tile = 0;
   Count backward_query_tile = 0;
   bool backward_interleaves = false;
+  Bytes prepare_width{64};
+  Count lookups = 0;
+  bool looks_up_pages = false;
+  bool persistent = true;
+  bool overlapped = true;
+  double emulated_share = 0;
+  bool bulk_copies = true;
+  Count max_blocks = 0;
+  bool orders_heads = true;
+  Count unmasked_key_tile = 0;
+  bool transposes_heads = false;
 };
 
 struct ExpertKernels {
@@ -80,6 +100,9 @@ struct ExpertKernels {
   bool full_buffers = false;
   Flops pass_work;
   Flops routing_work;
+  Bytes pass_width{64};
+  bool sorts_in_one_block = false;
+  std::vector<Count> tile_tokens;
 };
 
 struct RowwiseKernels {
@@ -92,6 +115,7 @@ struct RowwiseKernels {
   Cycles step_latency;
   Cycles block_latency;
   bool packs_rows = false;
+  Count passes = 1;
 };
 
 enum class ProtocolKind { ll, ll128, simple, in_switch, small_send, send, one_shot, two_shot };

@@ -177,7 +177,6 @@ void make_machines(MachineDescription& description) {
   Power& power = description.hot_machine.device.power;
   // Leakage is capped, so that a very low power limit still leaves power for computing.
   power.idle += std::min(Watts(given.hot_leakage()), (power.limit - power.idle) / 4);
-  power.tensor_energy *= given.hot_energy();
 }
 
 }  // namespace rooftile

@@ -42,7 +42,7 @@ struct MachineDescription {
   Described<schema::Stack> stack;
   std::vector<FieldChange> changes;
   Machine machine;
-  Machine hot_machine;  // with the leakage and energy of a chip after minutes of load
+  Machine hot_machine;  // with the leakage of a chip after minutes of load
 
   [[nodiscard]] const Machine& machine_for(std::string_view command) const {
     return command == "kernel" ? machine : hot_machine;

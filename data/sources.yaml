@@ -10,7 +10,8 @@ sources:
       vllm: {constant_weights: [gemm, moe]}
   aiter: {defaults: {cache: cold, launch: none, load: burst}}
   ali-mi300-tuned: {defaults: {cache: warm, launch: none, load: burst}}
-  autoheuristic: {defaults: {cache: cold, launch: eager, load: burst}}
+  # Triton's do_bench calls a kernel for 100 ms, and overwrites 256 MB before each call.
+  autoheuristic: {defaults: {cache: dirty, launch: eager, load: sustained, pause_us: 120}}
   explore-gemm: {defaults: {cache: warm, launch: eager, load: burst}}
   flashgpu-sim: {defaults: {cache: cold, launch: none, load: burst}}
   semianalysis: {defaults: {cache: warm, launch: graph, load: burst}}
@@ -19,7 +20,7 @@ sources:
   llmcompass: {defaults: {cache: warm, launch: eager, load: burst}}
   neusight: {defaults: {cache: warm, launch: eager, load: burst}}
   tracelens: {defaults: {cache: cold, launch: none, load: sustained}}
-  vidur: {defaults: {cache: warm, launch: none, load: sustained}}
+  vidur: {defaults: {cache: warm, launch: none, load: burst}}
   megatron-sc21: {releases: [megatron@2021]}
   megatron-recompute: {releases: [megatron@2022]}
   simumax: {defaults: {cp_method: all_to_all}}

@@ -2,349 +2,297 @@
 # deviation. A spread's low and high hold 80% of measured / predicted, for predictions
 # from smallest to largest.
 version: 1
-data: [attention_decode.h200-sxm.csv, gemm.h200-sxm.csv, rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
+data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8352, uncertainty: 0.0081}
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 19.16 B, uncertainty: 2.4 B}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 3.895 TB/s, uncertainty: 70 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0081}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.2855, uncertainty: 0.05}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.5793, uncertainty: 0.17}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.17 pJ/FLOP, uncertainty: 0.048 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.port_bandwidth, value: 41.06 B/cycle, uncertainty: 3.6 B/cycle}
-  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 1, uncertainty: 0.021}
-  - {device: b200-sxm, path: hbm.efficiency, value: 0.9255, uncertainty: 0.0069}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 32.95 B, uncertainty: 3 B}
-  - {device: b200-sxm, path: l2.bandwidth, value: 12.63 TB/s, uncertainty: 505 GB/s}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.4691, uncertainty: 0.011}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8458, uncertainty: 0.041}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.7457 pJ/FLOP, uncertainty: 0.026 pJ/FLOP}
-  - {device: b200-sxm, path: sm.port_bandwidth, value: 74.35 B/cycle, uncertainty: 1.5 B/cycle}
-  - {device: b200-sxm, path: tensor.instructions.tcgen05.efficiency, value: 0.9523, uncertainty: 0.015}
-  - {device: h100-sxm, path: hbm.efficiency, value: 0.8873, uncertainty: 0.0049}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 10.13 B, uncertainty: 1.7 B}
-  - {device: h100-sxm, path: l2.bandwidth, value: 7.216 TB/s, uncertainty: 100 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4641, uncertainty: 0.0072}
-  - {device: h100-sxm, path: power.burst_duration, value: 790.8 us, uncertainty: 333 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.3737, uncertainty: 0.043}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8648, uncertainty: 0.028}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.9255 pJ/FLOP, uncertainty: 0.03 pJ/FLOP}
-  - {device: h100-sxm, path: sm.port_bandwidth, value: 56.89 B/cycle, uncertainty: 1.1 B/cycle}
-  - {device: h100-sxm, path: tensor.instructions.wgmma.efficiency, value: 1, uncertainty: 0.017}
-  - {device: h200-sxm, path: hbm.efficiency, value: 0.8696, uncertainty: 0.011}
-  - {device: h200-sxm, path: hbm.run_overhead, value: 6.969 B, uncertainty: 3.4 B}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6126, uncertainty: 0.011}
-  - {device: mi300x, path: hbm.run_overhead, value: 19.8 B, uncertainty: 2.6 B}
-  - {device: mi300x, path: l2.energy, value: 39.53 pJ/B, uncertainty: 2.6 pJ/B}
-  - {device: mi300x, path: l3.bandwidth, value: 6.062 TB/s, uncertainty: 214 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.645 pJ/FLOP, uncertainty: 0.042 pJ/FLOP}
-  - {device: mi300x, path: tensor.instructions.mfma.efficiency, value: 1, uncertainty: 0.032}
-  - {device: mi355x, path: launch_latency, value: 1.821 us, uncertainty: 121 ns}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 24.03 KiB, uncertainty: 333 B}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.9522, uncertainty: 0.066}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1021 cycles, uncertainty: 102 cycles}
-  - {stack: aiter, path: kernels.experts.overhead, value: 0 ns, uncertainty: 1.9 us}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 2883 cycles, uncertainty: 433 cycles}
-  - {stack: aiter, path: kernels.gemm.overhead, value: 34.89 ns, uncertainty: 232 ns}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 5.945 cycles, uncertainty: 23 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 1679 cycles, uncertainty: 4303 cycles}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 0, uncertainty: 1.4}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 3963 cycles, uncertainty: 360 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.overhead, value: 0 ns, uncertainty: 201 ns}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 18.83, uncertainty: 0.76}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 560.9 cycles, uncertainty: 25 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.overhead, value: 0 ns, uncertainty: 240 ns}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 82.23 cycles, uncertainty: 29 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 1.16, uncertainty: 0.87}
-  - {stack: generic, path: kernels.when.fp32.gemm.step_latency, value: 3085 cycles, uncertainty: 65 cycles}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 238.8 cycles, uncertainty: 41 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2123 cycles, uncertainty: 463 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 0 ns, uncertainty: 311 ns}
-  - {stack: generic, path: kernels.when.mma.gemm.step_latency, value: 0 cycles, uncertainty: 34 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.637, uncertainty: 0.36}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 775.6 cycles, uncertainty: 125 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.overhead, value: 0 ns, uncertainty: 80 ns}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1552 cycles, uncertainty: 224 cycles}
-  - {stack: generic, path: kernels.when.wgmma.gemm.overhead, value: 0 ns, uncertainty: 119 ns}
-  - {stack: jax-wallclock, path: launch.eager, value: 96.96 us, uncertainty: 4.5 us}
-  - {stack: sarathi, path: kernels.gemm.block_latency, value: 0 cycles, uncertainty: 740 cycles}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.786 us, uncertainty: 419 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.342 us, uncertainty: 64 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.766, uncertainty: 0.062}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.block_latency, value: 5512 cycles, uncertainty: 215 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.211, uncertainty: 0.15}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 557.2 cycles, uncertainty: 13 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 212 cycles, uncertainty: 225 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.overhead, value: 0 ns, uncertainty: 149 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.35, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.981, uncertainty: 0.44}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.step_latency, value: 0 cycles, uncertainty: 37 cycles}
-  - {stack: sarathi, path: kernels.rowwise.overhead, value: 0 ns, uncertainty: 62 ns}
-  - {stack: torch, path: launch.eager, value: 10.86 us, uncertainty: 468 ns}
-  - {stack: trtllm, path: kernels.experts.pass_flops, value: 86.35, uncertainty: 2.4}
-  - {stack: trtllm, path: kernels.experts.routing_flops, value: 868.6, uncertainty: 98}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 5.993 us, uncertainty: 198 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_flops, value: 69.64, uncertainty: 2.9}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.overhead, value: 1.89 us, uncertainty: 133 ns}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_flops, value: 58.99, uncertainty: 3.2}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.599 us, uncertainty: 311 ns}
-  - {stack: trtllm, path: kernels.when.int8.gemm.quantize_flops, value: 22.99, uncertainty: 5.2}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 1327 cycles, uncertainty: 62 cycles}
-  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 0 ns, uncertainty: 2.4 us}
-  - {stack: trtllm, path: kernels.when.mma.prefill.block_latency, value: 1873 cycles, uncertainty: 622 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 4.747 us, uncertainty: 639 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_flops, value: 63.03, uncertainty: 4.7}
-  - {stack: trtllm, path: kernels.when.mma.prefill.step_latency, value: 1946 cycles, uncertainty: 83 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.overhead, value: 13.6 us, uncertainty: 868 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 1.815 us, uncertainty: 194 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_flops, value: 45.6, uncertainty: 3.6}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 986.5 cycles, uncertainty: 22 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 8.695 us, uncertainty: 289 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_flops, value: 48.75, uncertainty: 2.9}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_decode.step_latency, value: 615.3 cycles, uncertainty: 417 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_flops, value: 61.96, uncertainty: 2.4}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.softmax_flops, value: 21.78, uncertainty: 1.6}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.step_latency, value: 2040 cycles, uncertainty: 169 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 1, uncertainty: 1.7}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.block_latency, value: 2636 cycles, uncertainty: 81 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 7.684 us, uncertainty: 207 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 856 ns, uncertainty: 439 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5609 cycles, uncertainty: 310 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 11.87 us, uncertainty: 584 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 10090 cycles, uncertainty: 438 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 1.917 us, uncertainty: 284 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.split_overhead, value: 0 ns, uncertainty: 251 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1645 cycles, uncertainty: 43 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.widen_flops, value: 0, uncertainty: 5.7}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.block_latency, value: 3407 cycles, uncertainty: 272 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.overhead, value: 9.879 us, uncertainty: 291 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_flops, value: 72.29, uncertainty: 5.1}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.642, uncertainty: 1.1}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.block_latency, value: 4777 cycles, uncertainty: 215 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.overhead, value: 8.42 us, uncertainty: 376 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.prepare_flops, value: 93.28, uncertainty: 3.9}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 7.928, uncertainty: 0.65}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.block_latency, value: 1445 cycles, uncertainty: 102 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.overhead, value: 5.21 us, uncertainty: 233 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 0 ns, uncertainty: 373 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.step_latency, value: 64.18 cycles, uncertainty: 42 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 12.94, uncertainty: 0.47}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.step_latency, value: 1853 cycles, uncertainty: 673 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 0, uncertainty: 4.6}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_flops, value: 92.61, uncertainty: 2.7}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.step_latency, value: 2261 cycles, uncertainty: 311 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.step_latency, value: 1036 cycles, uncertainty: 152 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 0.7574, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.6, uncertainty: 0.54}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 1.832 us, uncertainty: 631 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.overhead, value: 0 ns, uncertainty: 91 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 5.351, uncertainty: 0.35}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.step_latency, value: 519.3 cycles, uncertainty: 26 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.54, uncertainty: 0.18}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 7998 cycles, uncertainty: 374 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.301 us, uncertainty: 305 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 4.803 us, uncertainty: 680 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.step_latency, value: 3000 cycles, uncertainty: 206 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 6233 cycles, uncertainty: 294 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 10.81 us, uncertainty: 547 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 10712 cycles, uncertainty: 418 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 3.569 us, uncertainty: 262 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 0 ns, uncertainty: 243 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.step_latency, value: 978.6 cycles, uncertainty: 270 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_prefill.block_latency, value: 2114 cycles, uncertainty: 250 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_prefill.overhead, value: 10.45 us, uncertainty: 233 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_prefill.prepare_flops, value: 100, uncertainty: 4.2}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_prefill.softmax_flops, value: 20.46, uncertainty: 9}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_prefill.step_latency, value: 1517 cycles, uncertainty: 380 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.block_latency, value: 5072 cycles, uncertainty: 210 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.overhead, value: 8.069 us, uncertainty: 309 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.prepare_flops, value: 145.8, uncertainty: 3.8}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 11.36, uncertainty: 4}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.step_latency, value: 1604 cycles, uncertainty: 146 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 1334 cycles, uncertainty: 116 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 7.33 us, uncertainty: 272 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 19.04 us, uncertainty: 2.7 us}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.step_latency, value: 486.5 cycles, uncertainty: 48 cycles}
-  - {stack: trtllm, path: kernels.when.widened.experts.overhead, value: 45.82 us, uncertainty: 977 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 5.761 us, uncertainty: 257 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 5.869, uncertainty: 0.28}
-  - {stack: vllm, path: kernels.experts.pass_flops, value: 96.58, uncertainty: 2.9}
-  - {stack: vllm, path: kernels.experts.routing_flops, value: 1741, uncertainty: 220}
-  - {stack: vllm, path: kernels.when.fp8.gemm.block_latency, value: 5861 cycles, uncertainty: 320 cycles}
-  - {stack: vllm, path: kernels.when.fp8.gemm.overhead, value: 832 ns, uncertainty: 164 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_flops, value: 171.2, uncertainty: 5.7}
-  - {stack: vllm, path: kernels.when.mma.decode.block_latency, value: 3611 cycles, uncertainty: 896 cycles}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 379.6 ns, uncertainty: 531 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 4.963 us, uncertainty: 615 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.step_latency, value: 6107 cycles, uncertainty: 666 cycles}
-  - {stack: vllm, path: kernels.when.mma.experts.gemm.step_latency, value: 1269 cycles, uncertainty: 103 cycles}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 0 ns, uncertainty: 5.1 us}
-  - {stack: vllm, path: kernels.when.mma.prefill.block_latency, value: 7110 cycles, uncertainty: 540 cycles}
-  - {stack: vllm, path: kernels.when.mma.prefill.overhead, value: 248.5 ns, uncertainty: 548 ns}
-  - {stack: vllm, path: kernels.when.mma.prefill.step_latency, value: 1157 cycles, uncertainty: 70 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 5082 cycles, uncertainty: 804 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.step_latency, value: 462.3 cycles, uncertainty: 288 cycles}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.block_latency, value: 4065 cycles, uncertainty: 416 cycles}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 0 ns, uncertainty: 290 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_flops, value: 31.48, uncertainty: 2.5}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.step_latency, value: 932.3 cycles, uncertainty: 27 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 0 ns, uncertainty: 263 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_flops, value: 164.6, uncertainty: 5.6}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.prefill.prepare_flops, value: 296.9, uncertainty: 13}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.prefill.softmax_flops, value: 4.578, uncertainty: 0.67}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 8.994, uncertainty: 0.49}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 16.5 us, uncertainty: 775 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+int4.experts.overhead, value: 0 ns, uncertainty: 1.6 us}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.step_latency, value: 966.2 cycles, uncertainty: 50 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 1, uncertainty: 0.53}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.overhead, value: 5.927 us, uncertainty: 567 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.block_latency, value: 2554 cycles, uncertainty: 77 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.657 us, uncertainty: 143 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 522.8 cycles, uncertainty: 112 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.step_latency, value: 539.4 cycles, uncertainty: 10 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 4.316 us, uncertainty: 338 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 5062 cycles, uncertainty: 189 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.overhead, value: 4.481 us, uncertainty: 229 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.prepare_flops, value: 163.2, uncertainty: 11}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.825, uncertainty: 0.76}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.05, uncertainty: 0.77}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.widen_flops, value: 87.53, uncertainty: 0.88}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.gemm.block_latency, value: 2489 cycles, uncertainty: 163 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.gemm.step_latency, value: 384 cycles, uncertainty: 17 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 0, uncertainty: 2.7}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 26, uncertainty: 1.3}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 17.45, uncertainty: 0.56}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 7.107 us, uncertainty: 741 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.step_latency, value: 1596 cycles, uncertainty: 70 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 1, uncertainty: 0.78}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 5745 cycles, uncertainty: 135 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.379 us, uncertainty: 173 ns}
-  - {stack: vllm, path: kernels.when.wgmma.decode.step_latency, value: 0 cycles, uncertainty: 65 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 2785 cycles, uncertainty: 314 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.step_latency, value: 0 cycles, uncertainty: 94 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 24.9 us, uncertainty: 806 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 7028 cycles, uncertainty: 214 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.overhead, value: 4.668 us, uncertainty: 229 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.prepare_flops, value: 269.4, uncertainty: 8.3}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 14.15, uncertainty: 1.4}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.step_latency, value: 2478 cycles, uncertainty: 101 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 1, uncertainty: 0.93}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 16.12 us, uncertainty: 735 ns}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 18.32 B, uncertainty: 0.99 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 104.6 ns, uncertainty: 18 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.783 TB/s, uncertainty: 59 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.01}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3209, uncertainty: 0.011}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.2394, uncertainty: 0.016}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.3, uncertainty: 0.14}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2585, uncertainty: 0.016}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 18.87 pJ/B, uncertainty: 0.5 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 68.71 cycles, uncertainty: 1.2 cycles}
+  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9708, uncertainty: 0.011}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 24.79 B, uncertainty: 2.2 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 301.5 ns, uncertainty: 23 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5184, uncertainty: 0.012}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.402, uncertainty: 0.018}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.7948, uncertainty: 0.03}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 15.21 B, uncertainty: 1.2 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 284.1 ns, uncertainty: 10 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.992 TB/s, uncertainty: 100 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4671, uncertainty: 0.01}
+  - {device: h100-sxm, path: l2.write_share, value: 0.3102, uncertainty: 0.0084}
+  - {device: h100-sxm, path: power.burst_duration, value: 458.7 us, uncertainty: 158 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4775, uncertainty: 0.052}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.6527, uncertainty: 0.037}
+  - {device: h100-sxm, path: sm.drift, value: 0.2651, uncertainty: 0.015}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 5.071 pJ/B, uncertainty: 0.46 pJ/B}
+  - {device: h100-sxm, path: sm.translation_interval, value: 22.39 cycles, uncertainty: 2.8 cycles}
+  - {device: h100-sxm, path: tensor.instructions.wgmma.register_conflict, value: 1, uncertainty: 0.046}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6677, uncertainty: 0.013}
+  - {device: mi300x, path: hbm.run_overhead, value: 14.66 B, uncertainty: 2.5 B}
+  - {device: mi300x, path: l2.energy, value: 21.59 pJ/B, uncertainty: 2.2 pJ/B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.479 TB/s, uncertainty: 177 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.734 pJ/FLOP, uncertainty: 0.05 pJ/FLOP}
+  - {device: mi355x, path: launch_latency, value: 600 ns, uncertainty: 113 ns}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 22.09 KiB, uncertainty: 272 B}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 809.8 cycles, uncertainty: 94 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 6036 cycles, uncertainty: 280 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 28683 cycles, uncertainty: 3686 cycles}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 17.31, uncertainty: 4.2}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 0 cycles, uncertainty: 172 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.overhead, value: 3.933 us, uncertainty: 121 ns}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 9.895, uncertainty: 0.57}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 299.7 cycles, uncertainty: 18 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2, uncertainty: 0.67}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 580.5 cycles, uncertainty: 63 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2739 cycles, uncertainty: 98 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.block_latency, value: 2282 cycles, uncertainty: 63 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.038, uncertainty: 0.23}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 948.6 cycles, uncertainty: 60 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.153, uncertainty: 0.35}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1792 cycles, uncertainty: 66 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 99.96 us, uncertainty: 4.6 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.124 us, uncertainty: 117 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 796.3 ns, uncertainty: 49 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.974, uncertainty: 0.06}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 196.6 ns, uncertainty: 248 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.923, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 696 cycles, uncertainty: 85 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.792, uncertainty: 0.18}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 613.7 cycles, uncertainty: 86 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.35, uncertainty: 0.12}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.554, uncertainty: 0.16}
+  - {stack: torch, path: launch.eager, value: 17.66 us, uncertainty: 536 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.208 us, uncertainty: 521 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 18.19 cycles, uncertainty: 61 cycles}
+  - {stack: triton, path: launch.eager, value: 2.419 us, uncertainty: 243 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.087 B, uncertainty: 0.038 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 5.605 B, uncertainty: 0.15 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.9 us, uncertainty: 128 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.862 B, uncertainty: 0.046 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.4 us, uncertainty: 201 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.811 B, uncertainty: 0.096 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3634 cycles, uncertainty: 307 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.overhead, value: 0 ns, uncertainty: 181 ns}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.04 B, uncertainty: 0.85 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.043 us, uncertainty: 310 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 18.77 us, uncertainty: 1.6 us}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 7.75 us, uncertainty: 520 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 8.243 B, uncertainty: 4.5 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 848.1 cycles, uncertainty: 45 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.712 us, uncertainty: 209 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 5.474 B, uncertainty: 0.36 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 933 cycles, uncertainty: 22 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.719 us, uncertainty: 291 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.783 B, uncertainty: 0.29 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 12.55 B, uncertainty: 0.42 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.78, uncertainty: 0.63}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.overhead, value: 0 ns, uncertainty: 1.6 us}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 4.89 us, uncertainty: 199 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 887.8 ns, uncertainty: 457 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6089 cycles, uncertainty: 270 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.55 us, uncertainty: 523 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 4505 cycles, uncertainty: 417 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.372 us, uncertainty: 284 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.916 B, uncertainty: 0.12 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.split_overhead, value: 0 ns, uncertainty: 261 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1191 cycles, uncertainty: 59 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.widen_flops, value: 0, uncertainty: 0.49}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 9.907 B, uncertainty: 0.28 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.31, uncertainty: 0.59}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.block_latency, value: 0 cycles, uncertainty: 197 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 519.3 ns, uncertainty: 365 ns}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 12.18, uncertainty: 0.35}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.433, uncertainty: 0.4}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.135 B, uncertainty: 0.26 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 9.07, uncertainty: 0.52}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.987, uncertainty: 0.43}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 8.793, uncertainty: 0.57}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 0 ns, uncertainty: 691 ns}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.11 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 2.359, uncertainty: 0.31}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.61, uncertainty: 0.31}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 52.95 us, uncertainty: 1.4 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6002 cycles, uncertainty: 227 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.565 us, uncertainty: 171 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 10.94 us, uncertainty: 2.4 us}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 6810 cycles, uncertainty: 278 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 2.648 us, uncertainty: 547 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4084 cycles, uncertainty: 378 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.453 us, uncertainty: 255 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.963 B, uncertainty: 0.086 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 730.8 ns, uncertainty: 266 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.64, uncertainty: 0.58}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 0 cycles, uncertainty: 140 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 6.179 us, uncertainty: 277 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 19.44 us, uncertainty: 2.3 us}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.step_latency, value: 1658 cycles, uncertainty: 93 cycles}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.696 us, uncertainty: 264 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 3.615, uncertainty: 0.26}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.476 us, uncertainty: 158 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.overhead, value: 0 ns, uncertainty: 177 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 46.22 B, uncertainty: 7.1 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.203 ns, uncertainty: 0.23 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.299 B, uncertainty: 0.1 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.669 us, uncertainty: 302 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.322 us, uncertainty: 807 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 0 ns, uncertainty: 2.2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3063 cycles, uncertainty: 1466 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 825 ns, uncertainty: 1.4 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.4 us, uncertainty: 163 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.673 B, uncertainty: 0.39 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1188 cycles, uncertainty: 152 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2445 cycles, uncertainty: 170 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.502 B, uncertainty: 0.19 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.78, uncertainty: 0.59}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 16.92 us, uncertainty: 813 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+int4.experts.gemm.step_latency, value: 0 cycles, uncertainty: 8.9 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.step_latency, value: 0 cycles, uncertainty: 54 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.76, uncertainty: 0.85}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.198 us, uncertainty: 139 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1445 cycles, uncertainty: 116 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 4.942 us, uncertainty: 304 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2693 cycles, uncertainty: 216 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 12.06, uncertainty: 0.46}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.gemm.block_latency, value: 0 cycles, uncertainty: 438 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.2}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 15.6, uncertainty: 0.92}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 8.516, uncertainty: 0.7}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 8.924 us, uncertainty: 565 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.968, uncertainty: 0.32}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 14.6 us, uncertainty: 1.1 us}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 5112 cycles, uncertainty: 128 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 5.785 us, uncertainty: 178 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 1878 cycles, uncertainty: 174 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 23.24 us, uncertainty: 758 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9115 cycles, uncertainty: 202 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 9.51, uncertainty: 0.81}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.step_latency, value: 9.415 cycles, uncertainty: 24 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 13.9, uncertainty: 0.15}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 5.323 us, uncertainty: 663 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9324, high: 1.085, smallest: 3.24, largest: 884}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8936, high: 1.092, smallest: 2.79, largest: 118}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8429, high: 1.086, smallest: 7.55, largest: 63200}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9274, high: 1.191, smallest: 7.45, largest: 37.9}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8228, high: 1.135, smallest: 5.74, largest: 1330}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8462, high: 1.179, smallest: 2.38, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8793, high: 1.185, smallest: 2.94, largest: 4700}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.9348, high: 1.666, smallest: 13.9, largest: 625}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9087, high: 1.104, smallest: 13.9, largest: 137000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8814, high: 1.119, smallest: 3.97, largest: 17300}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8336, high: 1.174, smallest: 12.2, largest: 26100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8624, high: 1.322, smallest: 11.3, largest: 43100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8589, high: 1.292, smallest: 10.9, largest: 53100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7431, high: 1.288, smallest: 55.2, largest: 186000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8711, high: 1.295, smallest: 11.3, largest: 2530}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9158, high: 1.288, smallest: 12.2, largest: 213000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8573, high: 1.104, smallest: 3.77, largest: 29500}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.7588, high: 1.657, smallest: 53.5, largest: 292000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.9032, high: 1.235, smallest: 10.9, largest: 1350}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9202, high: 1.199, smallest: 14.8, largest: 39500}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8365, high: 1.166, smallest: 14.8, largest: 17300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8574, high: 1.196, smallest: 2.73, largest: 118000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9422, high: 1.102, smallest: 14.2, largest: 14600}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8901, high: 1.262, smallest: 6, largest: 11300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9306, high: 1.18, smallest: 6.78, largest: 6260}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.7763, high: 1.222, smallest: 9.2, largest: 4280}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.9062, high: 1.271, smallest: 16.3, largest: 14100}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7969, high: 1.448, smallest: 28.9, largest: 9710}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8449, high: 1.404, smallest: 28, largest: 6380}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8564, high: 1.306, smallest: 29.5, largest: 7920}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.5463, high: 1.543, smallest: 94.2, largest: 10800}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8484, high: 1.54, smallest: 35.4, largest: 5250}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9233, high: 1.172, smallest: 9.5, largest: 617}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8555, high: 1.147, smallest: 11, largest: 24300}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8423, high: 1.213, smallest: 11.1, largest: 17800}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8681, high: 1.183, smallest: 2.27, largest: 14600}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8434, high: 1.394, smallest: 6.67, largest: 6410}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.883, high: 1.205, smallest: 6.14, largest: 11600}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8092, high: 1.839, smallest: 18.6, largest: 19600}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7276, high: 1.689, smallest: 17.7, largest: 10000}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7764, high: 1.287, smallest: 33.4, largest: 18200}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8811, high: 1.277, smallest: 21.2, largest: 6630}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.822, high: 1.676, smallest: 16.1, largest: 5220}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.807, high: 1.296, smallest: 52.8, largest: 39900}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.8982, high: 1.145, smallest: 3.21, largest: 64.2}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8788, high: 1.052, smallest: 3.35, largest: 69.1}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8394, high: 1.177, smallest: 5.98, largest: 3270}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8815, high: 1.123, smallest: 5.36, largest: 21.3}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7718, high: 1.127, smallest: 4.04, largest: 105}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8163, high: 1.154, smallest: 2.23, largest: 163}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.83, high: 1.047, smallest: 3.29, largest: 319}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.7101, high: 1.202, smallest: 22.8, largest: 257000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.705, high: 1.221, smallest: 8.11, largest: 2900}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8187, high: 1.192, smallest: 15.8, largest: 74000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8032, high: 1.61, smallest: 15.5, largest: 56300}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9275, high: 1.097, smallest: 2.82, largest: 57100}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9422, high: 1.123, smallest: 12.2, largest: 24200}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9094, high: 1.364, smallest: 4.88, largest: 25500}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8889, high: 1.255, smallest: 12.8, largest: 6730}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.905, high: 1.163, smallest: 17.2, largest: 76200}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8712, high: 1.393, smallest: 28.2, largest: 20900}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9283, high: 1.211, smallest: 28.3, largest: 10400}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8864, high: 1.303, smallest: 22.7, largest: 27100}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8153, high: 1.679, smallest: 78.6, largest: 12400}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8326, high: 1.401, smallest: 13.5, largest: 1460}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8419, high: 1.193, smallest: 13.1, largest: 41900}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.7895, high: 1.417, smallest: 13.7, largest: 40400}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8931, high: 1.132, smallest: 2.73, largest: 24400}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8058, high: 1.523, smallest: 6.07, largest: 27400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.802, high: 1.251, smallest: 40.7, largest: 44600}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.6036, high: 1.587, smallest: 69, largest: 106000}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7693, high: 1.219, smallest: 26.1, largest: 22900}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8946, high: 1.514, smallest: 39.3, largest: 7080}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7235, high: 1.361, smallest: 71.9, largest: 43100}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7629, high: 1.708, smallest: 8.17, largest: 2090}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8186, high: 1.172, smallest: 15.8, largest: 49600}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.7828, high: 1.51, smallest: 15.8, largest: 46800}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8978, high: 1.131, smallest: 2.78, largest: 46900}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8534, high: 1.08, smallest: 12.2, largest: 20100}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9016, high: 1.294, smallest: 4.9, largest: 16400}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8371, high: 1.228, smallest: 12.8, largest: 4710}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8679, high: 1.104, smallest: 17.1, largest: 38200}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8361, high: 2.973, smallest: 29.5, largest: 26800}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.874, high: 1.2, smallest: 28.2, largest: 11000}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8591, high: 1.254, smallest: 23.4, largest: 26900}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7921, high: 1.796, smallest: 78.8, largest: 12900}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.7878, high: 1.268, smallest: 13.5, largest: 1070}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.7886, high: 1.161, smallest: 13.1, largest: 41700}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.7789, high: 1.342, smallest: 13.8, largest: 32000}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8963, high: 1.11, smallest: 2.77, largest: 44100}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.7716, high: 1.321, smallest: 6.1, largest: 23300}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.748, high: 1.279, smallest: 40.8, largest: 33600}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.5111, high: 1.555, smallest: 72.2, largest: 105000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.743, high: 1.274, smallest: 26.1, largest: 20500}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8908, high: 1.645, smallest: 38.2, largest: 6130}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.6905, high: 1.324, smallest: 71.5, largest: 42900}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8383, high: 1.976, smallest: 33.8, largest: 607000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.8662, high: 1.128, smallest: 54.6, largest: 25100}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8736, high: 1.139, smallest: 7.36, largest: 10700}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9469, high: 1.28, smallest: 29, largest: 8000}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9224, high: 4.985, smallest: 6.24, largest: 845}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9222, high: 1.178, smallest: 8.42, largest: 3050}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7234, high: 1.277, smallest: 5.64, largest: 1050}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6204, high: 0.9921, smallest: 109, largest: 21900}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.92, high: 1.212, smallest: 6.67, largest: 430}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5542, high: 1.23, smallest: 1690, largest: 1690}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.7466, high: 1.119, smallest: 32.9, largest: 11200}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7595, high: 1.434, smallest: 5.57, largest: 10300}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.7534, high: 2.672, smallest: 4.02, largest: 521}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7851, high: 1.195, smallest: 4.69, largest: 380}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8852, high: 1.149, smallest: 4.65, largest: 3290}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 1.013, high: 1.243, smallest: 57.4, largest: 12200}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.788, high: 1.09, smallest: 32, largest: 4400}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7559, high: 1.366, smallest: 4.71, largest: 375}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8017, high: 1.206, smallest: 8.32, largest: 9680}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9093, high: 1.05, smallest: 147, largest: 1710}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.8765, high: 1.121, smallest: 125, largest: 900}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9702, high: 1.048, smallest: 2.51, largest: 894}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9274, high: 1.074, smallest: 2.11, largest: 120}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8708, high: 1.146, smallest: 8.29, largest: 60700}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8632, high: 1.19, smallest: 7.21, largest: 35.8}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8324, high: 1.162, smallest: 5.65, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8623, high: 1.191, smallest: 2.21, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8895, high: 1.15, smallest: 2.77, largest: 4960}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6416, high: 1.572, smallest: 20.5, largest: 342}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.865, high: 1.244, smallest: 12.4, largest: 3490000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8867, high: 1.235, smallest: 12.5, largest: 2520000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8748, high: 1.11, smallest: 14.6, largest: 150000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8793, high: 1.115, smallest: 4.46, largest: 17600}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8193, high: 1.107, smallest: 11.8, largest: 26400}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.9178, high: 1.395, smallest: 10.9, largest: 42500}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8094, high: 1.178, smallest: 11.1, largest: 55200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.752, high: 1.29, smallest: 58.4, largest: 275000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8311, high: 1.145, smallest: 11.4, largest: 2460}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8706, high: 1.302, smallest: 12.2, largest: 230000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8786, high: 1.137, smallest: 4.32, largest: 32100}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6263, high: 1.381, smallest: 48.7, largest: 480000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.9067, high: 1.133, smallest: 10.9, largest: 1510}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8843, high: 1.124, smallest: 16.8, largest: 38500}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.801, high: 1.133, smallest: 16.7, largest: 16500}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8983, high: 1.173, smallest: 2.46, largest: 137000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9172, high: 1.154, smallest: 15.2, largest: 15400}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9308, high: 1.235, smallest: 5.28, largest: 12200}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9214, high: 1.208, smallest: 7.34, largest: 6330}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8087, high: 1.205, smallest: 10, largest: 5160}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8899, high: 1.255, smallest: 17.1, largest: 14900}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8119, high: 1.374, smallest: 29.7, largest: 9710}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8995, high: 1.506, smallest: 28.7, largest: 4880}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.859, high: 1.261, smallest: 30.7, largest: 7380}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8864, high: 1.215, smallest: 56.5, largest: 12200}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8271, high: 1.453, smallest: 33.1, largest: 4740}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9128, high: 1.164, smallest: 9.81, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8555, high: 1.161, smallest: 11.3, largest: 24200}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.872, high: 1.311, smallest: 11.3, largest: 18200}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8466, high: 1.171, smallest: 2.28, largest: 15100}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8403, high: 1.209, smallest: 6.32, largest: 6560}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8816, high: 1.208, smallest: 7.29, largest: 11300}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8338, high: 1.779, smallest: 20, largest: 19500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8335, high: 1.786, smallest: 20.1, largest: 10100}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7777, high: 1.292, smallest: 36.5, largest: 19900}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8971, high: 1.349, smallest: 22.1, largest: 6860}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7292, high: 1.596, smallest: 20, largest: 7590}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7186, high: 1.54, smallest: 53.9, largest: 41400}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8788, high: 1.175, smallest: 85.8, largest: 223000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.855, high: 1.251, smallest: 5.98, largest: 243000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9242, high: 1.123, smallest: 2.83, largest: 64.6}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.928, high: 1.074, smallest: 2.85, largest: 70.5}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8811, high: 1.197, smallest: 6.67, largest: 3310}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8541, high: 1.104, smallest: 5.22, largest: 20.5}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8349, high: 1.126, smallest: 3.84, largest: 104}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8149, high: 1.115, smallest: 2.14, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8177, high: 1.055, smallest: 3.07, largest: 342}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8926, high: 1.217, smallest: 24.5, largest: 254000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.681, high: 1.247, smallest: 8.22, largest: 3210}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8935, high: 1.221, smallest: 17.7, largest: 66700}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8892, high: 1.747, smallest: 17.3, largest: 56100}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9055, high: 1.088, smallest: 2.85, largest: 58900}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9507, high: 1.086, smallest: 12.6, largest: 25000}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8659, high: 1.293, smallest: 5.47, largest: 24300}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8739, high: 1.164, smallest: 13, largest: 6450}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.916, high: 1.163, smallest: 18, largest: 81100}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.859, high: 1.558, smallest: 27.6, largest: 21500}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9057, high: 1.302, smallest: 27.3, largest: 9430}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8235, high: 1.316, smallest: 28.4, largest: 27600}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8125, high: 1.391, smallest: 91.3, largest: 9830}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8346, high: 1.431, smallest: 13.5, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8695, high: 1.279, smallest: 14.2, largest: 47000}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8621, high: 1.39, smallest: 14.5, largest: 36300}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9027, high: 1.115, smallest: 2.8, largest: 23800}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.845, high: 1.374, smallest: 5.36, largest: 24600}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.7981, high: 1.425, smallest: 42.3, largest: 37100}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.6477, high: 1.518, smallest: 63.2, largest: 87400}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8358, high: 1.199, smallest: 29.2, largest: 23900}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7723, high: 1.472, smallest: 46.8, largest: 7310}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8167, high: 1.552, smallest: 54.4, largest: 49600}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.8164, high: 1.463, smallest: 8.3, largest: 2720}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.904, high: 1.246, smallest: 18.4, largest: 44600}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8969, high: 1.85, smallest: 17.3, largest: 51800}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.879, high: 1.095, smallest: 2.85, largest: 48300}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9389, high: 1.081, smallest: 12.6, largest: 20400}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8376, high: 1.268, smallest: 5.49, largest: 15500}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8765, high: 1.128, smallest: 13, largest: 4740}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8706, high: 1.149, smallest: 18, largest: 40700}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8635, high: 2.642, smallest: 29.6, largest: 27000}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9014, high: 1.294, smallest: 27.3, largest: 11400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8054, high: 1.226, smallest: 28.9, largest: 27000}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7863, high: 1.493, smallest: 91.3, largest: 10300}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8045, high: 1.212, smallest: 13.6, largest: 1080}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8368, high: 1.133, smallest: 14.2, largest: 40000}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8744, high: 1.353, smallest: 15.1, largest: 31000}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9118, high: 1.109, smallest: 2.82, largest: 43400}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8082, high: 1.251, smallest: 5.37, largest: 22400}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8481, high: 1.372, smallest: 42.4, largest: 28100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.6417, high: 1.569, smallest: 65.7, largest: 86200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7883, high: 1.207, smallest: 29.2, largest: 21900}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7586, high: 1.648, smallest: 46.6, largest: 6320}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7506, high: 1.517, smallest: 53, largest: 49400}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8482, high: 1.795, smallest: 29, largest: 602000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.993, high: 1.138, smallest: 56.3, largest: 24100}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9392, high: 1.24, smallest: 9.2, largest: 10800}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.8233, high: 1.236, smallest: 32.5, largest: 7480}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9664, high: 6.587, smallest: 4.77, largest: 1050}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8991, high: 1.162, smallest: 7.41, largest: 3040}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.5935, high: 1.302, smallest: 7.65, largest: 1180}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.8148, high: 0.9509, smallest: 108, largest: 16800}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9129, high: 1.161, smallest: 7.95, largest: 427}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5453, high: 1.203, smallest: 1720, largest: 1720}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9194, high: 1.125, smallest: 35.1, largest: 10400}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.807, high: 1.519, smallest: 5.9, largest: 9530}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.619, high: 3.213, smallest: 4.73, largest: 430}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7917, high: 1.147, smallest: 5.9, largest: 372}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8522, high: 1.272, smallest: 5.15, largest: 3250}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9525, high: 1.247, smallest: 56.2, largest: 11300}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6069, high: 0.9139, smallest: 30.5, largest: 5020}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7054, high: 1.725, smallest: 5.08, largest: 342}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7389, high: 1.148, smallest: 9.21, largest: 9860}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9013, high: 1.071, smallest: 150, largest: 1410}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9057, high: 1.186, smallest: 127, largest: 796}

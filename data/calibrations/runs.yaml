@@ -4,11 +4,8 @@
 version: 1
 data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/inferencemax.csv, rows/mlenergy.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, simumax.csv, training/dgxc.csv, training/llama3-paper.csv, training/llm-foundry.csv, training/megatron-bridge.csv, training/megatron-recompute.csv, training/megatron-sc21.csv, training/nanotron.csv, training/primus.csv, training/simumax.csv, training/torchao.csv, training/torchtitan.csv, training/vtrain.csv]
 values:
-  - {device: a100-sxm-80gb, path: power.hot_energy, value: 1, uncertainty: 0.054}
   - {device: a100-sxm-80gb, path: power.hot_leakage, value: 19.55 W, uncertainty: 10 W}
-  - {device: b200-sxm, path: power.hot_energy, value: 1.693, uncertainty: 0.06}
   - {device: b200-sxm, path: power.hot_leakage, value: 74.36 W, uncertainty: 20 W}
-  - {device: h100-sxm, path: power.hot_energy, value: 1.365, uncertainty: 0.073}
   - {device: h100-sxm, path: power.hot_leakage, value: 50.19 W, uncertainty: 9.7 W}
   - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4952 cycles, uncertainty: 991 cycles}
   - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1148 cycles}

@@ -20,6 +20,7 @@ sm:
     capacity: 164 KiB            # [C]
     bandwidth: 128 B/cycle       # [L]
     latency: 29 cycles           # [est] as on H100
+    energy: 13 pJ/B              # [est]
   vector_rate: 128 FLOP/cycle    # [E]
   special_rate: 16 FLOP/cycle    # [C]
   vector_latency: 4 cycles       # [est] as on H100
@@ -27,8 +28,10 @@ sm:
   load_store_rate: 128 B/cycle   # [est] the width of L1
   copy: async                    # [C] cp.async
   port_bandwidth: 64 B/cycle     # [est]
-  bytes_in_flight: 24 KiB        # [est] the port's rate over a far L2 hit
-  dispatch_latency: 400 cycles   # [est]
+  bytes_in_flight: 48 KiB        # [est] the port's rate over a miss
+  translation_interval: 55 cycles  # [est]
+  drift: 0.4                     # [est]
+  dispatch_latency: 200 cycles   # [est]
 tensor:
   rate: 2048 FLOP/cycle          # [E] 312 TFLOP/s over SMs and clock
   formats: {tf32: 0.5, fp16: 1, bf16: 1, int8: 2}  # [E]
@@ -40,10 +43,13 @@ l2:
   bandwidth: 5.4 TB/s            # [G]
   latency: 215 ns                # [G] between 206 cycles for the near half and 400 for the far
   usable_share: 0.7              # [est] its two halves keep copies of what both read
+  parts: 2                       # [H]
+  link_bandwidth: 1.6 TB/s       # [est] enough for DRAM's rate into either half
   slices: 80                     # [est] 16 for each memory stack
   line: 128 B                    # [C]
+  write_share: 0.5               # [est] a slice takes one sector a cycle
   least_access: 64 B             # [est] what a slice moves in a cycle
-  energy: 30 pJ/B                # [est]
+  energy: 55 pJ/B                # [est] a part of the 118 pJ/B that a stream from DRAM takes [G]
 hbm:
   type: hbm2e                    # [E]
   stacks: 5                      # [est] a 5120-bit bus, as on H100
@@ -52,6 +58,7 @@ hbm:
   latency: 391 ns                # [G] 552 cycles
   efficiency: 0.87               # [G] reads reach 1776 GB/s
   run_overhead: 8 B              # [est]
+  tail_latency: 200 ns           # [est]
 fabric:
   links: 12                      # [E]
   link_bandwidth: 25 GB/s        # [E]
@@ -59,15 +66,14 @@ fabric:
 power:                           # [est] but for the limit: the best GEMM known runs at 271 TFLOP/s
   reference_clock: 1410 MHz
   limit: 400 W                   # [E]
-  idle: 35 W
-  sm_active: 0.6 W
-  tensor_energy: 0.75 pJ/FLOP
-  vector_energy: 7 pJ/FLOP
-  min_voltage: 0.75
-  min_voltage_clock: 0.6
+  idle: 20 W                     # [Z] 45 W with the memory
+  sm_active: 0.2 W               # [Z], [G] 66 W in all at the top clock
+  tensor_energy: 0.6 pJ/FLOP
+  vector_energy: 5.2 pJ/FLOP     # [G]
+  min_voltage: 0.77              # [Z] 694 of about 900 mV
+  min_voltage_clock: 0.72        # [Z] 1020 MHz
   hot_leakage: 15 W
-  hot_energy: 1.05
-  burst_headroom: 0.25
-  burst_duration: 20 ms
+  burst_headroom: 0.45
+  burst_duration: 100 ms
   constant_activity: 0.65
 price: {rental: 1.5 USD/h, purchase: 15000 USD, date: 2025-12}  # [est]

@@ -6,7 +6,7 @@ system: hgx-b200
 clock: 1965 MHz                  # [E]
 rated_clock: 1856 MHz            # [E] 2250 TFLOP/s over SMs and rate
 launch_latency: 0.6 us           # [est]
-dies: {count: 2, area: 1600 mm2, process: n4, spare_sms: 12} # [U]
+dies: {count: 2, area: 1600 mm2, process: n4, spare_sms: 12, link_bandwidth: 5 TB/s} # [U]
 sm:
   count: 148                     # [B]
   warp_size: 32                  # [C]
@@ -21,6 +21,7 @@ sm:
     capacity: 228 KiB            # [B]
     bandwidth: 128 B/cycle       # [L]
     latency: 29 cycles           # [B]
+    energy: 10 pJ/B              # [est]
   vector_rate: 256 FLOP/cycle    # [S]
   integer_share: 0.5             # [C]
   special_rate: 16 FLOP/cycle    # [V]
@@ -28,25 +29,30 @@ sm:
   barrier_latency: 30 cycles     # [est] one trip to shared memory
   load_store_rate: 128 B/cycle   # [est] the width of L1
   copy: bulk                     # [B]
-  port_bandwidth: 80 B/cycle     # [B] 21.2 TB/s from L2 is 73 at the top clock
-  bytes_in_flight: 64 KiB        # [est] the port's rate over an L2 miss
-  dispatch_latency: 400 cycles   # [est]
+  port_bandwidth: 122 B/cycle    # [Y] one block's rate with deep stages
+  bytes_in_flight: 64 KiB        # [Y] DRAM's rate stops growing there
+  bulk_copy_latency: 70 cycles   # [Y]
+  bulk_copy_interval: 58 cycles  # [Y]
+  drift: 0.2                     # [est] as on H100
+  dispatch_latency: 200 cycles   # [est]
 tensor:
   rate: 8192 FLOP/cycle          # [E]
   formats: {tf32: 0.5, fp16: 1, bf16: 1, fp8: 2, int8: 2, fp4: 4}  # [E]
   sparse_speedup: 2              # [E]
-  instructions:                  # [B]; the latencies and efficiencies are [est]
-    tcgen05: {m: 128, n: 8, k: 16, warps: 4, sms: 2, operands: shared, latency: 100 cycles, efficiency: 0.95}
+  instructions:                  # [B], [Y]; the figures of mma are [est]
+    tcgen05: {m: 128, n: 8, k: 16, warps: 4, sms: 2, operands: shared, latency: 136 cycles, efficiency: 0.99}
     mma: {m: 16, n: 8, k: 16, warps: 1, operands: registers, latency: 32 cycles, efficiency: 0.25}
 l2:
   capacity: 126.5 MiB            # [B]
   usable_share: 0.7              # [est] its two halves keep copies of what both read
-  bandwidth: 16 TB/s             # [est] twice H100's; [B] reads 21.2 TB/s with another method
+  bandwidth: 14.1 TB/s           # [Y] by the copy engine, with counters; [B] has 21.2 by threads
+  merged_share: 0.18             # [Y] with 16 or 32 readers
   latency: 192 ns                # [B] 305 cycles at 1587 MHz
   slices: 128                    # [est] 16 for each memory stack
   line: 128 B                    # [C]
+  write_share: 0.5               # [est] a slice takes one sector a cycle
   least_access: 64 B             # [est] what a slice moves in a cycle
-  energy: 30 pJ/B                # [est]
+  energy: 40 pJ/B                # [est]
 hbm:
   type: hbm3e                    # [E]
   stacks: 8                      # [U]
@@ -54,8 +60,9 @@ hbm:
   bandwidth: 7672 GB/s           # [B]
   capacity: 178.4 GiB            # [E] 180 GB, less what the driver keeps
   latency: 529 ns                # [B] 840 cycles at 1587 MHz
-  efficiency: 0.88               # [B] reads reach 6753 GB/s
+  efficiency: 0.93               # [Y] reads reach 7174 GB/s
   run_overhead: 8 B              # [est]
+  tail_latency: 200 ns           # [est]
 fabric:
   links: 18                      # [E]
   link_bandwidth: 50 GB/s        # [E]
@@ -70,8 +77,7 @@ power:                           # [est] but for the limit: long GEMMs settle ne
   min_voltage: 0.7
   min_voltage_clock: 0.55
   hot_leakage: 50 W
-  hot_energy: 1.7
-  burst_headroom: 0.25
+  burst_headroom: 0.6
   burst_duration: 20 ms
   constant_activity: 0.65
 price: {rental: 5 USD/h, purchase: 40000 USD, host: 12000 USD, date: 2025-12}  # [est]

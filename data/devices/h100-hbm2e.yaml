@@ -3,10 +3,8 @@ version: 1
 extends: h100-sxm
 summary: NVIDIA H100 SXM, 96 GB HBM2e
 dies: {area: 814 mm2, spare_stacks: 0}  # [H]
-sm: {bytes_in_flight: 56 KiB}    # [est] the port's rate over a miss to this slower memory, nearly
 hbm:
   type: hbm2e                    # [est] from its rates: reads reach 2.2 TB/s, and writes 2.39
   stacks: 6                      # [est]
   bandwidth: 2.45 TB/s           # [est]
   capacity: 95 GiB               # [est]
-  tail_latency: 200 ns           # [est]

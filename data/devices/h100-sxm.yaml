@@ -21,6 +21,7 @@ sm:
     capacity: 228 KiB            # [C]
     bandwidth: 128 B/cycle       # [L]
     latency: 29 cycles           # [L]
+    energy: 10 pJ/B              # [est]
   vector_rate: 256 FLOP/cycle    # [S]
   integer_share: 0.5             # [C]
   special_rate: 16 FLOP/cycle    # [C]
@@ -29,33 +30,42 @@ sm:
   load_store_rate: 128 B/cycle   # [est] the width of L1
   copy: bulk                     # [H] the Tensor Memory Accelerator
   port_bandwidth: 64 B/cycle     # [est]
-  bytes_in_flight: 32 KiB        # [est] the port's rate over an L2 miss, nearly
-  dispatch_latency: 400 cycles   # [est]
+  bytes_in_flight: 64 KiB        # [est] the port's rate over a miss
+  bulk_copy_latency: 70 cycles   # [est] as on B200
+  bulk_copy_interval: 58 cycles  # [est] as on B200
+  translation_interval: 20 cycles  # [est]
+  drift: 0.2                     # [est]
+  dispatch_latency: 200 cycles   # [est]
 tensor:
   rate: 4096 FLOP/cycle          # [E] 989 TFLOP/s over SMs and rated clock
   formats: {tf32: 0.5, fp16: 1, bf16: 1, fp8: 2, int8: 2}  # [E]
   sparse_speedup: 2              # [H]
   instructions:                  # [L]; the latencies are [est]
-    wgmma: {m: 64, n: 8, k: 16, warps: 4, operands: shared, latency: 60 cycles, efficiency: 0.95}
+    wgmma: {m: 64, n: 8, k: 16, warps: 4, operands: shared, latency: 60 cycles, efficiency: 0.95,
+            register_conflict: 0.3}
     mma: {m: 16, n: 8, k: 16, warps: 1, operands: registers, latency: 32 cycles, efficiency: 0.63}
 l2:
   capacity: 50 MiB               # [E]
-  bandwidth: 7.9 TB/s            # [G] 7.0 TB/s on the PCIe card, at this card's clock
+  bandwidth: 9.9 TB/s            # [G] on the same chip in GH200
   latency: 141 ns                # [G] 280 cycles on GH200
   usable_share: 0.7              # [est] its two halves keep copies of what both read
-  merged_share: 0.24             # [est] from Triton's GEMMs, which read faster than L2 serves
+  merged_share: 0.18             # [est] as on B200
+  parts: 2                       # [H]
+  link_bandwidth: 4.5 TB/s       # [est] enough for H200's DRAM into either half
   slices: 80                     # [est] 16 for each memory stack
   line: 128 B                    # [C]
+  write_share: 0.5               # [est] a slice takes one sector a cycle
   least_access: 64 B             # [est] what a slice moves in a cycle
-  energy: 25 pJ/B                # [est]
+  energy: 45 pJ/B                # [est]
 hbm:
   type: hbm3                     # [E]
   stacks: 5                      # [H] a 5120-bit bus
   bandwidth: 3.35 TB/s           # [E]
   capacity: 79.2 GiB             # [E] 80 GB, of which the driver reports 85.0e9 bytes
   latency: 346 ns                # [G] 685 cycles on GH200
-  efficiency: 0.93               # [G] reads reach 87% to 97% on A100 and H100 cards
+  efficiency: 0.92               # [G] reads reach 87% to 97% on A100 and H100 cards
   run_overhead: 8 B              # [est]
+  tail_latency: 200 ns           # [est]
 fabric:
   links: 18                      # [E]
   link_bandwidth: 25 GB/s        # [E]
@@ -65,13 +75,12 @@ power:                           # [est] but for the limit: long GEMMs settle ne
   limit: 700 W                   # [E]
   idle: 50 W
   sm_active: 1 W
-  tensor_energy: 0.88 pJ/FLOP
+  tensor_energy: 0.8 pJ/FLOP
   vector_energy: 5 pJ/FLOP
   min_voltage: 0.7
   min_voltage_clock: 0.55
   hot_leakage: 30 W
-  hot_energy: 1.3
-  burst_headroom: 0.25
+  burst_headroom: 0.6
   burst_duration: 20 ms
   constant_activity: 0.65
 price: {rental: 2.5 USD/h, purchase: 25000 USD, date: 2025-12}  # [est]

@@ -74,7 +74,6 @@ power:                           # [est] but for the limit: the best GEMM known 
   min_voltage: 0.68
   min_voltage_clock: 0.55
   hot_leakage: 40 W
-  hot_energy: 1.15
   burst_headroom: 0.05
   burst_duration: 3 ms
   constant_activity: 0.65

@@ -9,7 +9,7 @@ hbm:
   interleave: 256 B
   turnaround: 15 ns
   write_batch: 4 KiB
-  energy: 52 pJ/B
+  energy: 63 pJ/B
   stack_idle_power: 5 W
   interface_area: 13 mm2
   edge: 11 mm

@@ -9,7 +9,7 @@ hbm:
   interleave: 256 B
   turnaround: 15 ns
   write_batch: 4 KiB
-  energy: 30 pJ/B
+  energy: 36 pJ/B
   stack_idle_power: 5 W
   interface_area: 18 mm2
   edge: 12 mm

@@ -4,4 +4,4 @@ summary: AITER with weights rearranged in advance
 kernels:
   when:
     fp8_block:
-      gemm: {rescale_flops: 12}
+      gemm: {rescale_flops: 4}

@@ -7,4 +7,6 @@ kernels:
   decode: {overhead: 0.3 us, prepare: none}
   when:
     wgmma:
-      prefill: {narrow_query_tile: 192, softmax_flops: 20, block_latency: 4000 cycles}
+      prefill: {overhead: 3 us, unmasked_key_tile: 176}
+    tcgen05:
+      prefill: {emulated_share: 0.25}

@@ -20,14 +20,17 @@ timing: {cache: warm, launch: graph, load: burst}
 kernels:
   gemm:
     overhead: 0.3 us
+    quantize_flops: 12
     tile_sizes: [8, 16, 32, 64, 96, 128, 160, 192, 256]
     max_stages: 8
     max_split_k: 16
-  prefill: {overhead: 3 us, query_tiles: [64, 128], max_packed_heads: 0}
-  decode: {overhead: 3 us, query_tiles: [16, 32, 64], max_split: 64}
+  # A compiled softmax has 3.7 instructions a score, of which 1.5 run at half rate.
+  prefill: {overhead: 3 us, query_tiles: [64, 128], max_packed_heads: 0, softmax_flops: 10, lookups: 2}
+  decode: {overhead: 3 us, query_tiles: [16, 32, 64], max_split: 64, softmax_flops: 10, lookups: 3}
   experts:
     overhead: 5 us
-    gemm: {tile_sizes: [16, 32, 64, 128, 256], max_split_k: 1, stream_k: false}
+    routing_flops: 100  # a softmax, and a search for the largest for each of eight experts
+    gemm: {tile_sizes: [16, 32, 64, 128, 256], max_split_k: 1, stream_k: false, lookups: 2}
   rowwise: {overhead: 0.3 us}
   collectives:  # NCCL
     overhead: 6.6 us
@@ -48,33 +51,35 @@ kernels:
         {overhead: 8 us, channel_rate: 14 B/cycle, ll128: {overhead: 14 us},
          simple: {overhead: 35 us}, send: {overhead: 6 us, efficiency: 0.95}}
       gemm:
-        overhead: 0.3 us
+        overhead: 0 us
         tile_sizes: [16, 32, 64, 128, 256]
         min_tile_n: 64
         max_stages: 5
-        step_latency: 60 cycles
-        block_latency: 1500 cycles
-      prefill: {query_tiles: [64], softmax_flops: 20, step_latency: 500 cycles, block_latency: 4000 cycles}
+        block_latency: 2500 cycles
+      prefill: {query_tiles: [64], key_tile: 128}  # FlashAttention 2
     wgmma:
       collectives:
         {overhead: 4.5 us, channel_rate: 19 B/cycle, ll128: {overhead: 12 us},
          simple: {overhead: 28 us}}
-      gemm: {overhead: 0.3 us, min_tile_n: 64, block_latency: 500 cycles}
-      prefill: {key_tile: 128, softmax_flops: 20, block_latency: 4000 cycles}
+      gemm: {overhead: 0 us, min_tile_n: 64, block_latency: 1500 cycles}
+      prefill: {key_tile: 128, narrow_query_tile: 192}  # FlashAttention 3
     tcgen05:  # the instruction applies block scales itself
       collectives:
         {overhead: 7.7 us, channels: 32, channel_rate: 20 B/cycle,
          ll128: {overhead: 14 us}, simple: {overhead: 15 us}, in_switch: {overhead: 45 us},
          send: {overhead: 7 us, efficiency: 0.9}}
-      gemm: {overhead: 0.3 us, stream_k: true, block_latency: 500 cycles, rescale_flops: 0}
-      prefill: {query_tiles: [64, 128], key_tile: 128, softmax_flops: 6, block_latency: 2000 cycles, widen_flops: 0}
-      decode: {instruction: tcgen05, query_tiles: [8, 16, 32, 64, 128], key_tile: 128, stages: 3, widen_flops: 0}
+      gemm: {overhead: 0 us, max_split_k: 4, stream_k: true, block_latency: 1000 cycles, rescale_flops: 0}
+      # FlashAttention 4's two teams, whose instructions take two scores each.
+      prefill: {query_tiles: [128, 256], key_tile: 128, softmax_flops: 7, widen_flops: 0}
+      decode:
+        {instruction: tcgen05, query_tiles: [8, 16, 32, 64, 128], key_tile: 128, stages: 3,
+         max_split: 16, widen_flops: 2, block_latency: 2000 cycles}
     mfma:  # with RCCL
       collectives:
         {overhead: 6 us, channels: 112, channel_rate: 20 B/cycle,
          ll128: {overhead: 15 us, efficiency: 0.8}}
-      gemm: {overhead: 1 us, max_split_k: 4, step_latency: 200 cycles, block_latency: 3000 cycles}
-      prefill: {query_tiles: [128, 256], block_latency: 4000 cycles}
+      gemm: {overhead: 0.5 us, max_split_k: 4, step_latency: 400 cycles}
+      prefill: {query_tiles: [128, 256], key_tile: 32, stages: 3, softmax_flops: 16}
     mxu:  # DMA engines move the data
       collectives:
         {overhead: 3 us, algorithms: [ring, hierarchical], channel_rate: 1000 B/cycle,
@@ -86,4 +91,6 @@ kernels:
         gemm: {tile_sizes: [8, 32, 128, 256, 512, 1024]}
       rowwise: {load_width: 256 B, threads: 1024, packs_rows: true}
     fp32:  # kernels for the vector pipe keep fewer sums
-      gemm: {max_tile_m: 128, max_tile_n: 128, max_tile_k: 16, step_latency: 600 cycles}
+      gemm:
+        {min_tile_m: 128, max_tile_m: 128, max_tile_n: 128, max_tile_k: 8, max_blocks: 1,
+         step_instructions: 120, step_latency: 0 cycles, block_latency: 0 cycles}

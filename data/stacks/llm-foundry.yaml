@@ -23,4 +23,4 @@ kernels:
         {instruction: mma, specialized: false, query_tiles: [64, 128], step_latency: 500 cycles,
          backward_latency: 2000 cycles}
     fp8:
-      gemm: {quantize_flops: 40, step_latency: 100 cycles}
+      gemm: {step_latency: 100 cycles}

@@ -17,4 +17,4 @@ kernels:
   layers: {expert_overhead: 300 us}
   when:
     fp8:  # casts, transposes and their scales
-      gemm: {overhead: 5 us, quantize_flops: 20, step_latency: 50 cycles}
+      gemm: {overhead: 5 us, step_latency: 50 cycles}

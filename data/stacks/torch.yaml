@@ -12,14 +12,14 @@ kernels:
     threads: 128
     ops: {reduce: {threads: 512, packs_rows: true}}
   when:
-    mma: &flash_attention_2  # with the latencies that vLLM's copy of it was fitted to on the A100
+    mma: &flash_attention_2
       prefill:
-        {instruction: mma, specialized: false, query_tiles: [128], key_tile: 128, softmax_flops: 20,
-         step_latency: 1160 cycles, block_latency: 7100 cycles}
+        {instruction: mma, specialized: false, query_tiles: [128], narrow_query_tile: 0,
+         key_tile: 128, softmax_flops: 10}
     wgmma: *flash_attention_2
     tcgen05: *flash_attention_2
     mfma:  # Triton's attention, which no fit has seen; a kernel ends by writing back each XCD's L2
       rowwise: {overhead: 2 us, load_width: 16 B}
       prefill:
-        {query_tiles: [128], softmax_flops: 30, step_latency: 1500 cycles,
+        {query_tiles: [128], key_tile: 64, stages: 2, softmax_flops: 20, step_latency: 1500 cycles,
          block_latency: 8000 cycles}

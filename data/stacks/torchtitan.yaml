@@ -21,4 +21,4 @@ kernels:
       gemm: {step_latency: 400 cycles}
       prefill: {backward_latency: 2000 cycles}
     fp8:
-      gemm: {quantize: dynamic, quantize_flops: 20}
+      gemm: {quantize: dynamic}

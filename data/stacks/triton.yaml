@@ -6,7 +6,8 @@ launch: {eager: 4 us}
 kernels:
   gemm:
     {specialized: false, stream_k: false, max_split_k: 1, swaps_operands: false,
-     fragments_are_a_stage: true, step_instructions: 11, copy_instructions: 4}
+     fragments_are_a_stage: true, step_instructions: 11, copy_instructions: 4,
+     block_instructions: 150}
   prefill: {overhead: 0.3 us, specialized: false, prepare: none, block_latency: 300 cycles}
   rowwise:
     load_width: 16 B
@@ -14,6 +15,6 @@ kernels:
     ops: {add_norm: {load_width: 256 B, threads: 1024}}  # a block loads its whole row at once
   when:
     mma:
-      gemm: {step_latency: 30 cycles, block_latency: 0 cycles}
+      gemm: {overhead: 0.3 us, step_latency: 30 cycles, block_latency: 0 cycles}
     wgmma:  # its loop also builds the descriptors of shared memory
-      gemm: {step_instructions: 42, copy_instructions: 6, block_latency: 0 cycles}
+      gemm: {overhead: 0 us, step_instructions: 42, copy_instructions: 6, block_latency: 0 cycles}

@@ -21,94 +21,109 @@ kernels:
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
   layers: {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, expert_operators: 20}
-  prefill: {prepare: rope}
-  # The kernels append to the cache themselves. One head a block, they use no tensor cores.
-  decode: {prepare: none, query_tiles: [8, 16], min_packed_heads: 2, max_packed_heads: 32}
-  latent_decode: {min_packed_heads: 1, max_packed_heads: 4096}
-  experts: {permutes: true, fuses_activation: true, pass_flops: 60, routing_flops: 800}
+  prefill:
+    {overhead: 10 us, prepare: rope, prepare_flops: 24, prepare_width: 3 B, orders_heads: false,
+     persistent: false, lookups: 3}
+  latent_prefill: {prepare_width: 6 B}
+  decode:
+    {prepare: rope, prepare_flops: 24, prepare_width: 4 B, query_tiles: [8, 16], min_packed_heads: 2,
+     max_packed_heads: 32}
+  # With one head a block, the kernel rotates and appends by itself, and uses no tensor cores.
+  unpacked_decode: {prepare: none}
+  latent_decode: {min_packed_heads: 1, max_packed_heads: 4096, persistent: false}
+  experts: {permutes: true, fuses_activation: true, sorts_in_one_block: true, pass_width: 3 B}
   when:
     mma:
       collectives:
         one_shot: {overhead: 3 us, max_bytes: 1 MiB}
         two_shot: {overhead: 50 us, efficiency: 0.6, max_bytes: 1 MiB}
-      prefill:
-        {overhead: 5 us, step_latency: 1000 cycles, block_latency: 4000 cycles, prepare_flops: 50}
+      prefill: {overhead: 8 us, query_tiles: [32], prepare_width: 4 B, lookups: 2}
       experts:
-        overhead: 20 us
-        gemm: {max_tile_m: 128, step_latency: 500 cycles}
+        overhead: 12 us
+        gemm:
+          {tile_sizes: [32], min_tile_n: 128, max_tile_n: 128, max_tile_k: 64, max_stages: 2,
+           max_blocks: 2, block_latency: 0 cycles}
     wgmma:
       collectives:
         one_shot: {overhead: 1.9 us, max_bytes: 8 MiB}
         two_shot: {overhead: 25 us, efficiency: 0.85, max_bytes: 8 MiB}
-      prefill:
-        {overhead: 5 us, softmax_flops: 16, step_latency: 1500 cycles, block_latency: 4000 cycles,
-         prepare_flops: 100}
+      prefill: {query_tiles: [128], narrow_query_tile: 0, key_tile: 256, overlapped: false,
+                softmax_flops: 12}
       decode:
-        {overhead: 2 us, split_overhead: 4 us, key_tile: 128, max_split: 32,
-         step_latency: 1500 cycles, block_latency: 6000 cycles}
+        {overhead: 3 us, split_overhead: 6 us, query_tiles: [16, 32], key_tile: 128, max_split: 32,
+         max_blocks: 1, block_latency: 6000 cycles}
       unpacked_decode:
-        {overhead: 5 us, split_overhead: 4 us, instruction: mma, key_tile: 64,
-         step_latency: 500 cycles, block_latency: 2000 cycles}
-      latent_prefill:
-        {overhead: 8 us, softmax_flops: 16, step_latency: 1500 cycles, block_latency: 3000 cycles,
-         prepare_flops: 100}
-      latent_decode:
-        {overhead: 5 us, split_overhead: 1 us, instruction: wgmma, query_tiles: [64], key_tile: 64,
-         max_split: 132, step_latency: 1000 cycles, block_latency: 8000 cycles}
+        {overhead: 7 us, split_overhead: 15 us, instruction: mma, query_tiles: [8], key_tile: 128,
+         stages: 2, max_blocks: 2, step_latency: 600 cycles, block_latency: 0 cycles}
+      latent_prefill: {key_tile: 128, persistent: true}
+      latent_decode:  # FlashMLA
+        {overhead: 6 us, split_overhead: 1 us, instruction: wgmma, query_tiles: [64], key_tile: 64,
+         max_split: 132, overlapped: false, prepare_width: 3 B, block_latency: 0 cycles}
       experts:
-        overhead: 5 us
-        gemm: {block_latency: 3000 cycles}
+        overhead: 4 us
+        fuses_activation: false
+        gemm: {min_tile_n: 128, block_latency: 5000 cycles}
     tcgen05:
       collectives:
         one_shot: {overhead: 3.5 us, max_bytes: 16 MiB}
         two_shot: {overhead: 20 us, efficiency: 0.7, max_bytes: 32 MiB}
-      prefill: {overhead: 7 us, softmax_flops: 6, block_latency: 2000 cycles, prepare_flops: 100}
-      decode: {overhead: 5 us, split_overhead: 1 us, min_packed_heads: 1, block_latency: 2000 cycles}
-      latent_prefill:
-        {overhead: 8 us, query_tiles: [128, 256], softmax_flops: 12, block_latency: 3000 cycles,
-         prepare_flops: 40}
+      prefill: {stages: 3}
+      decode: {overhead: 5 us, split_overhead: 1 us, min_packed_heads: 1}
+      unpacked_decode: {prepare: rope}
+      latent_prefill: {stages: 2, softmax_flops: 12, prepare_width: 12 B}
       latent_decode:
-        {overhead: 3 us, split_overhead: 1 us, query_tiles: [8, 16, 64], key_tile: 32, stages: 5,
-         step_latency: 1000 cycles, block_latency: 5000 cycles, widen_flops: 0}
+        {overhead: 2 us, split_overhead: 0.5 us, query_tiles: [8, 16, 64], key_tile: 32, stages: 5,
+         max_split: 64, prepare_width: 8 B, step_latency: 1200 cycles, block_latency: 4500 cycles,
+         widen_flops: 0}
       experts:
-        overhead: 5 us
-        gemm: {block_latency: 3000 cycles}
+        overhead: 8 us
+        gemm: {block_latency: 5000 cycles}
     fp8:
-      gemm: {overhead: 5 us, quantize: dynamic, quantize_flops: 40}
+      gemm: {overhead: 6 us, quantize: dynamic, quantize_width: 3 B}
       experts:
         gemm: {quantize: none}  # the permutation converts
     fp8_block:  # DeepGEMM
-      gemm: {overhead: 1 us, max_split_k: 1, stream_k: false, min_tile_n: 16, quantize_flops: 40}
+      gemm:
+        {overhead: 0 us, max_split_k: 1, stream_k: false, min_tile_n: 16, quantize_width: 8 B,
+         block_latency: 3500 cycles}
     nvfp4:
       gemm:
         {overhead: 2 us, max_split_k: 1, stream_k: false, min_tile_m: 128, min_tile_n: 128,
-         step_latency: 600 cycles, quantize_flops: 60}
+         step_latency: 900 cycles, quantize_width: 8 B}
       experts:
-        overhead: 12 us
+        gemm: {min_tile_m: 8, max_tile_n: 128, step_latency: 600 cycles}
     int8:
-      gemm: {overhead: 3 us, min_tile_m: 32, quantize_flops: 40}
+      gemm: {overhead: 6 us, min_tile_m: 64, max_split_k: 1, quantize_width: 16 B, block_latency: 0 cycles}
     widened:
-      gemm: {overhead: 3 us, max_tile_m: 128, min_tile_n: 128, max_split_k: 7, widen_flops: 6}
-      experts: {overhead: 30 us}
+      gemm:
+        {overhead: 7 us, max_tile_m: 64, min_tile_n: 128, max_tile_n: 128, max_tile_k: 64,
+         max_split_k: 4, widen_flops: 6, block_latency: 0 cycles}
     wgmma+fp8:
-      prefill: {step_latency: 1500 cycles, widen_flops: 2}
+      prefill: {widen_flops: 1}
       decode:
-        {overhead: 2 us, split_overhead: 2 us, instruction: wgmma, key_tile: 64, stages: 4,
-         step_latency: 300 cycles, block_latency: 2000 cycles, widen_flops: 8}
-      latent_prefill: {step_latency: 1500 cycles, prepare_flops: 200, widen_flops: 0}
-      latent_decode: {stages: 2, step_latency: 1500 cycles, widen_flops: 0}
-    wgmma+fp8_block:
-      gemm: {overhead: 1 us, max_tile_m: 128, max_tile_n: 160, step_latency: 400 cycles, rescale_flops: 4}
+        {split_overhead: 2 us, instruction: wgmma, query_tiles: [8, 16], key_tile: 64, stages: 4,
+         max_blocks: 0, lookups: 2, block_latency: 0 cycles, widen_flops: 12}
+      latent_prefill: {widen_flops: 3, prepare_width: 6 B}
+      latent_decode: {widen_flops: 5}
+    wgmma+fp8_block:  # each team waits for its product, and then scales it
+      gemm:
+        {max_tile_m: 128, max_tile_n: 160, max_tile_k: 128, overlapped: false, rescale_flops: 4,
+         quantize_width: 2 B}
       experts:
-        overhead: 2 us
-        gemm: {max_tile_m: 128, max_tile_n: 128, rescale_flops: 12}
+        overhead: 0 us
+        gemm: {max_tile_n: 128, max_cluster: 1, rescale_flops: 12, quantize_width: 16 B}
     wgmma+widened:
       experts:
-        gemm: {max_tile_m: 32, widen_flops: 12, block_latency: 5000 cycles}
+        overhead: 35 us
+        full_buffers: true
+        gemm: {max_tile_k: 128, max_stages: 8, overlapped: false, widen_flops: 12, block_latency: 0 cycles}
     tcgen05+fp8:
-      gemm: {overhead: 7 us, quantize_flops: 50}
-      latent_prefill: {softmax_flops: 12, prepare_flops: 100}
-      latent_decode: {step_latency: 700 cycles}
+      gemm: {overhead: 9 us, quantize_width: 6 B}
+      latent_prefill: {prepare_width: 12 B}
+      latent_decode: {key_tile: 64}
     tcgen05+widened:
       experts:
-        gemm: {instruction: mma, max_tile_m: 64, widen_flops: 16, step_latency: 500 cycles}
+        overhead: 2 us
+        gemm:
+          {instruction: mma, tile_sizes: [64, 128], max_tile_m: 128, max_tile_k: 128, max_stages: 4,
+           max_blocks: 1, widen_flops: 10, block_latency: 0 cycles}

@@ -22,43 +22,50 @@ kernels:
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
   layers: {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us}
-  prefill: {packs_lone_tokens: true}
+  # The cache is written a value at a time, by a block for each token.
+  prefill: {overhead: 4.5 us, packs_lone_tokens: true, prepare_width: 2 B}
   experts:  # Triton kernels, which gather their tokens
     full_buffers: true
-    pass_flops: 60
-    routing_flops: 1000
-    gemm: {specialized: false, tile_sizes: [16, 32, 64, 128], min_tile_n: 64, max_stages: 4}
+    sorts_in_one_block: true
+    pass_width: 4 B
+    gemm:
+      {specialized: false, tile_sizes: [16, 32, 64, 128], min_tile_n: 64, max_tile_k: 128,
+       max_stages: 4, step_instructions: 40, copy_instructions: 4, block_instructions: 150}
   when:
     mma:  # FlashAttention 2
       collectives:
         one_shot: {overhead: 4 us, max_bytes: 1 MiB}
         two_shot: {overhead: 8 us, efficiency: 0.95, max_bytes: 4 MiB}
-      prefill: {overhead: 3 us, step_latency: 500 cycles, block_latency: 4000 cycles}
       decode:
-        {overhead: 3 us, split_overhead: 2 us, query_tiles: [64], key_tile: 128, stages: 1,
-         min_packed_heads: 2, step_latency: 5000 cycles, block_latency: 2000 cycles}
-      unpacked_decode: {max_split: 1, step_latency: 1000 cycles, block_latency: 3000 cycles}
+        {overhead: 4 us, split_overhead: 7 us, query_tiles: [64], key_tile: 128, max_split: 16,
+         min_packed_heads: 2, looks_up_pages: true, transposes_heads: true}
+      unpacked_decode:
+        {overhead: 0 us, stages: 1, max_split: 1, step_latency: 400 cycles,
+         block_latency: 3000 cycles}
       experts:
         overhead: 20 us
-        gemm: {max_tile_m: 64, max_tile_k: 64, max_stages: 2, step_latency: 800 cycles}
-    wgmma:  # FlashAttention 3
+        tile_tokens: [64]
+        gemm:
+          {tile_sizes: [16, 64], min_tile_n: 32, max_tile_n: 32, max_tile_k: 32, max_stages: 2,
+           swaps_operands: false, fragments_are_a_stage: true, block_latency: 0 cycles}
+    wgmma:  # FlashAttention 3, whose threads copy the pages
       collectives:
         one_shot: {overhead: 3.5 us, max_bytes: 1 MiB}
         two_shot: {overhead: 6 us, efficiency: 0.9, max_bytes: 32 MiB}
       layers:
         {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
          expert_operators: 20}
-      latent_decode: {query_tiles: [64], key_tile: 64, max_split: 132}
+      latent_decode: {query_tiles: [64], key_tile: 64, max_split: 132, bulk_copies: true}
       prefill:
-        {overhead: 3 us, max_packed_heads: 4096, softmax_flops: 16, step_latency: 800 cycles,
-         block_latency: 4000 cycles, prepare_flops: 200}
+        {max_packed_heads: 4096, key_tile: 96, bulk_copies: false, lookups: 5, softmax_flops: 12,
+         block_latency: 8000 cycles}
       decode:
-        {overhead: 3 us, instruction: wgmma, query_tiles: [64, 128], key_tile: 96,
-         step_latency: 500 cycles, block_latency: 4000 cycles}
+        {overhead: 4 us, instruction: wgmma, query_tiles: [64, 128], key_tile: 96, max_split: 32,
+         bulk_copies: false, lookups: 5, block_latency: 5000 cycles}
       experts:
-        overhead: 10 us
-        gemm: {step_latency: 200 cycles, block_latency: 3000 cycles}
-    tcgen05:  # FlashInfer
+        overhead: 20 us
+        gemm: {max_stages: 3, max_blocks: 2, block_latency: 0 cycles}
+    tcgen05:  # FlashInfer, with TensorRT-LLM's kernels
       collectives:
         one_shot: {overhead: 5.5 us, max_bytes: 1 MiB}
         two_shot: {overhead: 12 us, efficiency: 0.75, max_bytes: 32 MiB}
@@ -66,15 +73,16 @@ kernels:
         {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
          expert_operators: 20}
       latent_decode: {key_tile: 32, stages: 5}
-      prefill: {overhead: 3 us, softmax_flops: 6, block_latency: 3000 cycles, prepare_flops: 150}
-      decode: {overhead: 3 us, block_latency: 2000 cycles}
+      prefill: {orders_heads: false, persistent: false, lookups: 3, block_latency: 1500 cycles}
+      decode: {overhead: 5 us}
       experts:
-        overhead: 3 us
+        overhead: 6 us
         full_buffers: false
         fuses_activation: true
         gemm:
-          {specialized: true, tile_sizes: [8, 16, 32, 64, 128], max_stages: 8,
-           step_latency: 400 cycles, block_latency: 1500 cycles}
+          {specialized: true, tile_sizes: [8, 16, 32, 64, 128], max_tile_k: 4096, max_stages: 8,
+           max_cluster: 1, step_instructions: 0, copy_instructions: 0, block_instructions: 0,
+           block_latency: 1000 cycles}
     mfma:  # with AITER
       collectives:
         one_shot: {overhead: 6 us, efficiency: 1}
@@ -84,55 +92,73 @@ kernels:
          expert_operators: 20}
       prefill: {step_latency: 300 cycles}
       decode: {overhead: 3 us, step_latency: 500 cycles, block_latency: 2000 cycles}
-      experts: {full_buffers: false, fuses_activation: true}
-    fp8:  # CUTLASS
-      gemm:
-        {overhead: 1 us, max_split_k: 1, stream_k: false, block_latency: 3000 cycles,
-         quantize_flops: 60}
-    nvfp4:
-      gemm:
-        {overhead: 1 us, max_split_k: 4, stream_k: false, min_tile_n: 128,
-         step_latency: 600 cycles, block_latency: 2000 cycles, quantize_flops: 60}
-    widened:  # Marlin
-      experts:
-        overhead: 10 us
-        gemm:
-          {instruction: mma, max_tile_m: 64, max_tile_n: 256, tile_sizes: [16, 32, 64, 128, 256],
-           widen_flops: 8, step_latency: 500 cycles}
-    wgmma+fp8:
-      gemm: {tile_sizes: [16, 64, 128], step_latency: 300 cycles, block_latency: 2000 cycles}
-      prefill: {softmax_flops: 12, widen_flops: 12}
-      decode: {widen_flops: 4}
-      experts:
-        gemm: {instruction: mma, tile_sizes: [16, 32, 64, 128, 256], widen_flops: 80}
-    wgmma+fp8_block:
-      experts:
-        overhead: 3 us
-        gemm: {rescale_flops: 16}
-    wgmma+mxfp4:  # the Triton kernels of gpt-oss
       experts:
         full_buffers: false
         fuses_activation: true
+        gemm: {step_instructions: 0, copy_instructions: 0, block_instructions: 0}
+    fp8:  # CUTLASS, after a search for one scale that every row updates
+      gemm:
+        {overhead: 0 us, row_overhead: 7 ns, max_split_k: 1, stream_k: false, quantize: dynamic,
+         quantize_width: 16 B}
+      prefill: {prepare_flops: 40, prepare_width: 1 B}
+    nvfp4:
+      gemm:
+        {overhead: 3 us, max_split_k: 1, stream_k: false, min_tile_n: 128, max_tile_n: 128,
+         quantize_width: 8 B}
+    widened:  # Marlin
+      experts:
+        overhead: 5 us
         gemm:
-          {instruction: wgmma, specialized: true, max_tile_m: 128, widen_flops: 16,
-           step_latency: 300 cycles}
+          {instruction: mma, specialized: false, tile_sizes: [16, 32, 64, 128, 256], max_tile_m: 32,
+           min_tile_n: 128, max_tile_k: 128, max_stages: 4, max_blocks: 2, widen_flops: 12,
+           step_instructions: 30, copy_instructions: 0, step_latency: 200 cycles}
+    wgmma+bf16: &default_heights
+      experts: {tile_tokens: [32, 96, 512]}
+    wgmma+fp16: *default_heights
+    wgmma+fp8:
+      gemm: {tile_sizes: [16, 128], min_tile_n: 16, max_cluster: 1, block_latency: 500 cycles}
+      prefill: {softmax_flops: 8, widen_flops: 14}
+      decode: {widen_flops: 8}
+      experts:  # its loop transposes the weights, a byte at a time
+        gemm:
+          {tile_sizes: [16, 32, 64, 128], min_tile_n: 64, max_tile_k: 64, max_stages: 1,
+           max_blocks: 1, weight_access: 1 B}
+    wgmma+fp8_block:
+      experts:
+        overhead: 9 us
+        full_buffers: false
+        gemm: {max_stages: 4, max_blocks: 1, rescale_flops: 12}
+    wgmma+mxfp4:  # the Triton kernels of gpt-oss
+      experts:
+        overhead: 20 us
+        full_buffers: false
+        fuses_activation: true
+        gemm:
+          {instruction: wgmma, max_tile_m: 128, min_tile_n: 256, max_tile_n: 256, max_tile_k: 64,
+           warps: 8, max_blocks: 1, widen_flops: 9, step_instructions: 0, step_latency: 0 cycles}
     tcgen05+fp8:
-      gemm: {overhead: 0.5 us, quantize_flops: 100}
-      prefill: {softmax_flops: 6, prepare_flops: 200}
+      gemm: {tile_sizes: [32, 64, 128], quantize_width: 4 B, block_latency: 2500 cycles}
+      experts:
+        gemm: {tile_sizes: [8, 16, 32, 64, 128], quantize: static, block_latency: 1000 cycles}
     tcgen05+fp8_block:
       experts:
-        overhead: 8 us
+        overhead: 16 us
         fuses_activation: false
-        gemm: {rescale_flops: 10}
+        gemm: {max_tile_m: 64, overlapped: false, rescale_flops: 10}
     tcgen05+int4:
-      experts: {overhead: 20 us, full_buffers: true, fuses_activation: false}
+      experts:
+        full_buffers: true
+        fuses_activation: false
+        gemm: {step_latency: 200 cycles}
     tcgen05+mxfp4:
       experts:
-        overhead: 3 us
-        gemm: {instruction: tcgen05, widen_flops: 4, step_latency: 500 cycles}
+        gemm:
+          {instruction: tcgen05, specialized: true, tile_sizes: [8, 16, 32, 64, 128], min_tile_n: 64,
+           max_stages: 8, max_blocks: 0, overlapped: false, widen_flops: 5, step_instructions: 0,
+           step_latency: 0 cycles}
     mfma+fp8:
       gemm: {max_split_k: 4, stream_k: true, step_latency: 200 cycles}
     mfma+widened:  # Triton kernels, which the host is slow to launch
       layers: {expert_operators: 50}
       experts:
-        gemm: {widen_flops: 8, step_latency: 500 cycles}
+        gemm: {max_tile_m: 64, widen_flops: 8, step_latency: 500 cycles}

@@ -4,6 +4,7 @@
 
 #include "scenario/context.h"
 #include "scenario/kernel/kernel_timeline.h"
+#include "sim/kernel/analytic.h"
 #include "sim/kernel/limit.h"
 #include "sim/kernel/program_file.h"
 #include "sim/kernel/reuse.h"
@@ -30,17 +31,34 @@ Residency warm_residency(const KernelCase& kernel, const Machine& machine) {
 
 // The chip keeps its voltage curve, and its library the tilings that it picks at the top clock.
 // Only a sustained load makes the power limit override a lock.
-Machine locked_for(const KernelCase& kernel, Machine machine) {
-  Device& device = machine.device;
+void lock_clock(const KernelCase& kernel, Device& device) {
   device.power.reference_clock = gpu::reference_clock(device);
   device.clock = *kernel.locked_clock;
   if (kernel.load == gpu::Load::burst)
     device.power.limit = Watts(std::numeric_limits<double>::infinity());
-  return machine;
+}
+
+// The kernel's reads displace dirty lines, whose write-backs take their share of DRAM's time. Its
+// writes do too, but as many of its own are still waiting at the end.
+void share_dram_with_write_backs(const KernelCase& kernel, Device& device) {
+  const Footprint bytes = footprint_of(kernel.op);
+  const Bytes all = std::max(bytes.total(), Bytes(1));
+  const Bytes displaced = (all - bytes.outputs) * std::min(1.0, device.lasting_cache() / all);
+  device.hbm.efficiency *= all / (all + displaced);
+}
+
+// The machine as the way of timing changes it, if it does.
+std::optional<Machine> as_timed(const KernelCase& kernel, const Machine& machine) {
+  const bool dirty = kernel.dirty && !kernel.program;
+  if (!kernel.locked_clock && !dirty) return std::nullopt;
+  Machine changed = machine;
+  if (kernel.locked_clock) lock_clock(kernel, changed.device);
+  if (dirty) share_dram_with_write_backs(kernel, changed.device);
+  return changed;
 }
 
 kernel::Conditions conditions_of(const KernelCase& kernel, Fidelity fidelity, bool extrapolate) {
-  return {fidelity, kernel.load, {extrapolate}, kernel.constant_weights};
+  return {fidelity, kernel.load, {extrapolate}, kernel.constant_weights, kernel.pause};
 }
 
 // Names the limit that pays, in place of the busiest resource.
@@ -48,7 +66,7 @@ void explain(const KernelCase& kernel, const Machine& machine, KernelTiming& tim
              schema::Result& result) {
   Cost& cost = timing.detail.cost;
   if (const auto& lowering = timing.detail.lowering) {
-    const Device device = kernel.locked_clock ? locked_for(kernel, machine).device : machine.device;
+    const Device device = as_timed(kernel, machine).value_or(machine).device;
     const kernel::Conditions conditions = conditions_of(kernel, Fidelity::analytic, true);
     kernel::Limit limit = kernel::limit_that_pays(*lowering, device, conditions);
     if (timing.launch_cost > cost.time)
@@ -112,32 +130,62 @@ void describe_main_launch(const DetailedCost& detail, const Device& device,
   if (stats.events > 0) describe_engine_run(stats, device, out);
 }
 
+// A launch that multiplies has its share of the operator's FLOP, and its own traffic and bound.
+void place_launch(const DetailedCost& detail, std::size_t index, const Device& device,
+                  schema::TimePart& part) {
+  const std::vector<gpu::TileProgram>& launches = detail.lowering->launches;
+  const bool is_main = index == detail.lowering->main;
+  const gpu::LaunchStats stats = is_main ? gpu::LaunchStats(detail.kernel.main)
+                                         : kernel::AnalyticLaunch(launches[index], device).counts();
+  if (!is_main && stats.work.tensor_flops == Flops(0)) return;
+  Flops flops = detail.cost.flops;
+  Seconds bound = detail.cost.roofline;
+  if (launches.size() > 1) {
+    const Flops all = kernel::roofline_of(launches, device).least.work.tensor_flops;
+    const kernel::Roofline own = kernel::roofline_of(std::vector{launches[index]}, device);
+    if (all > Flops(0)) flops *= own.least.work.tensor_flops / all;
+    bound = std::max(flops / device.peak(own.format, device.clock),
+                     own.least.traffic.dram() / device.hbm.bandwidth);
+  }
+  part.set_roofline_us(bound / microsecond);
+  if (is_main) part.set_limit(std::string(detail.cost.limit));
+  if (flops <= Flops(0)) return;
+  part.set_flop(flops.value());
+  part.set_dram_bytes(stats.traffic.dram().value());
+  part.set_l2_bytes(stats.traffic.l2().value());
+  part.set_shared_memory_bytes(
+      (stats.work.busy[gpu::Pipe::shared] * device.sm.shared_bandwidth).value());
+  if (stats.work.special_results > Flops(0))
+    part.set_exponentials(stats.work.special_results.value());
+}
+
 void add_breakdown(const KernelTiming& timing, const Device& device, schema::Result& result) {
   const DetailedCost& detail = timing.detail;
-  const auto add = [&](const std::string& name, Seconds time, bool is_main) {
-    if (time <= Seconds(0)) return;
+  const auto add = [&](const std::string& name, Seconds time) -> schema::TimePart& {
     schema::TimePart& part = *result.add_breakdown();
     part.set_name(name);
     part.set_time_us(time / microsecond);
     part.set_share(time / timing.time());
-    if (!is_main) return;
-    part.set_roofline_us(detail.cost.roofline / microsecond);
-    part.set_limit(std::string(detail.cost.limit));
-    if (detail.cost.flops <= Flops(0)) return;
-    part.set_flop(detail.cost.flops.value());
-    part.set_dram_bytes(detail.cost.dram_bytes.value());
+    return part;
   };
   Seconds launching = timing.launch_cost;
   if (const auto& lowering = detail.lowering) {
     for (std::size_t i = 0; i < lowering->launches.size(); ++i) {
-      add(lowering->launches[i].name, detail.kernel.launch_times[i], i == lowering->main);
+      place_launch(detail, i, device,
+                   add(lowering->launches[i].name, detail.kernel.launch_times[i]));
       launching += device.launch_latency;
     }
-    add("library overhead", lowering->overhead, false);
-  } else {
-    add(result.scenario().op(), detail.cost.time, true);
+    if (lowering->overhead > Seconds(0)) add("library overhead", lowering->overhead);
+  } else if (detail.cost.time > Seconds(0)) {
+    schema::TimePart& part = add(result.scenario().op(), detail.cost.time);
+    part.set_roofline_us(detail.cost.roofline / microsecond);
+    part.set_limit(std::string(detail.cost.limit));
+    if (detail.cost.flops > Flops(0)) {
+      part.set_flop(detail.cost.flops.value());
+      part.set_dram_bytes(detail.cost.dram_bytes.value());
+    }
   }
-  add("launch", launching, false);
+  if (launching > Seconds(0)) add("launch", launching);
 }
 
 }  // namespace
@@ -159,11 +207,10 @@ std::vector<std::string> format_warnings(const Operator& op, const Device& devic
   return warnings;
 }
 
-KernelTiming time_kernel(const KernelCase& kernel, const Machine& unlocked, Fidelity fidelity,
+KernelTiming time_kernel(const KernelCase& kernel, const Machine& given, Fidelity fidelity,
                          bool extrapolate) {
-  std::optional<Machine> locked;
-  if (kernel.locked_clock) locked = locked_for(kernel, unlocked);
-  const Machine& machine = locked ? *locked : unlocked;
+  const std::optional<Machine> changed = as_timed(kernel, given);
+  const Machine& machine = changed ? *changed : given;
   const Residency residency = kernel.warm ? warm_residency(kernel, machine) : Residency{};
   const kernel::Conditions conditions = conditions_of(kernel, fidelity, extrapolate);
   KernelTiming timing{kernel.program

@@ -19,6 +19,7 @@ enum class Launch { graph, eager, none };
 struct KernelCase {
   Operator op;
   bool warm = true;
+  bool dirty = false;  // the cache is full of lines that await their write-back
   Launch launch = Launch::graph;
   gpu::Load load = gpu::Load::burst;
   Count weight_copies = 1;
@@ -26,6 +27,7 @@ struct KernelCase {
   kernel::Tiling tiling;
   std::optional<kernel::Lowering> program;  // a user's own, in place of `op`
   std::optional<Hertz> locked_clock;
+  Seconds pause;
 };
 
 // Also writes the defaults that it chose into `scenario`.
@@ -38,7 +40,7 @@ struct KernelTiming {
   [[nodiscard]] Seconds time() const { return detail.cost.time + launch_cost; }
 };
 
-KernelTiming time_kernel(const KernelCase& kernel, const Machine& unlocked, Fidelity fidelity,
+KernelTiming time_kernel(const KernelCase& kernel, const Machine& given, Fidelity fidelity,
                          bool extrapolate = true);
 
 // Warnings for the operator's formats that the device has no matrix hardware for.

@@ -84,6 +84,7 @@ KernelCase read_kernel_case(Scenario& scenario, const MachineDescription& descri
   const schema::Timing& timing = default_timing(scenario, description.stack.fields);
   return {.op = is_program ? Operator() : read_lone_operator(scenario, description.machine),
           .warm = scenario.cache() == "warm",
+          .dirty = scenario.cache() == "dirty",
           .launch = scenario.launch() == "graph"   ? Launch::graph
                     : scenario.launch() == "eager" ? Launch::eager
                                                    : Launch::none,
@@ -103,7 +104,8 @@ KernelCase read_kernel_case(Scenario& scenario, const MachineDescription& descri
           .program = is_program
                          ? std::optional(read_program_file(scenario, description.machine.device))
                          : std::nullopt,
-          .locked_clock = read_locked_clock(scenario, description.machine.device)};
+          .locked_clock = read_locked_clock(scenario, description.machine.device),
+          .pause = scenario.pause_us() * microsecond};
 }
 
 }  // namespace rooftile

@@ -4,6 +4,7 @@
 
 #include "base/core/error.h"
 #include "base/core/interrupt.h"
+#include "sim/gpu/drift.h"
 #include "sim/gpu/event_queue.h"
 #include "sim/gpu/sm_model.h"
 
@@ -27,7 +28,11 @@ class Simulation {
       : plan_(plan),
         work_(work),
         code_(assemble(program, device)),
-        memory_(device, clock, program.buffers, write_buffer(program, device)),
+        memory_(device, clock, program.buffers,
+                stray_shares(program, device, as_double(plan.wave),
+                             program.grids.front().summarize_steps().total /
+                                 as_double(program.grids.front().blocks())),
+                write_buffer(program, device)),
         dispatcher_(program, plan, device.dies),
         chip_{device, program, code_, clock, memory_, dispatcher_, stats_.timeline, recorder} {}
 

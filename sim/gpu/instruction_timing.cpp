@@ -3,39 +3,64 @@
 namespace rooftile::gpu {
 namespace {
 
+// What one thread moves with one instruction, at most.
+constexpr Bytes widest_access{16};
+
+double accesses(Bytes bytes, const Sm& sm) { return bytes / (widest_access * sm.warp_size); }
+
+// Each partition's scheduler issues one warp's instruction at a time. A pipe that is faster than
+// that has wider instructions, so its own work is never bound by issue.
+Cycles issue_time(double instructions, const InstructionTiming& timing, const Sm& sm) {
+  return std::min(Cycles(instructions / (sm.issue_rate * as_double(sm.partitions))),
+                  std::max(timing.busy, timing.shared_busy));
+}
+
 // The load/store unit and the copy engine both take one line at a time, however little of it a row
-// fills.
+// fills, and one page at a time to translate. An access that misalignment narrows takes as long as
+// a whole one.
 InstructionTiming time_transfer(const Instruction& instruction, const TileProgram& program,
                                 const Device& device) {
   const Sm& sm = device.sm;
   const Buffer& buffer = program.buffers[instruction.tile.buffer];
-  const Bytes line = device.l2.line;
-  const double filled = buffer.row > Bytes(0) ? std::min(1.0, buffer.row / line) : 1;
+  const bool has_rows = buffer.row > Bytes(0);
+  const double filled = 1 / buffer.padding_to(device.l2.line);
+  const bool in_bulk =
+      program.bulk_copies && sm.copy == CopyPath::bulk && instruction.opcode != Opcode::load;
+  const Bytes bytes =
+      in_bulk ? buffer.tile / instruction.tile.multicast : program.received(instruction.tile);
   InstructionTiming timing{.pipe = Pipe::load_store};
-  if (program.bulk_copies && sm.copy == CopyPath::bulk && instruction.opcode != Opcode::load) {
-    const Bytes requested = buffer.tile / instruction.tile.multicast;
-    if (buffer.row > Bytes(0)) timing.busy = requested / sm.load_store_rate / filled;
+  if (has_rows) {
+    const double pages = bytes / buffer.row * std::min(1.0, buffer.pitch / sm.page);
+    timing.busy = sm.translation_interval * pages;
+  }
+  if (in_bulk) {
+    if (has_rows) timing.busy = std::max(timing.busy, bytes / sm.load_store_rate / filled);
     timing.latency = sm.bulk_copy_latency;
     return timing;
   }
-  const Bytes bytes = program.received(instruction.tile);
-  timing.busy = bytes / sm.load_store_rate / std::min(buffer.alignment, filled);
-  if (instruction.opcode == Opcode::copy) timing.shared_busy = bytes / sm.shared_bandwidth;
+  timing.busy =
+      std::max(timing.busy, bytes / sm.load_store_rate / std::min(buffer.alignment, filled));
+  if (instruction.opcode == Opcode::copy)
+    timing.shared_busy = bytes / buffer.alignment / sm.shared_bandwidth;
+  timing.issue_busy = issue_time(accesses(bytes, sm) / buffer.alignment, timing, sm);
   return timing;
 }
 
 void add_instruction(const Instruction& instruction, const InstructionTiming& timing,
-                     const TileProgram& program, const Cache& l2, Work& work) {
+                     const TileProgram& program, const Device& device, Work& work) {
   work.instructions += 1;
   work.busy[timing.pipe] += timing.busy;
   work.busy[Pipe::shared] += timing.shared_busy;
+  work.busy[Pipe::tensor] += timing.tensor_stall;
+  work.busy[Pipe::issue] += timing.issue_busy;
+  if (instruction.opcode == Opcode::special) work.special_results += instruction.flops;
   (instruction.opcode == Opcode::mma ? work.tensor_flops : work.vector_flops) += instruction.flops;
   if (instruction.reads_memory()) {
     work.received += program.received(instruction.tile);
     work.read += program.bytes_of(instruction.tile) / instruction.tile.multicast;
   } else if (instruction.opcode == Opcode::store) {
     work.written += program.bytes_of(instruction.tile);
-    work.write_load += program.bytes_of(instruction.tile) * program.l2_cost(instruction, l2);
+    work.write_load += program.bytes_of(instruction.tile) * program.l2_cost(instruction, device);
   }
 }
 
@@ -46,6 +71,8 @@ InstructionTiming time_instruction(const Instruction& instruction, const WarpGro
   const Sm& sm = device.sm;
   InstructionTiming timing{.shared_busy = instruction.bytes / sm.shared_bandwidth};
   bool operands_pass_registers = instruction.bytes > Bytes(0);
+  // An instruction on the vector pipe counts as two FLOP for each thread.
+  double instructions = instruction.flops / Flops(product(2, sm.warp_size));
   switch (instruction.opcode) {
     case Opcode::copy:
     case Opcode::load:
@@ -57,26 +84,46 @@ InstructionTiming time_instruction(const Instruction& instruction, const WarpGro
     case Opcode::scalar:
       return {.latency = instruction.cycles};
     case Opcode::shared:
-      return {.pipe = Pipe::shared, .busy = timing.shared_busy, .latency = sm.shared_latency};
+      return {.pipe = Pipe::shared,
+              .busy = timing.shared_busy,
+              .issue_busy = issue_time(accesses(instruction.bytes, sm), timing, sm),
+              .latency = sm.shared_latency};
     case Opcode::mma: {
       const MatrixInstruction& matrix = device.tensor.instructions[program.matrix_instruction];
       timing.pipe = Pipe::tensor;
       timing.busy = instruction.flops / (device.math_rate(program.format) * matrix.efficiency);
       timing.latency = matrix.latency;
       operands_pass_registers = operands_pass_registers && !matrix.reads_shared;
+      instructions = instruction.flops * (device.tensor.rate / device.math_rate(program.format)) /
+                     Flops(product(2, matrix.m, matrix.n, matrix.k));
+      // One instruction that reads shared memory covers a tile's whole width.
+      if (matrix.reads_shared) instructions = 0;
       break;
     }
     case Opcode::vector:
       timing.busy = instruction.flops / sm.vector_rate;
       timing.latency = sm.vector_latency;
       break;
+    case Opcode::integer:
+      timing.busy = instruction.flops / (sm.vector_rate * sm.integer_share);
+      timing.latency = sm.vector_latency;
+      break;
     case Opcode::special:
+      instructions *= 2;
       timing.pipe = Pipe::special;
       timing.busy = instruction.flops / sm.special_rate;
       timing.latency = sm.vector_latency;
       break;
   }
-  if (operands_pass_registers) timing.latency += sm.shared_latency;
+  if (timing.pipe == Pipe::vector && program.multiplies()) {
+    timing.tensor_stall =
+        timing.busy * device.tensor.instructions[program.matrix_instruction].register_conflict;
+  }
+  if (operands_pass_registers) {
+    timing.latency += sm.shared_latency;
+    instructions += accesses(instruction.bytes, sm);
+  }
+  timing.issue_busy = issue_time(instructions, timing, sm);
   const bool runs_alone =
       instruction.opcode == Opcode::mma && sm.tensor_memory > Bytes(0) && !operands_pass_registers;
   if (!runs_alone && group.warps > 0 && group.warps < sm.partitions) {
@@ -89,6 +136,7 @@ void Work::add(const Work& other, double times) {
   for (std::size_t pipe = 0; pipe < pipe_count; ++pipe) busy[pipe] += other.busy[pipe] * times;
   tensor_flops += other.tensor_flops * times;
   vector_flops += other.vector_flops * times;
+  special_results += other.special_results * times;
   received += other.received * times;
   read += other.read * times;
   written += other.written * times;
@@ -114,7 +162,7 @@ BlockWork block_work(const TileProgram& program, const Device& device) {
                      : extra                ? work.per_extra_piece
                                             : work.per_block;
         add_instruction(instruction, time_instruction(instruction, group, program, device), program,
-                        device.l2, part);
+                        device, part);
       }
     }
   }

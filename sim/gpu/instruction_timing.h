@@ -7,10 +7,10 @@
 
 namespace rooftile::gpu {
 
-enum class Pipe : std::uint8_t { tensor, vector, special, load_store, shared };
-inline constexpr std::size_t pipe_count = 5;
+enum class Pipe : std::uint8_t { tensor, vector, special, load_store, shared, issue };
+inline constexpr std::size_t pipe_count = 6;
 inline constexpr std::array<std::string_view, pipe_count> pipe_names = {
-    "tensor", "vector", "special function", "load/store", "shared memory"};
+    "tensor", "vector", "special function", "load/store", "shared memory", "issue"};
 
 // One value for each member of an enumeration.
 template <class Enum, class Value, std::size_t Size>
@@ -25,8 +25,10 @@ using PipeCycles = EnumArray<Pipe, Cycles, pipe_count>;
 // What an instruction asks of an otherwise idle SM. The trip to memory is not included.
 struct InstructionTiming {
   Pipe pipe = Pipe::vector;
-  Cycles busy;         // of `pipe`
-  Cycles shared_busy;  // of shared memory, alongside
+  Cycles busy;          // of `pipe`
+  Cycles shared_busy;   // of shared memory, alongside
+  Cycles issue_busy;    // of the schedulers' issue slots, alongside
+  Cycles tensor_stall;  // by which it delays the tensor pipe, without waiting for that
   // After the pipes are done: their depth, and the time that too few warps lose by leaving
   // partitions idle, which other warps can use.
   Cycles latency;
@@ -40,6 +42,7 @@ struct Work {
   PipeCycles busy{};
   Flops tensor_flops;  // padding included
   Flops vector_flops;
+  Flops special_results;
   Bytes received;  // by the SM
   Bytes read;      // from L2, which multicast makes fewer
   Bytes written;

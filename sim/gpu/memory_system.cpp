@@ -22,16 +22,33 @@ MemorySystem::Level::Level(const Cache& cache, Hertz clock)
       latency(cache.latency * clock) {}
 
 MemorySystem::MemorySystem(const Device& device, Hertz clock, const std::vector<Buffer>& buffers,
-                           Bytes write_buffer)
+                           const std::vector<double>& stray_shares, Bytes write_buffer)
     : l2_(device.l2.instances, Level(device.l2, clock)),
       dram_(device.hbm, clock, write_buffer),
-      dram_latency_((device.hbm.latency + device.hbm.tail_latency) * clock) {
+      far_share_(device.l2.far_share()),
+      link_cost_(device.l2.time_to_cross(Bytes(as_double(device.l2.parts))) * clock / Bytes(1)),
+      link_free_(device.l2.parts) {
   if (device.l3) l3_.emplace(*device.l3, clock);
   buffers_.reserve(buffers.size());
   for (const Buffer& buffer : buffers) {
-    buffers_.push_back(
-        {buffer.resident, buffer.size * buffer.resident, buffer.run_cost(device.hbm)});
+    buffers_.push_back({buffer.resident, buffer.size * buffer.resident, buffer.run_cost(device.hbm),
+                        buffer.dram_latency(device.hbm) * clock,
+                        stray_shares.empty() ? 0 : stray_shares[buffers_.size()],
+                        buffer.stray_cost()});
   }
+}
+
+bool MemorySystem::strays(const Request& request) const {
+  const double share = buffers_[request.buffer].stray_share;
+  return share > 0 && hash_of(request.block * buffers_.size() + request.buffer) < share * 0x1p32;
+}
+
+// When the lines of `bytes` whose home is another part of L2 have passed the link.
+Cycles MemorySystem::cross(Cycles now, const Request& request, Bytes bytes, LevelBytes& traffic) {
+  const Bytes far = bytes * far_share_;
+  traffic.crossing += far * request.weight;
+  Cycles& free = link_free_[request.part];
+  return free = later(free, now) + far * link_cost_;
 }
 
 Bytes MemorySystem::absent_bytes(const Request& request) {
@@ -44,24 +61,27 @@ Bytes MemorySystem::absent_bytes(const Request& request) {
   return absent > request.bytes * 1e-6 ? absent : Bytes(0);
 }
 
-Reply MemorySystem::fill_from_dram(Cycles now, const Request& request, Traffic& traffic) {
-  const Bytes absent = absent_bytes(request);
+Reply MemorySystem::fill_from_dram(Cycles now, const Request& request, bool stray,
+                                   Traffic& traffic) {
+  const BufferState& buffer = buffers_[request.buffer];
+  const Bytes absent = stray ? request.bytes * buffer.stray_cost : absent_bytes(request);
   if (absent == Bytes(0)) return {};
   traffic.read.dram += absent * request.weight;
   if (!l3_) traffic.read.beyond_l2 += absent * request.weight;
-  const Bytes load = absent * (1 + buffers_[request.buffer].run_cost);
-  return {dram_.read(now, load, hash_of(~key_of(request))) + dram_latency_, dram_latency_};
+  const Bytes load = absent * (1 + buffer.run_cost);
+  return {dram_.read(now, load, hash_of(~key_of(request))) + buffer.dram_latency,
+          buffer.dram_latency};
 }
 
-Reply MemorySystem::fill_l2(Cycles now, const Request& request, Traffic& traffic) {
-  if (!l3_) return fill_from_dram(now, request, traffic);
+Reply MemorySystem::fill_l2(Cycles now, const Request& request, bool stray, Traffic& traffic) {
+  if (!l3_) return fill_from_dram(now, request, stray, traffic);
   const TileKey key = key_of(request);
   const std::uint32_t hash = hash_of(key);
   traffic.read.beyond_l2 += request.bytes * request.weight;
   Reply reply{l3_->slices.serve(now, request.bytes, hash) + l3_->latency, l3_->latency};
   const auto [line, hit] = l3_->tags.touch(key, hash, request.bytes * request.weight);
   if (!hit) {
-    reply = slower(reply, fill_from_dram(now, request, traffic));
+    reply = slower(reply, fill_from_dram(now, request, false, traffic));
     line.ready = reply.arrival;
   }
   return {later(reply.arrival, line.ready), reply.latency};
@@ -74,10 +94,25 @@ Reply MemorySystem::read(Cycles now, const Request& request, Traffic& traffic) {
   traffic.read.l2 += request.own_bytes * request.weight;
   Reply reply{l2.slices.serve(now, request.own_bytes * request.l2_cost, hash) + l2.latency,
               l2.latency};
+  if (strays(request)) {
+    // Its copy of the tile is gone again before another block could use it.
+    Request own = request;
+    own.bytes = request.own_bytes;
+    reply = slower(reply, fill_l2(now, own, true, traffic));
+    const Cycles crossed = cross(now, own, own.bytes, traffic.read) + reply.latency;
+    return {later(reply.arrival, crossed), reply.latency};
+  }
   const auto [line, hit] = l2.tags.touch(key, hash, request.bytes * request.weight);
   if (!hit) {
-    reply = slower(reply, fill_l2(now, request, traffic));
+    reply = slower(reply, fill_l2(now, request, false, traffic));
     line.ready = reply.arrival;
+  }
+  // Each part keeps a copy of the far lines that its SMs read, also from an earlier launch.
+  if (const std::uint64_t own = std::uint64_t{1} << request.part;
+      far_share_ > 0 && (line.holders & own) == 0) {
+    line.holders |= own;
+    const Bytes fresh = request.bytes * (1 - buffers_[request.buffer].share);
+    reply.arrival = later(reply.arrival, cross(now, request, fresh, traffic.read) + reply.latency);
   }
   // A hit on a tile that is still on its way waits for it.
   return {later(reply.arrival, line.ready), reply.latency};
@@ -95,6 +130,8 @@ Cycles MemorySystem::write(Cycles now, const Request& request, Traffic& traffic)
 
   traffic.written.l2 += weighted;
   Cycles accepted = l2.slices.serve(now, request.bytes * request.l2_cost, hash);
+  if (far_share_ > 0)
+    accepted = later(accepted, cross(now, request, request.bytes, traffic.written));
   bool goes_on = dirties(l2);
   if (goes_on && l3_) {
     traffic.written.beyond_l2 += weighted;

@@ -12,6 +12,8 @@ namespace rooftile::gpu {
 
 struct Request {
   std::size_t die = 0;
+  std::size_t part = 0;     // of L2, that the SM is attached to
+  std::uint64_t block = 0;  // tells the launch's blocks apart
   int buffer = 0;
   Count tile = 0;
   Bytes bytes;
@@ -30,8 +32,9 @@ struct Reply {
 // must come in order of time.
 class MemorySystem {
  public:
+  // `stray_shares` are those of drift.h.
   MemorySystem(const Device& device, Hertz clock, const std::vector<Buffer>& buffers,
-               Bytes write_buffer);
+               const std::vector<double>& stray_shares, Bytes write_buffer);
 
   Reply read(Cycles now, const Request& request, Traffic& traffic);
   // When the write is acknowledged.
@@ -51,16 +54,23 @@ class MemorySystem {
     double share = 0;  // that was in the last-level cache at the start
     Bytes untouched;   // of that
     double run_cost = 0;
+    Cycles dram_latency;
+    double stray_share = 0;
+    double stray_cost = 1;
   };
 
-  Reply fill_l2(Cycles now, const Request& request, Traffic& traffic);
-  Reply fill_from_dram(Cycles now, const Request& request, Traffic& traffic);
+  [[nodiscard]] bool strays(const Request& request) const;
+  Reply fill_l2(Cycles now, const Request& request, bool stray, Traffic& traffic);
+  Reply fill_from_dram(Cycles now, const Request& request, bool stray, Traffic& traffic);
+  Cycles cross(Cycles now, const Request& request, Bytes bytes, LevelBytes& traffic);
   Bytes absent_bytes(const Request& request);
 
   std::vector<Level> l2_;  // one, or one for each die
   std::optional<Level> l3_;
   Dram dram_;
-  Cycles dram_latency_;
+  double far_share_;
+  CyclesPerByte link_cost_;
+  std::vector<Cycles> link_free_;  // into each part of L2
   std::vector<BufferState> buffers_;
 };
 

@@ -87,6 +87,7 @@ class Assembler {
               std::vector<MicroOp>& ops) const {
     for (const Instruction& instruction : section) {
       MicroOp op{.kind = kind_of(instruction),
+                 .opcode = instruction.opcode,
                  .pieces = instruction.pieces,
                  .in_loop = &section == &group.loop,
                  .barrier = instruction.barrier,
@@ -98,7 +99,7 @@ class Assembler {
         op.bytes = program_.bytes_of(instruction.tile);
         op.own_bytes = op.bytes / instruction.tile.multicast;
         op.received = program_.received(instruction.tile);
-        op.l2_cost = program_.l2_cost(instruction, device_.l2);
+        op.l2_cost = program_.l2_cost(instruction, device_);
       }
       if (instruction.barrier != no_barrier) bind_barrier(&section == &group.epilogue, op);
       ops.push_back(op);

@@ -10,10 +10,12 @@ namespace {
 // Below this a real part would shut down rather than slow further.
 constexpr double lowest_clock_share = 0.05;
 
+// The voltage stays at its floor up to some clock, and then climbs ever faster. An A100's measured
+// curve follows the power 1.5 of the clock above that point.
 double relative_voltage(const Power& power, double clock_share) {
   const double above_floor =
-      (clock_share - power.min_voltage_clock) / (1 - power.min_voltage_clock);
-  return power.min_voltage + (1 - power.min_voltage) * std::max(0.0, above_floor);
+      std::max(0.0, (clock_share - power.min_voltage_clock) / (1 - power.min_voltage_clock));
+  return power.min_voltage + (1 - power.min_voltage) * above_floor * std::sqrt(above_floor);
 }
 
 }  // namespace
@@ -26,8 +28,10 @@ SwitchingEnergy switching_energy(const Device& device, MathFormat format, const 
                                  double activity) {
   const Power& power = device.power;
   const Flops as_16_bit = stats.work.tensor_flops * (device.tensor.rate / device.math_rate(format));
+  const Bytes shared = stats.work.busy[Pipe::shared] * device.sm.shared_bandwidth;
   SwitchingEnergy energy{.core = as_16_bit * power.tensor_energy * activity +
                                  stats.work.vector_flops * power.vector_energy +
+                                 shared * device.sm.shared_energy +
                                  stats.traffic.l2() * device.l2.energy,
                          .memory = stats.traffic.dram() * device.hbm.energy};
   if (device.l3) energy.memory += stats.traffic.beyond_l2() * device.l3->energy;
@@ -42,13 +46,14 @@ Joules total_energy(const Device& device, SwitchingEnergy energy, Hertz clock, S
 }
 
 Hertz governed_clock(const Device& device, SwitchingEnergy energy, Load load,
-                     const std::function<Seconds(Hertz)>& time_at) {
+                     const std::function<Seconds(Hertz)>& time_at, Seconds pause) {
   const Power& power = device.power;
   const auto excess = [&](Hertz clock) {
     const Seconds time = time_at(clock);
     const double headroom =
         load == Load::burst ? power.burst_headroom / (1 + time / power.burst_duration) : 0;
-    return total_energy(device, energy, clock, time) / time - power.limit * (1 + headroom);
+    return (total_energy(device, energy, clock, time) + power.idle * pause) / (time + pause) -
+           power.limit * (1 + headroom);
   };
   // False position, with the Illinois rule against an end that sticks.
   Hertz high = device.clock;

@@ -25,8 +25,8 @@ Joules total_energy(const Device& device, SwitchingEnergy energy, Hertz clock, S
 enum class Load { burst, sustained };
 
 // The highest clock at which the mean power stays within the limit. A short burst is over before
-// the controller has fully reacted, and is allowed more.
+// the controller has fully reacted, and is allowed more. The chip idles for `pause` between calls.
 Hertz governed_clock(const Device& device, SwitchingEnergy energy, Load load,
-                     const std::function<Seconds(Hertz)>& time_at);
+                     const std::function<Seconds(Hertz)>& time_at, Seconds pause = {});
 
 }  // namespace rooftile::gpu

@@ -28,6 +28,7 @@ SmModel::SmModel(const Chip& chip, std::size_t index, std::size_t slots)
       recorder_(chip.recorder),
       index_(index),
       die_(index % chip.device.dies),
+      l2_part_(index % chip.device.l2.parts),
       groups_per_block_(chip.code.groups.size()),
       phase_bits_(chip.code.phase_bits),
       barrier_latency_(chip.device.sm.barrier_latency),
@@ -55,6 +56,20 @@ void SmModel::record_pipes(const InstructionTiming& timing) const {
       timing.pipe == Pipe::shared ? shared_end - timing.shared_busy : pipe_free_[timing.pipe];
   recorder_->add_pipe(index_, timing.pipe, end - timing.busy, end);
   recorder_->add_pipe(index_, Pipe::shared, shared_end - timing.shared_busy, shared_end);
+  const Cycles issue_end = pipe_free_[Pipe::issue];
+  recorder_->add_pipe(index_, Pipe::issue, issue_end - timing.issue_busy, issue_end);
+}
+
+void SmModel::record_group(Group& group, const MicroOp& op) const {
+  if (index_ != 0) return;
+  recorder_->add_group({.slot = group.index / groups_per_block_,
+                        .group = group.index % groups_per_block_,
+                        .between_blocks = op.kind == Kind::begin_block,
+                        .opcode = op.opcode,
+                        .barrier = op.barrier,
+                        .buffer = op.tile.buffer,
+                        .start = std::exchange(group.recorded_until, group.time),
+                        .end = group.time});
 }
 
 inline Cycles SmModel::reserve(Cycles now, const InstructionTiming& timing) {
@@ -64,6 +79,12 @@ inline Cycles SmModel::reserve(Cycles now, const InstructionTiming& timing) {
     Cycles& shared_free = pipe_free_[Pipe::shared];
     shared_free = later(shared_free, now) + timing.shared_busy;
     done = later(done, shared_free);
+  }
+  if (pipe_free_[Pipe::tensor] > now) pipe_free_[Pipe::tensor] += timing.tensor_stall;
+  if (timing.issue_busy != Cycles(0)) {
+    Cycles& issue_free = pipe_free_[Pipe::issue];
+    issue_free = later(issue_free, now) + timing.issue_busy;
+    done = later(done, issue_free);
   }
   if (recorder_ != nullptr) [[unlikely]]
     record_pipes(timing);
@@ -144,6 +165,8 @@ inline SmModel::Outcome SmModel::transfer(Group& group, const MicroOp& op) {
   if (const Outcome turn = take_turn(group); turn != Outcome::went_on) return turn;
   const RunningTask& task = *group.task;
   const Request request{.die = die_,
+                        .part = l2_part_,
+                        .block = task.identity,
                         .buffer = op.tile.buffer,
                         .tile = op.tile.at(task.block.index, group.step),
                         .bytes = op.bytes,
@@ -180,6 +203,8 @@ void SmModel::claim(Slot& slot, Cycles now) {
   const bool launches = slot.claimed == 0 || !chip_.program.persistent;
   task.start = now + (launches ? chip_.device.sm.dispatch_latency : Cycles(0));
   task.weight = task.real_steps > 0 ? ratio(task.real_steps, task.block.steps()) : 1;
+  for (const Count index : task.block.index)
+    task.identity = hash_of(task.identity) + (static_cast<std::uint64_t>(index) << 32);
   task.groups_left = groups_per_block_;
   ++slot.claimed;
 }
@@ -283,8 +308,11 @@ inline SmModel::Outcome SmModel::execute(Group& group, const MicroOp& op) {
 
 inline SmModel::Outcome SmModel::advance(Group& group) {
   while (true) {
-    const Outcome outcome = execute(group, *group.op);
+    const MicroOp& op = *group.op;
+    const Outcome outcome = execute(group, op);
     if (outcome != Outcome::went_on) return outcome;
+    if (recorder_ != nullptr) [[unlikely]]
+      record_group(group, op);
     ++group.op;
     ++events_;
   }

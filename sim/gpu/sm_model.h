@@ -57,6 +57,7 @@ class SmModel {
     Cycles halfway;  // when the last group was at the middle of its loop
     Cycles loop_end;
     double weight = 1;
+    std::uint64_t identity = 0;
     std::size_t groups_left = 0;
   };
 
@@ -89,6 +90,7 @@ class SmModel {
     SmState delay = SmState::dispatch;  // what last held it up
     SmState earlier_delay = SmState::dispatch;
     Cycles delayed_since;
+    Cycles recorded_until;
 
     void delay_until(Cycles until, SmState reason) {
       if (until <= time) return;
@@ -116,6 +118,7 @@ class SmModel {
   [[nodiscard]] Outcome take_turn(const Group& group) const;
   Cycles reserve(Cycles now, const InstructionTiming& timing);
   void record_pipes(const InstructionTiming& timing) const;
+  void record_group(Group& group, const MicroOp& op) const;
   void charge_gap(const Group& group);
   void complete(Group& group, const MicroOp& op, Cycles time, SmState reason);
   void signal(const Group& group, const MicroOp& op, Cycles time);
@@ -127,6 +130,7 @@ class SmModel {
   Recorder* recorder_;
   std::size_t index_;
   std::size_t die_;
+  std::size_t l2_part_;
   std::size_t groups_per_block_;
   int phase_bits_;
   Cycles barrier_latency_;

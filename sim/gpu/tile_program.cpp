@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "base/core/error.h"
 #include "base/text/quantity_text.h"
 
@@ -47,17 +50,34 @@ void check_instruction(const TileProgram& program, const Instruction& instructio
 
 }  // namespace
 
-double TileProgram::l2_cost(const Instruction& instruction, const Cache& l2) const {
+// Rows start at multiples of g, the common divisor of the three sizes, so on average they touch
+// unit - g bytes more than their own.
+double Buffer::padding_to(Bytes unit) const {
+  const auto whole = [](Bytes bytes) { return static_cast<Count>(bytes.value()); };
+  if (row == Bytes(0) || unit == Bytes(0)) return 1;
+  const Count step = std::gcd(std::gcd(whole(pitch), whole(row)), whole(unit));
+  return 1 + (unit - Bytes(as_double(step))) / row;
+}
+
+double TileProgram::l2_cost(const Instruction& instruction, const Device& device) const {
+  // On B200 the merged share grows with the readers of a tile, up to about this many others.
+  constexpr double most_merged_at = 16;
+  const Cache& l2 = device.l2;
   const TileAddress& tile = instruction.tile;
   const Buffer& buffer = buffers[tile.buffer];
-  const double cost = buffer.row > Bytes(0) ? std::max(1.0, l2.least_access / buffer.row) : 1;
-  if (!instruction.reads_memory()) return buffer.atomic ? cost / l2.atomic_share : cost;
-  // Blocks that read the same tiles drift into step behind the one that misses them.
-  const auto shares_along = [&](std::size_t axis) {
-    return tile.stride[axis] == 0 && grids.front().extent[axis] > 1;
-  };
-  const bool merges = !bulk_copies && tile.multicast == 1 && (shares_along(0) || shares_along(1));
-  return merges ? cost * (1 - l2.merged_share) : cost;
+  const double cost = buffer.padding_to(l2.least_access);
+  if (!instruction.reads_memory()) return cost / (buffer.atomic ? l2.atomic_share : l2.write_share);
+  if (l2.merged_share == 0 || tile.multicast > 1) return cost;
+  const Grid& grid = grids.front();
+  const double readers =
+      grid.sharers(tile.stride, grid.reach(as_double(std::min(grid.blocks(), device.sm.count))));
+  return cost * (1 - l2.merged_share * std::min(1.0, (readers - 1) / most_merged_at));
+}
+
+bool TileProgram::multiplies() const {
+  return std::ranges::any_of(groups, [](const WarpGroup& group) {
+    return std::ranges::count(group.loop, Opcode::mma, &Instruction::opcode) > 0;
+  });
 }
 
 Count TileProgram::blocks() const {

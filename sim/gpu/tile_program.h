@@ -17,13 +17,22 @@ struct Buffer {
   Bytes tile;
   double resident = 0;   // share that starts in the last-level cache
   double alignment = 1;  // of its rows, as a share of a thread's widest access
-  Bytes run;  // consecutive bytes that DRAM gives for each row of a tile; 0 for the whole tile
-  Bytes row;  // that an SM asks for with each row of a tile; 0 for whole lines
+  Bytes run;    // consecutive bytes that DRAM gives for each row of a tile; 0 for the whole tile
+  Bytes row;    // that an SM asks for with each row of a tile; 0 for whole lines
+  Bytes pitch;  // from one such row to the next in memory; 0 if they adjoin
   bool atomic = false;  // stores add to it, in L2
 
   // The share of extra time that DRAM needs for it, to open a row for each run.
   [[nodiscard]] double run_cost(const Hbm& hbm) const {
     return run > Bytes(0) ? hbm.run_overhead / run : 0;
+  }
+  // The bytes that DRAM gives for each one used, to a block that has drifted from the neighbours
+  // with which it shares its runs.
+  [[nodiscard]] double stray_cost() const { return row > Bytes(0) ? std::max(1.0, run / row) : 1; }
+  // The bytes of the aligned pieces of size `unit` that its rows touch, for each byte of the rows.
+  [[nodiscard]] double padding_to(Bytes unit) const;
+  [[nodiscard]] Seconds dram_latency(const Hbm& hbm) const {
+    return hbm.latency + (run > Bytes(0) ? hbm.tail_latency : Seconds());
   }
 };
 
@@ -43,6 +52,7 @@ struct TileAddress {
     return offset + stride[0] * block[0] + stride[1] * block[1] + stride[2] * block[2] +
            stride[3] * block[3] + step_stride * step;
   }
+  bool operator==(const TileAddress&) const = default;
 };
 
 enum class Opcode {
@@ -51,6 +61,7 @@ enum class Opcode {
   store,    // a tile to device memory
   mma,      // on the tensor pipe, reading `bytes` of shared memory meanwhile
   vector,   // on the vector pipe, likewise
+  integer,  // addressing and counting on that pipe, at `sm.integer_share` of its rate
   special,  // exponentials and reciprocals
   shared,   // reads or writes `bytes` of shared memory
   scalar,   // dependent work that holds up the group for `cycles`, and no pipe
@@ -107,6 +118,7 @@ inline Instruction mma(Flops flops, Bytes operands = {}) { return {Opcode::mma, 
 inline Instruction vector(Flops flops, Bytes operands = {}) {
   return {Opcode::vector, flops, operands};
 }
+inline Instruction integer(Flops flops) { return {Opcode::integer, flops}; }
 inline Instruction special(Flops results) { return {Opcode::special, results}; }
 inline Instruction shared(Bytes bytes) { return {.opcode = Opcode::shared, .bytes = bytes}; }
 inline Instruction scalar(Cycles cycles) { return {.opcode = Opcode::scalar, .cycles = cycles}; }
@@ -156,7 +168,9 @@ struct TileProgram {
     return bytes_of(tile) / (tile.split ? tile.multicast : 1);
   }
   // The time that L2 needs for the instruction's bytes, over that for plain whole lines.
-  [[nodiscard]] double l2_cost(const Instruction& instruction, const Cache& l2) const;
+  [[nodiscard]] double l2_cost(const Instruction& instruction, const Device& device) const;
+  // Whether a loop uses the tensor pipe.
+  [[nodiscard]] bool multiplies() const;
   [[nodiscard]] Count blocks() const;
   [[nodiscard]] Count warps() const;
 };

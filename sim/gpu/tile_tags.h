@@ -19,7 +19,8 @@ inline std::uint32_t hash_of(TileKey key) {
 class TileTags {
  public:
   struct Line {
-    Cycles ready;  // when its fill arrives
+    Cycles ready;               // when its fill arrives
+    std::uint64_t holders = 0;  // a bit for each part of the cache that has all its lines
     bool dirty = false;
   };
   struct Lookup {

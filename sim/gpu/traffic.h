@@ -9,11 +9,13 @@ struct LevelBytes {
   Bytes l2;
   Bytes beyond_l2;
   Bytes dram;
+  Bytes crossing;  // between the parts of L2
 
   void add(const LevelBytes& other, double times) {
     l2 += other.l2 * times;
     beyond_l2 += other.beyond_l2 * times;
     dram += other.dram * times;
+    crossing += other.crossing * times;
   }
 };
 
@@ -23,6 +25,7 @@ struct Traffic {
 
   [[nodiscard]] Bytes l2() const { return read.l2 + written.l2; }
   [[nodiscard]] Bytes beyond_l2() const { return read.beyond_l2 + written.beyond_l2; }
+  [[nodiscard]] Bytes crossing() const { return read.crossing + written.crossing; }
   [[nodiscard]] Bytes dram() const { return read.dram + written.dram; }
 };
 

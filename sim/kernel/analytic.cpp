@@ -20,6 +20,8 @@ constexpr double requests_in_step = 8;
 // one fill from DRAM, and so many for one from the cache behind L2.
 constexpr double waiters_on_dram = 4;
 constexpr double waiters_on_cache = 2;
+// Later waves are out of step, and a block waits for DRAM if either of its operands does.
+constexpr double operands_in_step = 2;
 // Write-backs turn a channel round only while it also reads: at most so many bytes for each one
 // read.
 constexpr double writes_amid_reads = 4;
@@ -47,6 +49,44 @@ Cycles through_port(const gpu::TileAddress& tile, const gpu::TileProgram& progra
   const Bytes bytes = program.received(tile);
   const Cycles by_window = device.l2.latency * device.clock * (bytes / device.sm.bytes_in_flight);
   return std::max(bytes / device.sm.port_bandwidth, by_window / (tile.split ? 1 : tile.multicast));
+}
+
+bool is_lagged_wait(const Instruction& instruction) {
+  return instruction.opcode == Opcode::wait && instruction.lag > 0;
+}
+
+// The part of a loop between a wait and an arrival, that passes a turn from
+// one group to the next. Empty if the group takes no turns.
+std::span<const Instruction> turn_of(const gpu::WarpGroup& group, const gpu::TileProgram& program) {
+  const auto is_turn = [&](const Instruction& wait) {
+    return wait.opcode == Opcode::wait &&
+           std::ranges::any_of(program.groups, [&](const gpu::WarpGroup& other) {
+             return &other != &group && std::ranges::any_of(other.loop, [&](const Instruction& i) {
+               return i.opcode == Opcode::arrive && i.barrier == wait.barrier;
+             });
+           });
+  };
+  const auto begin = std::ranges::find_if(group.loop, is_turn);
+  const auto end = std::find_if(begin, group.loop.end(),
+                                [](const Instruction& i) { return i.opcode == Opcode::arrive; });
+  if (end == group.loop.end()) return {};
+  return {begin, end};
+}
+
+// How long after an even finish the last of a grid's unequal blocks ends, as a share of its
+// longest. Blocks in no useful order leave two thirds. Where they launch longest first, the shorter
+// ones even that out, which takes about three waves of them.
+double ragged_share(const gpu::Grid& grid, double wave) {
+  constexpr double unordered = 2.0 / 3;
+  constexpr double waves_to_even_out = 3;
+  const gpu::StepRange& steps = grid.steps;
+  const Count last = (grid.extent[steps.axis] - 1) / steps.repeat;
+  const auto length = [&](Count i) { return steps.end.at(i) - steps.first.at(i); };
+  const Count last_band = (grid.extent[0] - 1) % std::min(grid.band, grid.extent[0]) + 1;
+  const double ordered =
+      steps.axis == 1 && length(0) >= length(last) ? product(last_band, grid.extent[1]) : 0;
+  const double left = 1 - std::min(1.0, ordered / (waves_to_even_out * wave));
+  return unordered * left * left;
 }
 
 bool only_for_pieces(const gpu::Instruction& instruction) {
@@ -80,14 +120,47 @@ AnalyticLaunch::AnalyticLaunch(const gpu::TileProgram& program, const Device& de
     all = {all.total + own.total, std::max(all.longest, own.longest)};
   total_ = work_.of(blocks, all.total);
   memory_time_ = memory_time(
-      reads.load.l2 + total_.write_load, traffic_.beyond_l2(),
-      reads.load.dram + traffic_.written.dram + interrupting * gpu::turnaround_cost(device.hbm));
+      {reads.load.l2 + total_.write_load, traffic_.beyond_l2(),
+       reads.load.dram + traffic_.written.dram + interrupting * gpu::turnaround_cost(device.hbm),
+       traffic_.crossing()});
+  estimate_latencies(program);
+  trace_groups(program);
+
+  ReadLoad of_whole;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    of_whole.add(estimate.reads[i]);
+    if (steps.size() == 1 || blocks <= 2 * wave) continue;
+    const gpu::Work work = work_.of(as_double(program.grids[i].blocks()), steps[i].total);
+    phases_.push_back({busiest(work.busy) / sms, memory_time(estimate.reads[i].load)});
+  }
+  const double dealt = as_double(program.dealt_blocks);
+  whole_ = batch_of(blocks - dealt, all.total / blocks, as_double(all.longest), of_whole);
+  const gpu::StepSummary& last = steps.back();
+  whole_.ragged_steps =
+      as_double(last.longest - last.shortest) * ragged_share(program.grids.back(), wave);
+  if (dealt == 0) return;
+  // Stream-K gives each slot an equal share of the dealt steps. About half of the shares start in
+  // the middle of a block, and so make one more piece to merge.
+  const double shares = std::min(wave, dealt * whole_.steps);
+  const double longest = std::ceil(dealt * whole_.steps / shares);
+  dealt_ = batch_of(shares, longest, longest, estimate.reads.back());
+  for (const gpu::WarpGroup& group : program.groups) {
+    dealt_.extra = dealt_.extra + trace(group.epilogue, group, program, true);
+  }
+  total_.add(work_.per_extra_piece, shares / 2);
+}
+
+void AnalyticLaunch::estimate_latencies(const gpu::TileProgram& program) {
   Bytes distinct(1);
-  for (const gpu::Buffer& buffer : program.buffers) distinct += buffer.size;
+  Seconds dram_latency;
+  for (const gpu::Buffer& buffer : program.buffers) {
+    distinct += buffer.size;
+    dram_latency = std::max(dram_latency, buffer.dram_latency(device_.hbm));
+  }
   distinct = std::max(Bytes(1), distinct - traffic_.written.l2);
-  const Seconds cache_latency = device.last_cache().latency;
-  const Seconds to_dram = device.hbm.latency + device.hbm.tail_latency - cache_latency;
-  miss_latency_ =
+  const Seconds cache_latency = device_.last_cache().latency;
+  const Seconds to_dram = dram_latency - cache_latency;
+  first_trip_ =
       cache_latency + to_dram * std::min(1.0, requests_in_step * traffic_.read.dram / distinct);
   // The mean latency weighs each level by the share of requests that wait for it.
   const Bytes asked = std::max(traffic_.read.l2, Bytes(1));
@@ -96,37 +169,16 @@ AnalyticLaunch::AnalyticLaunch(const gpu::TileProgram& program, const Device& de
   const double beyond_l2 =
       std::clamp(waiters_on_cache * traffic_.read.beyond_l2 / asked, from_dram, 1.0);
   mean_latency_ =
-      device.l2.latency + (cache_latency - device.l2.latency) * beyond_l2 + to_dram * from_dram;
-  trace_groups(program);
-
-  ReadLoad of_whole;
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    of_whole.add(estimate.reads[i]);
-    if (steps.size() == 1 || blocks <= 2 * wave) continue;
-    const gpu::Work work = work_.of(as_double(program.grids[i].blocks()), steps[i].total);
-    const gpu::LevelBytes& read = estimate.reads[i].load;
-    phases_.push_back({busiest(work.busy) / sms, memory_time(read.l2, read.beyond_l2, read.dram)});
-  }
-  const double dealt = as_double(program.dealt_blocks);
-  whole_ = batch_of(blocks - dealt, all.total / blocks, as_double(all.longest), of_whole);
-  if (dealt == 0) return;
-  // Stream-K gives each slot an equal share of the dealt steps. About half of the shares start in
-  // the middle of a block, and so make one more piece to merge.
-  const double shares = std::min(wave, dealt * whole_.steps);
-  const double longest = std::ceil(dealt * whole_.steps / shares);
-  dealt_ = batch_of(shares, longest, longest, estimate.reads.back());
-  for (const gpu::WarpGroup& group : program.groups) {
-    const Path merging = trace(group.epilogue, group, program, true);
-    dealt_.extra = {dealt_.extra.cycles + merging.cycles, dealt_.extra.fixed + merging.fixed};
-  }
-  total_.add(work_.per_extra_piece, shares / 2);
+      device_.l2.latency + (cache_latency - device_.l2.latency) * beyond_l2 + to_dram * from_dram;
+  steady_trip_ = std::min(
+      first_trip_, device_.l2.latency + (mean_latency_ - device_.l2.latency) * operands_in_step);
 }
 
 // The levels of memory work at once, so the busiest one sets the time.
-Seconds AnalyticLaunch::memory_time(Bytes l2, Bytes beyond_l2, Bytes dram) const {
-  return std::max({l2 / device_.l2.bandwidth,
-                   device_.l3 ? beyond_l2 / device_.l3->bandwidth : Seconds(),
-                   dram / (device_.hbm.bandwidth * device_.hbm.efficiency)});
+Seconds AnalyticLaunch::memory_time(const gpu::LevelBytes& load) const {
+  return std::max({load.l2 / device_.l2.bandwidth, device_.l2.time_to_cross(load.crossing),
+                   device_.l3 ? load.beyond_l2 / device_.l3->bandwidth : Seconds(),
+                   load.dram / (device_.hbm.bandwidth * device_.hbm.efficiency)});
 }
 
 AnalyticLaunch::Batch AnalyticLaunch::batch_of(double blocks, double steps, double longest,
@@ -135,21 +187,22 @@ AnalyticLaunch::Batch AnalyticLaunch::batch_of(double blocks, double steps, doub
   return {.blocks = blocks,
           .steps = steps,
           .longest = longest,
-          .read_cost = memory_time(reads.load.l2, reads.load.beyond_l2, reads.load.dram) / asked};
+          .read_cost = memory_time(reads.load) / asked};
 }
 
 // Some grids wait for memory and others for the pipes, one after the other.
 Seconds AnalyticLaunch::phased_time(Hertz clock) const {
-  Seconds total = fill_.at(clock) + block_chain_.at(clock);
+  Seconds total = (fill_ + block_chain_).at({clock, first_trip_});
   for (const Path& phase : phases_) total += std::max(phase.cycles / clock, phase.fixed);
   return phases_.empty() ? Seconds() : total;
 }
 
 // The time for which a section holds up its group. With `dealt`, only what pieces add to it.
-AnalyticLaunch::Path AnalyticLaunch::trace(const std::vector<Instruction>& section,
+AnalyticLaunch::Path AnalyticLaunch::trace(std::span<const Instruction> section,
                                            const gpu::WarpGroup& group,
                                            const gpu::TileProgram& program, bool dealt) const {
   const Sm& sm = device_.sm;
+  constexpr Path trip{.trips = 1};
   Path path;
   Cycles background;
   Cycles beside;
@@ -160,14 +213,17 @@ AnalyticLaunch::Path AnalyticLaunch::trace(const std::vector<Instruction>& secti
     if (instruction.uses_memory() && (instruction.reads_memory() || !instruction.signals())) {
       const gpu::InstructionTiming timing =
           gpu::time_instruction(instruction, group, program, device_);
-      path.cycles += std::max(timing.busy, through_port(instruction.tile, program, device_));
+      path.cycles += std::max(
+          {timing.busy, timing.shared_busy, through_port(instruction.tile, program, device_)});
       if (!instruction.reads_memory()) continue;
       copy_latency = timing.latency;
-      if (!instruction.signals()) path.fixed += dealt ? device_.l2.latency : miss_latency_;
+      const bool hits = dealt || rereads(section, instruction) ||
+                        program.buffers[instruction.tile.buffer].resident == 1;
+      if (!instruction.signals()) path = path + (hits ? Path{.fixed = device_.l2.latency} : trip);
       reads_pending |= instruction.signals();
     } else if (instruction.opcode == Opcode::wait) {
       if (instruction.lag == 0 && std::exchange(reads_pending, false)) {
-        path.fixed += miss_latency_;
+        path.trips += 1;
         path.cycles += sm.barrier_latency;
       }
     } else if (!instruction.uses_memory()) {
@@ -189,51 +245,59 @@ AnalyticLaunch::Path AnalyticLaunch::trace(const std::vector<Instruction>& secti
   return path;
 }
 
+// Operands with barriers of their own, such as keys and values, each have a ring of buffers. A wait
+// for the group's own copies is no ring: it lets `lag` steps share one trip to memory.
+AnalyticLaunch::Path AnalyticLaunch::trace_loaders(const gpu::WarpGroup& group,
+                                                   const gpu::TileProgram& program) {
+  const Path barrier{device_.sm.barrier_latency};
+  constexpr Path trip{.trips = 1};
+  const Path step = trace(group.loop, group, program, false);
+  const auto refill = std::ranges::find_if(group.loop, is_lagged_wait);
+  double rings = 0;
+  Cycles issuing;
+  for (const Instruction& each : group.loop) {
+    issuing += each.cycles;
+    if (each.opcode != Opcode::wait) continue;
+    const bool own = std::ranges::any_of(group.loop, [&](const Instruction& copy) {
+      return copy.reads_memory() && copy.barrier == each.barrier;
+    });
+    if (own && each.lag > 0 && &each != &*refill) {
+      copy_chain_ = (step + barrier + trip) * ratio(1, each.lag);
+    } else {
+      ++rings;
+    }
+  }
+  copy_chain_.cycles = std::max(copy_chain_.cycles, issuing);
+  copy_chain_.fixed = step.fixed;
+  stages_ = as_double(refill->lag) * rings;
+  stage_cycle_ = step + (barrier * 2 + trip) * rings;
+  return trace(group.prologue, group, program, false) + Path{step.cycles / rings, step.fixed} +
+         barrier + trip;
+}
+
 void AnalyticLaunch::trace_groups(const gpu::TileProgram& program) {
-  const Sm& sm = device_.sm;
-  Path fetch;
+  const Pace pace{device_.clock, steady_trip_};
+  bool refills_late = false;
+  Path epilogue;
   for (const gpu::WarpGroup& group : program.groups) {
-    const auto refill =
-        std::find_if(group.loop.begin(), group.loop.end(),
-                     [](const Instruction& i) { return i.opcode == Opcode::wait && i.lag > 0; });
-    const bool prefetches =
-        refill != group.loop.end() &&
-        std::any_of(refill, group.loop.end(), std::mem_fn(&Instruction::reads_memory));
-    const Path step = trace(group.loop, group, program, false);
-    const Path before = trace(group.prologue, group, program, false);
-    if (prefetches) {
-      // Operands with barriers of their own, such as keys and values, each have a ring of buffers.
-      // A wait for the group's own copies is no ring: it lets `lag` steps share one trip to memory.
-      Count rings = 0;
-      for (const Instruction& wait : group.loop) {
-        if (wait.opcode != Opcode::wait) continue;
-        const bool own = std::any_of(group.loop.begin(), group.loop.end(), [&](const auto& copy) {
-          return copy.reads_memory() && copy.barrier == wait.barrier;
-        });
-        if (own && wait.lag > 0 && &wait != &*refill) {
-          copy_chain_ = {(step.cycles + sm.barrier_latency) / wait.lag, miss_latency_ / wait.lag};
-        } else {
-          ++rings;
-        }
-      }
-      stages_ = product(refill->lag, rings);
-      Cycles issuing;
-      for (const Instruction& instruction : group.loop) issuing += instruction.cycles;
-      copy_chain_.cycles = std::max(copy_chain_.cycles, issuing);
-      fetch = {step.cycles / as_double(rings) + sm.barrier_latency, miss_latency_};
-      fill_ = {before.cycles + fetch.cycles, fetch.fixed};
-      stage_cycle_ = {step.cycles + sm.barrier_latency * as_double(2 * rings),
-                      miss_latency_ * as_double(rings)};
+    if (std::any_of(std::ranges::find_if(group.loop, is_lagged_wait), group.loop.end(),
+                    std::mem_fn(&Instruction::reads_memory))) {
+      fill_ = trace_loaders(group, program);
+      refills_late = std::ranges::any_of(group.prologue, is_lagged_wait);
       continue;
     }
-    const Path after = trace(group.epilogue, group, program, false);
-    const Path ends = {before.cycles + after.cycles, before.fixed + after.fixed};
+    const Path step = trace(group.loop, group, program, false);
+    epilogue = trace(group.epilogue, group, program, false);
+    const Path ends = trace(group.prologue, group, program, false) + epilogue;
+    if (const auto turn = turn_of(group, program); !turn.empty())
+      turn_chain_.cycles += trace(turn, group, program, false).cycles + device_.sm.barrier_latency;
     ends_overlap_ |= group.loop.empty();
-    if (step.at(device_.clock) > step_chain_.at(device_.clock)) step_chain_ = step;
-    if (ends.at(device_.clock) > block_chain_.at(device_.clock)) block_chain_ = ends;
+    if (step.at(pace) > step_chain_.at(pace)) step_chain_ = step;
+    if (ends.at(pace) > block_chain_.at(pace)) block_chain_ = ends;
   }
   stage_cycle_.cycles += step_chain_.cycles;
-  fill_.cycles += sm.dispatch_latency;
+  if (refills_late && fill_.at(pace) > epilogue.at(pace)) refill_ = fill_ + epilogue * -1;
+  fill_.cycles += device_.sm.dispatch_latency;
 }
 
 // The time that shared resources need for `work` of each of `resident` blocks on an SM, with
@@ -254,10 +318,10 @@ Seconds AnalyticLaunch::share_time(const Batch& batch, const gpu::Work& work, do
 // buffers, and its share of the SM and the memory. A lone block whose chain is the limit has
 // nothing to queue behind, so the limits then do not contend.
 Seconds AnalyticLaunch::step_time(const Batch& batch, double resident, double active,
-                                  Hertz clock) const {
-  const Seconds alone = std::max({step_chain_.at(clock), copy_chain_.at(clock),
-                                  stages_ > 0 ? stage_cycle_.at(clock) / stages_ : Seconds()});
-  const Seconds shared = share_time(batch, work_.per_step, resident, active, clock);
+                                  Pace pace) const {
+  const Seconds alone = std::max({step_chain_.at(pace), copy_chain_.at(pace), turn_chain_.at(pace),
+                                  stages_ > 0 ? stage_cycle_.at(pace) / stages_ : Seconds()});
+  const Seconds shared = share_time(batch, work_.per_step, resident, active, pace.clock);
   const bool queues = resident > 1 || alone < shared * 0.99;
   return queues ? contended(alone, shared) : std::max(alone, shared);
 }
@@ -266,27 +330,28 @@ Seconds AnalyticLaunch::step_time(const Batch& batch, double resident, double ac
 // overlapped wave, one block's fill and epilogue hide behind another's loop.
 Seconds AnalyticLaunch::block_time(const Batch& batch, double steps, double active, bool overlapped,
                                    Hertz clock) const {
+  const Pace pace{clock, overlapped ? steady_trip_ : first_trip_};
   const double resident = std::ceil(active / as_double(device_.sm.count));
-  const Seconds extra = batch.extra.at(clock);
-  const Seconds alone = block_chain_.at(clock) + extra;
-  const Seconds own_step = step_time(batch, 1, 1, clock);
+  const Seconds extra = batch.extra.at(pace);
+  const Seconds alone = block_chain_.at(pace) + extra;
+  const Seconds own_step = step_time(batch, 1, 1, pace);
   if (overlapped && resident > 1) {
-    const Seconds own = (persistent_ ? Seconds() : fill_.at(clock)) + own_step * steps + alone;
+    const Seconds own = (persistent_ ? refill_ : fill_).at(pace) + own_step * steps + alone;
     return contended(own, std::max(share_time(batch, work_.of(1, steps), resident, active, clock),
-                                   step_time(batch, resident, active, clock) * steps));
+                                   step_time(batch, resident, active, pace) * steps));
   }
-  const Seconds loop = step_time(batch, resident, active, clock) * steps;
+  const Seconds loop = step_time(batch, resident, active, pace) * steps;
   const Seconds ends = std::max(alone, share_time(batch, work_.per_block, resident, active, clock));
   if (overlapped && persistent_) {
     // The next block's tiles arrive during the epilogue.
-    const Seconds computing = own_step * steps;
+    const Seconds computing = own_step * steps + refill_.at(pace);
     return std::max(loop, ends_overlap_ ? contended(computing, ends) + extra : computing + ends);
   }
   // The last step's computation follows its tiles, however slowly they came.
-  const Seconds drain =
-      stages_ > 0 ? std::min(step_chain_.at(clock), loop / std::max(steps, 1.0) - own_step)
-                  : Seconds();
-  return fill_.at(clock) + loop + drain + ends;
+  const Seconds drain = stages_ > 0
+                            ? std::min(step_chain_.at(pace), loop / std::max(steps, 1.0) - own_step)
+                            : Seconds();
+  return fill_.at(pace) + loop + drain + ends;
 }
 
 // The first wave starts cold, later ones overlap their predecessors, and a partial last wave has
@@ -304,8 +369,11 @@ Seconds AnalyticLaunch::batch_time(const Batch& batch, bool first, Hertz clock) 
   const Seconds opening = block_time(batch, batch.steps, wave, hidden_fill, clock);
   const Seconds steady = block_time(batch, batch.steps, wave, true, clock);
   if (batch.longest > batch.steps + 1) {
-    // Blocks of unequal length keep every slot busy, and end half a step apart on average.
-    const Seconds even = opening + steady * (waves - 1) + block_time(batch, 1, 1, true, clock) / 2;
+    // Blocks of unequal length keep every slot busy, and end at least half a step apart on average.
+    const Seconds even =
+        opening + steady * (waves - 1) +
+        std::max(block_time(batch, 1, 1, true, clock) / 2,
+                 step_time(batch, 1, 1, {clock, steady_trip_}) * batch.ragged_steps);
     return std::max(even, block_time(batch, batch.longest, wave, hidden_fill, clock));
   }
   const double tail = batch.blocks - std::floor(waves) * wave;
@@ -318,7 +386,7 @@ Seconds AnalyticLaunch::time(Hertz clock) const {
   if (whole_.blocks > 0) total += std::max(batch_time(whole_, true, clock), phased_time(clock));
   if (dealt_.blocks > 0) total += batch_time(dealt_, whole_.blocks == 0, clock);
   // The last store takes a trip to L2. No launch beats its memory traffic or its busiest pipe.
-  const Seconds ramp = device_.sm.dispatch_latency / clock + miss_latency_;
+  const Seconds ramp = device_.sm.dispatch_latency / clock + first_trip_;
   total = std::max(total + device_.l2.latency, memory_time_ + ramp);
   return std::max(total, busiest(total_.busy) / as_double(device_.sm.count) / clock);
 }

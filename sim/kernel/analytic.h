@@ -16,12 +16,25 @@ class AnalyticLaunch {
   [[nodiscard]] gpu::LaunchStats counts() const { return {.work = total_, .traffic = traffic_}; }
 
  private:
-  // A time of which one part follows the clock and the other does not.
+  // What turns a Path into a time.
+  struct Pace {
+    Hertz clock;
+    Seconds trip;  // until all the tiles of a step have come
+  };
+
+  // A chain of dependent work: cycles of the SM, hits in L2, and trips that may go on to DRAM.
   struct Path {
     Cycles cycles;
     Seconds fixed;
+    double trips = 0;
 
-    [[nodiscard]] Seconds at(Hertz clock) const { return cycles / clock + fixed; }
+    [[nodiscard]] Seconds at(Pace pace) const {
+      return cycles / pace.clock + fixed + pace.trip * trips;
+    }
+    Path operator+(const Path& other) const {
+      return {cycles + other.cycles, fixed + other.fixed, trips + other.trips};
+    }
+    Path operator*(double times) const { return {cycles * times, fixed * times, trips * times}; }
   };
 
   // Blocks that are timed alike: those that run whole, or stream-K's shares of the rest.
@@ -29,22 +42,25 @@ class AnalyticLaunch {
     double blocks = 0;
     double steps = 0;  // mean
     double longest = 0;
+    double ragged_steps = 0;                   // by which the last block ends after the mean one
     Path extra;                                // for each block
     decltype(Seconds() / Bytes(1)) read_cost;  // on the busiest level, per byte asked of L2
   };
 
-  [[nodiscard]] Seconds memory_time(Bytes l2, Bytes beyond_l2, Bytes dram) const;
+  [[nodiscard]] Seconds memory_time(const gpu::LevelBytes& load) const;
   [[nodiscard]] Batch batch_of(double blocks, double steps, double longest,
                                const ReadLoad& reads) const;
   [[nodiscard]] Seconds phased_time(Hertz clock) const;
+  void estimate_latencies(const gpu::TileProgram& program);
   void trace_groups(const gpu::TileProgram& program);
-  [[nodiscard]] Path trace(const std::vector<gpu::Instruction>& section,
-                           const gpu::WarpGroup& group, const gpu::TileProgram& program,
-                           bool dealt) const;
+  // Returns the time from its first instruction until the first step can compute.
+  Path trace_loaders(const gpu::WarpGroup& group, const gpu::TileProgram& program);
+  [[nodiscard]] Path trace(std::span<const gpu::Instruction> section, const gpu::WarpGroup& group,
+                           const gpu::TileProgram& program, bool dealt) const;
   [[nodiscard]] Seconds share_time(const Batch& batch, const gpu::Work& work, double resident,
                                    double active, Hertz clock) const;
   [[nodiscard]] Seconds step_time(const Batch& batch, double resident, double active,
-                                  Hertz clock) const;
+                                  Pace pace) const;
   [[nodiscard]] Seconds block_time(const Batch& batch, double steps, double active, bool overlapped,
                                    Hertz clock) const;
   [[nodiscard]] Seconds batch_time(const Batch& batch, bool first, Hertz clock) const;
@@ -62,13 +78,17 @@ class AnalyticLaunch {
   // waves to keep them apart.
   std::vector<Path> phases_;
   Seconds mean_latency_;  // of a byte
-  Seconds miss_latency_;  // until all the tiles of a step have come
+  // A trip of the first wave, whose blocks all wait for the same misses, and one of a later wave.
+  Seconds first_trip_;
+  Seconds steady_trip_;
 
   Seconds memory_time_;  // of the whole launch, on its busiest level
 
   Path step_chain_;   // the longest way through one step of one group
   Path stage_cycle_;  // from freeing a stage until it is free again
   Path copy_chain_;   // a step's share of the wait for copies, where few may be in flight
+  Path turn_chain_;   // the parts of a step that groups run one at a time
+  Path refill_;       // by which a persistent block's next tiles come after its epilogue
   Path block_chain_;  // prologue and epilogue
   Path fill_;         // until the first step can compute
   double stages_ = 0;

@@ -52,14 +52,15 @@ KernelResult evaluate(const Lowering& lowering, const Device& device,
 
   KernelResult result;
   result.clock = result.main_clock =
-      gpu::governed_clock(device, switching(), conditions.load, time_at);
+      gpu::governed_clock(device, switching(), conditions.load, time_at, conditions.pause);
   if (conditions.fidelity == Fidelity::cycle) {
     for (std::size_t i = 0; i < launches.size(); ++i) {
       Launch& launch = launches[i];
       launch.stats = gpu::simulate(lowering.launches[i], device, result.clock, conditions.engine);
       launch.correction = launch.stats.cycles / result.clock / launch.time(result.clock);
     }
-    result.clock = gpu::governed_clock(device, switching(), conditions.load, time_at);
+    result.clock =
+        gpu::governed_clock(device, switching(), conditions.load, time_at, conditions.pause);
   }
   result.time = fixed;
   result.launch_times.reserve(launches.size());
@@ -81,12 +82,15 @@ std::vector<Utilization> utilization_of(const KernelResult& result, const Device
   const Seconds time = stats.cycles / result.main_clock;
   const Cycles all_sms = stats.cycles * as_double(device.sm.count);
   std::vector<Utilization> shares;
-  shares.reserve(gpu::pipe_count + 4);
+  shares.reserve(gpu::pipe_count + 5);
   for (std::size_t pipe = 0; pipe < gpu::pipe_count; ++pipe) {
     shares.push_back({gpu::pipe_names[pipe], stats.work.busy[pipe] / all_sms});
   }
   shares.push_back({"sm port", stats.work.received / device.sm.port_bandwidth / all_sms});
   shares.push_back({"l2", std::min(1.0, stats.traffic.l2() / device.l2.bandwidth / time)});
+  if (const Seconds crossing = device.l2.time_to_cross(stats.traffic.crossing());
+      crossing > Seconds(0))
+    shares.push_back({"l2 link", std::min(1.0, crossing / time)});
   if (device.l3) shares.push_back({"l3", stats.traffic.beyond_l2() / device.l3->bandwidth / time});
   shares.push_back({"dram", stats.traffic.dram() / device.hbm.bandwidth / time});
   return shares;

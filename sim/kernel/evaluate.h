@@ -12,6 +12,7 @@ struct Conditions {
   gpu::Load load = gpu::Load::sustained;
   gpu::EngineOptions engine;
   bool constant_weights = false;
+  Seconds pause;  // between calls
 };
 
 struct Utilization {

@@ -21,8 +21,18 @@ constexpr auto resources = std::to_array<Resource>({
     {{"shared memory", "sm.shared_memory.bandwidth"},
      [](Device& d) { d.sm.shared_bandwidth *= more; }},
     {{"load/store", "sm.load_store_rate"}, [](Device& d) { d.sm.load_store_rate *= more; }},
+    {{"issue", "sm.issue_rate"}, [](Device& d) { d.sm.issue_rate *= more; }},
     {{"dram", "hbm.bandwidth"}, [](Device& d) { d.hbm.bandwidth *= more; }},
     {{"l2", "l2.bandwidth"}, [](Device& d) { d.l2.bandwidth *= more; }},
+    {{"l2 link", "l2.link_bandwidth"},
+     [](Device& d) {
+       if (d.dies == 1) d.l2.link_bandwidth *= more;
+     }},
+    {{"die link", "dies.link_bandwidth"},
+     [](Device& d) {
+       if (d.dies > 1) d.l2.link_bandwidth *= more;
+     }},
+    {{"l2 capacity", "l2.capacity"}, [](Device& d) { d.l2.capacity *= more; }},
     {{"l3", "l3.bandwidth"},
      [](Device& d) {
        if (d.l3) d.l3->bandwidth *= more;
@@ -33,6 +43,8 @@ constexpr auto resources = std::to_array<Resource>({
     {{"latency", "hbm.latency"}, [](Device& d) { d.hbm.latency *= 1 / more; }},
     {{"copy engine", "sm.bulk_copy_latency"},
      [](Device& d) { d.sm.bulk_copy_latency *= 1 / more; }},
+    {{"address translation", "sm.translation_interval"},
+     [](Device& d) { d.sm.translation_interval *= 1 / more; }},
     {{"block dispatch", "sm.dispatch_latency"},
      [](Device& d) { d.sm.dispatch_latency *= 1 / more; }},
     {{"launch", "launch_latency"}, [](Device& d) { d.launch_latency *= 1 / more; }},

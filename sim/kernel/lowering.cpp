@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace rooftile::kernel {
@@ -33,6 +34,15 @@ std::string to_text(const Tiling& tiling) {
   if (tiling.split > 1) parts.push_back(fmt::format("split {} ways", tiling.split));
   if (tiling.stream_k.value_or(false)) parts.emplace_back("stream-K");
   return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+void add_lookups(Count count, gpu::TileProgram& program, std::vector<gpu::Instruction>& section) {
+  constexpr Bytes sector{32};
+  if (count == 0) return;
+  auto tables = std::ranges::find(program.buffers, "tables", &gpu::Buffer::name);
+  const auto buffer = static_cast<int>(tables - program.buffers.begin());
+  if (tables == program.buffers.end()) program.add_buffer({"tables", sector, sector, 1});
+  section.insert(section.end(), count, gpu::load({buffer}));
 }
 
 MathFormat math_format_of(const Precision& precision, const Device& device) {

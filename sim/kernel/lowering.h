@@ -71,6 +71,10 @@ struct Target {
   Tiling wanted;
 };
 
+// Appends `count` loads that each need the one before, as of a block's work and then its page
+// table. They are small, and hit in L2.
+void add_lookups(Count count, gpu::TileProgram& program, std::vector<gpu::Instruction>& section);
+
 // The format in which the device multiplies such operands.
 MathFormat math_format_of(const Precision& precision, const Device& device);
 // Whether values stored as `dtype` must be converted to be multiplied in `format`.

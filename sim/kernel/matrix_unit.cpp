@@ -8,12 +8,11 @@
 
 namespace rooftile::kernel {
 
-MatrixUnit::MatrixUnit(const Target& target, MathFormat format, std::string_view preferred,
-                       bool may_specialize, bool may_swap)
-    : device_(target.device), known_(target.wanted.known), format_(format), swaps_(may_swap) {
+MatrixUnit::MatrixUnit(const Target& target, MathFormat format, const KernelDesign& design)
+    : device_(target.device), known_(target.wanted.known), format_(format), design_(design) {
   const std::vector<MatrixInstruction>& known = device_.tensor.instructions;
   const std::string& wanted = target.wanted.instruction;
-  const std::string_view name = wanted.empty() ? preferred : wanted;
+  const std::string_view name = wanted.empty() ? design.instruction : wanted;
   auto found =
       std::find_if(known.begin(), known.end(), [&](const auto& i) { return i.name == name; });
   if (found == known.end() && name != "vector") {
@@ -25,7 +24,7 @@ MatrixUnit::MatrixUnit(const Target& target, MathFormat format, std::string_view
     found = known.begin();
   }
   if (found != known.end() && device_.tensor.speedup(format) > 0) shape_ = &*found;
-  specialized_ = known_.specialized.value_or(may_specialize) && reads_shared() &&
+  specialized_ = known_.specialized.value_or(design.specialized) && reads_shared() &&
                  device_.sm.copy == CopyPath::bulk;
   // The description gives the cluster that libraries use. CUDA guarantees a kernel up to eight.
   const Count most = device_.sm.max_cluster > 1 ? std::max<Count>(8, device_.sm.max_cluster) : 1;
@@ -37,7 +36,7 @@ MatrixUnit::MatrixUnit(const Target& target, MathFormat format, std::string_view
 
 Count MatrixUnit::cluster() const {
   if (known_.cluster > 0) return known_.cluster;
-  return specialized_ ? device_.sm.max_cluster : 1;
+  return specialized_ ? std::min(device_.sm.max_cluster, design_.max_cluster) : 1;
 }
 
 Bytes MatrixUnit::room_for_sums() const {
@@ -60,13 +59,13 @@ bool MatrixUnit::fits(Count m, Count n) const {
   // An instruction that spans two SMs also comes in half its height, at half the rate.
   const Count edge = long_edge() / (shape_ != nullptr ? shape_->sms : 1);
   return (m % edge == 0 && n % short_edge() == 0) ||
-         (swaps_ && n % edge == 0 && m % short_edge() == 0);
+         (design_.swaps && n % edge == 0 && m % short_edge() == 0);
 }
 
 Count MatrixUnit::padded_area(Count m, Count n) const {
   const Count as_given = round_up(m, long_edge()) * round_up(n, short_edge());
-  return swaps_ ? std::min(as_given, round_up(n, long_edge()) * round_up(m, short_edge()))
-                : as_given;
+  return design_.swaps ? std::min(as_given, round_up(n, long_edge()) * round_up(m, short_edge()))
+                       : as_given;
 }
 
 Bytes MatrixUnit::operand_traffic(const TileProduct& tile, Count warps) const {
@@ -77,7 +76,7 @@ Bytes MatrixUnit::operand_traffic(const TileProduct& tile, Count warps) const {
     const Count strips = ceil_div(tile.m, long_edge());
     const Bytes as_given = left + right * as_double(strips);
     // Teams that outnumber the strips divide the columns, and read the same rows.
-    if (!swaps_)
+    if (!design_.swaps)
       return as_given +
              left * as_double(ceil_div(warps / team(), strips) - (warps >= team() ? 1 : 0));
     const Bytes swapped = right + left * as_double(ceil_div(tile.n, long_edge()));
@@ -99,13 +98,14 @@ gpu::Instruction MatrixUnit::multiply(const TileProduct& tile, Count warps) cons
 }
 
 gpu::TileProgram MatrixUnit::program(std::string name) const {
-  gpu::TileProgram program{.name = std::move(name),
-                           .format = format_,
-                           .bulk_copies = known_.bulk_copies.value_or(specialized_),
-                           .persistent = known_.persistent.value_or(specialized_),
-                           .keeps_neighbours_together = true};
+  gpu::TileProgram program{
+      .name = std::move(name),
+      .format = format_,
+      .bulk_copies = copies_in_bulk(),
+      .persistent = known_.persistent.value_or(specialized_ && design_.persistent),
+      .keeps_neighbours_together = true};
   if (shape_ != nullptr) program.matrix_instruction = shape_ - device_.tensor.instructions.data();
-  program.buffers.reserve(5);
+  program.buffers.reserve(6);
   program.groups.reserve(4);
   return program;
 }
@@ -120,7 +120,8 @@ void MatrixUnit::allocate(gpu::TileProgram& program, Bytes stage, Count stages, 
                        fp32_size * working * product(program.warps(), sm.warp_size);
   (sums_in_tensor_memory() ? program.tensor_memory : program.registers) += sums;
   // Specialised kernels take the whole register file, and pass the loaders' share to the others.
-  if (specialized_) program.registers = std::max(program.registers, sm.registers);
+  const Count most_blocks = design_.max_blocks > 0 ? design_.max_blocks : specialized_ ? 1 : 0;
+  if (most_blocks > 0) program.registers = std::max(program.registers, sm.registers / most_blocks);
   known_.set_resources(program, sm);
 }
 

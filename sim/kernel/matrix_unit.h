@@ -13,13 +13,25 @@ struct TileProduct {
   Bytes right;  // likewise, of the k x n one
 };
 
+// How a library builds a kernel, where nothing is known of the compiled one.
+struct KernelDesign {
+  std::string_view instruction;
+  bool specialized = true;
+  bool swaps = true;  // the n x k operand can take the instruction's long side
+  // These three say what a specialised kernel does.
+  bool overlapped = true;
+  bool persistent = true;
+  bool bulk_copies = true;
+  Count max_cluster = 16;
+  Count max_blocks = 0;
+};
+
 // How a kernel multiplies: with one of the device's matrix instructions, or on the vector pipe.
 class MatrixUnit {
  public:
-  // Takes the instruction that the target wants, or else `preferred` if the device has it, or else
+  // Takes the instruction that the target wants, or else the design's if the device has it, or else
   // the device's first; but the vector pipe where the format has no matrix hardware.
-  MatrixUnit(const Target& target, MathFormat format, std::string_view preferred,
-             bool may_specialize, bool may_swap = true);
+  MatrixUnit(const Target& target, MathFormat format, const KernelDesign& design);
 
   [[nodiscard]] std::string name() const { return shape_ != nullptr ? shape_->name : "vector"; }
   // Tiles are multiples of these. Either operand can take either side.
@@ -33,7 +45,7 @@ class MatrixUnit {
   [[nodiscard]] bool specialized() const { return specialized_; }
   // Products run asynchronously, and each team of warps has rows of its own.
   [[nodiscard]] bool overlaps() const {
-    return known_.overlapped.value_or(specialized_) && reads_shared();
+    return known_.overlapped.value_or(specialized_ && design_.overlapped) && reads_shared();
   }
   // Blocks that share one read of an operand, unless the problem has too few.
   [[nodiscard]] Count cluster() const;
@@ -41,7 +53,9 @@ class MatrixUnit {
     return reads_shared() && device_.sm.tensor_memory > Bytes(0);
   }
   // Two SMs can run it as one.
-  [[nodiscard]] bool pairs() const { return specialized_ && shape_->sms > 1; }
+  [[nodiscard]] bool pairs() const {
+    return specialized_ && shape_->sms > 1 && design_.max_cluster > 1;
+  }
   // The most that a block's sums may take, with room left for what else it keeps there.
   [[nodiscard]] Bytes room_for_sums() const;
   [[nodiscard]] FlopsPerCycle rate() const;
@@ -50,7 +64,7 @@ class MatrixUnit {
 
   // Threads copy the tiles to shared memory, 16 bytes at a time, without waiting for them.
   [[nodiscard]] bool copies_by_thread() const {
-    return device_.sm.copy != CopyPath::registers && !known_.bulk_copies.value_or(specialized_);
+    return device_.sm.copy != CopyPath::registers && !copies_in_bulk();
   }
 
   [[nodiscard]] Bytes operand_traffic(const TileProduct& tile, Count warps) const;
@@ -64,12 +78,16 @@ class MatrixUnit {
                 double working = 48) const;
 
  private:
+  [[nodiscard]] bool copies_in_bulk() const {
+    return known_.bulk_copies.value_or(specialized_ && design_.bulk_copies);
+  }
+
   const Device& device_;
   const KnownKernel& known_;
   MathFormat format_;
+  KernelDesign design_;
   const MatrixInstruction* shape_ = nullptr;
   bool specialized_;
-  bool swaps_;  // the n x k operand can take the instruction's long side
 };
 
 }  // namespace rooftile::kernel

@@ -90,6 +90,7 @@ void write_launch(const gpu::TileProgram& program, const Device& device,
     if (buffer.alignment != 1) own.set_alignment(buffer.alignment);
     if (buffer.run > Bytes(0)) own.set_run(buffer.run.value());
     if (buffer.row > Bytes(0)) own.set_row(buffer.row.value());
+    if (buffer.pitch > Bytes(0)) own.set_pitch(buffer.pitch.value());
     if (buffer.atomic) own.set_atomic(true);
   }
   for (const gpu::WarpGroup& group : program.groups) {

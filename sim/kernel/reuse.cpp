@@ -2,36 +2,29 @@
 
 #include <cmath>
 
+#include "sim/gpu/drift.h"
+
 namespace rooftile::kernel {
 namespace {
 
+using gpu::Extents;
 using gpu::grid_rank;
-using Extents = std::array<double, grid_rank>;
 
 // One memory instruction, over one grid.
 struct Access {
   int buffer = 0;
   bool writes = false;
+  bool in_loop = false;
   Bytes requested;  // of L2, by one block
   double l2_cost = 1;
   Bytes per_block;                       // distinct
   std::array<bool, grid_rank> shared{};  // blocks along the axis touch the same tiles
 };
 
-// How far along each axis a run of consecutive blocks reaches, on average.
-Extents coverage(const gpu::Grid& grid, double blocks) {
-  const double x = as_double(grid.extent[0]);
-  const double y = as_double(grid.extent[1]);
-  const double z = as_double(grid.extent[2]);
-  const double band = x / as_double(ceil_div(grid.extent[0], std::min(grid.band, grid.extent[0])));
-  const double across = std::min({x, blocks, std::max(band, blocks / y)});
-  return {across, std::min(y, blocks / across), std::clamp(blocks / (x * y), 1.0, z),
-          std::max(1.0, blocks / (x * y * z))};
-}
-
 class GridReuse {
  public:
-  GridReuse(const gpu::TileProgram& program, const gpu::Grid& grid, double steps, const Cache& l2)
+  GridReuse(const gpu::TileProgram& program, const gpu::Grid& grid, double steps,
+            const Device& device)
       : grid_(grid) {
     accesses_.reserve(8);
     for (const gpu::WarpGroup& group : program.groups) {
@@ -40,7 +33,8 @@ class GridReuse {
           if (instruction.uses_memory() && instruction.pieces != gpu::Pieces::others &&
               instruction.pieces != gpu::Pieces::merging) {
             add(instruction, program.bytes_of(instruction.tile), section == &group.loop, steps);
-            accesses_.back().l2_cost = program.l2_cost(instruction, l2);
+            if (rereads(*section, instruction)) accesses_.back().per_block = {};
+            accesses_.back().l2_cost = program.l2_cost(instruction, device);
           }
         }
       }
@@ -53,7 +47,7 @@ class GridReuse {
   [[nodiscard]] Extents sharing(const Cache& cache, double wave) const {
     const Bytes capacity = cache.capacity / cache.instances;
     const double together = std::min(wave, as_double(grid_.blocks())) / as_double(cache.instances);
-    const Extents in_wave = coverage(grid_, std::max(1.0, together));
+    const Extents in_wave = grid_.reach(std::max(1.0, together));
     const double band = product(std::min(grid_.band, grid_.extent[0]), grid_.extent[1]);
     const double plane = product(grid_.extent[0], grid_.extent[1]);
     // The blocks that are launched between two neighbours along each axis.
@@ -71,7 +65,7 @@ class GridReuse {
   }
 
   [[nodiscard]] Bytes footprint(double blocks) const {
-    const Extents reach = coverage(grid_, std::max(1.0, blocks));
+    const Extents reach = grid_.reach(std::max(1.0, blocks));
     Bytes total;
     for (const Access& access : accesses_)
       total += access.per_block * blocks / sharers(access, reach);
@@ -90,14 +84,13 @@ class GridReuse {
     Access access{
         .buffer = instruction.tile.buffer,
         .writes = !instruction.reads_memory(),
+        .in_loop = in_loop,
         .requested = tile * (in_loop ? steps : 1) / instruction.tile.multicast,
         .per_block = tile * (in_loop ? steps / as_double(instruction.tile.step_repeat) : 1)};
     for (std::size_t axis = 0; axis < grid_rank; ++axis) {
       access.shared[axis] = instruction.tile.stride[axis] == 0;
     }
-    const gpu::StepRange& range = grid_.steps;
-    const bool disjoint_steps = range.first.scale != 0 && range.first.at(1) == range.end.at(0);
-    if (in_loop && disjoint_steps) access.shared[range.axis] = false;
+    if (in_loop && grid_.splits_steps()) access.shared[grid_.steps.axis] = false;
     accesses_.push_back(access);
   }
 
@@ -110,6 +103,7 @@ struct Misses {
   std::size_t part = 0;
   int buffer = 0;
   bool writes = false;
+  bool in_loop = false;
   gpu::LevelBytes bytes;
   double l2_cost = 1;
 };
@@ -127,25 +121,35 @@ void add_grid(const GridReuse& reuse, double blocks, double dealt, std::size_t p
   for (const Access& access : reuse.accesses()) {
     const double by_l2 = GridReuse::sharers(access, in_l2);
     const double by_last = GridReuse::sharers(access, in_last);
-    const double whole = blocks - dealt;
-    misses.push_back({part,
-                      access.buffer,
-                      access.writes,
-                      {access.requested * whole, access.per_block * whole / by_l2,
-                       access.per_block * whole / by_last},
-                      access.l2_cost});
-    if (dealt == 0) continue;
-    misses.push_back(
-        {part + 1,
-         access.buffer,
-         access.writes,
-         {access.requested * dealt, access.per_block * dealt / dealt_sharing(device.l2, by_l2),
-          access.per_block * dealt / dealt_sharing(device.last_cache(), by_last)},
-         access.l2_cost});
+    // Each part of L2 that has a reader of a tile takes the far lines once.
+    const double crossings = device.l2.far_share() *
+                             (access.writes ? by_l2 : std::min(by_l2, as_double(device.l2.parts)));
+    const auto add = [&](std::size_t to, double count, double in_first, double in_second) {
+      const Bytes missed = access.per_block * count / in_first;
+      misses.push_back({to,
+                        access.buffer,
+                        access.writes,
+                        access.in_loop,
+                        {access.requested * count, missed, access.per_block * count / in_second,
+                         missed * crossings},
+                        access.l2_cost});
+    };
+    add(part, blocks - dealt, by_l2, by_last);
+    if (dealt > 0) {
+      add(part + 1, dealt, dealt_sharing(device.l2, by_l2),
+          dealt_sharing(device.last_cache(), by_last));
+    }
   }
 }
 
 }  // namespace
+
+bool rereads(std::span<const gpu::Instruction> section, const gpu::Instruction& instruction) {
+  return instruction.reads_memory() &&
+         std::any_of(section.data(), &instruction, [&](const gpu::Instruction& earlier) {
+           return earlier.reads_memory() && earlier.tile == instruction.tile;
+         });
+}
 
 TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
                                  std::span<const gpu::StepSummary> steps, const Device& device,
@@ -155,9 +159,12 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
   misses.reserve(8 * grids);
   for (std::size_t i = 0; i < grids; ++i) {
     const double blocks = as_double(program.grids[i].blocks());
-    add_grid({program, program.grids[i], steps[i].total / blocks, device.l2}, blocks,
+    add_grid({program, program.grids[i], steps[i].total / blocks, device}, blocks,
              i + 1 == grids ? as_double(program.dealt_blocks) : 0, i, device, wave, misses);
   }
+
+  const std::vector<double> strays = gpu::stray_shares(
+      program, device, wave, steps.front().total / as_double(program.grids.front().blocks()));
 
   // Each buffer is missed whole at least, except for what was resident from the start.
   TrafficEstimate estimate{.reads = std::vector<ReadLoad>(grids + 1)};
@@ -174,12 +181,18 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
     for (const Misses& part : misses) {
       if (part.buffer != index) continue;
       const Bytes dram = part.bytes.dram * to_dram;
-      const gpu::LevelBytes bytes{part.bytes.l2, device.l3 ? part.bytes.beyond_l2 * to_l3 : dram,
-                                  dram};
+      gpu::LevelBytes bytes{part.bytes.l2, device.l3 ? part.bytes.beyond_l2 * to_l3 : dram, dram,
+                            part.bytes.crossing * (part.writes ? 1 : 1 - buffer.resident)};
+      if (!strays.empty() && part.in_loop && !part.writes) {
+        const Bytes lost = bytes.l2 * strays[index];
+        const Bytes fetched = device.l3 ? Bytes(0) : lost * buffer.stray_cost();
+        bytes.add({{}, device.l3 ? lost : fetched, fetched, lost * device.l2.far_share()}, 1);
+      }
       (part.writes ? estimate.total.written : estimate.total.read).add(bytes, 1);
       if (part.writes) continue;
       estimate.reads[part.part].add(
-          {{bytes.l2 * part.l2_cost, bytes.beyond_l2, dram * (1 + buffer.run_cost(device.hbm))},
+          {{bytes.l2 * part.l2_cost, bytes.beyond_l2,
+            bytes.dram * (1 + buffer.run_cost(device.hbm)), bytes.crossing},
            bytes.l2});
     }
   }

@@ -13,6 +13,9 @@ inline double surviving_share(Bytes distance, Bytes capacity) {
   return capacity > Bytes(0) ? std::clamp(2 - distance / capacity, 0.0, 1.0) : 0;
 }
 
+// Whether an earlier instruction of `section` has just read the tile that `instruction` reads.
+bool rereads(std::span<const gpu::Instruction> section, const gpu::Instruction& instruction);
+
 // Reads as the plain bytes that would take each level as long, so with short rows, merged requests
 // and the opening of DRAM's rows.
 struct ReadLoad {

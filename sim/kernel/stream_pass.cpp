@@ -22,8 +22,10 @@ RowLayout lay_out(const StreamPass& pass, const Sm& sm, const RowwiseKernels& li
                   Count warps) {
   // A pass that sums many arrays gives each thread fewer values.
   const Bytes per_value = std::max(usual_value, pass.input.per_value / 4);
-  const double per_thread = std::max(1.0, library.load_width / per_value);
-  const bool by_row = pass.reductions > 0 || library.block_per_row;
+  // Below one value, some threads of a row's block have none.
+  const double per_thread =
+      std::max(pass.block_per_row ? 0.25 : 1.0, library.load_width / per_value);
+  const bool by_row = pass.reductions > 0 || pass.block_per_row || library.block_per_row;
   Count rows = pass.rows;
   if (library.packs_rows) {
     const auto full_blocks =
@@ -61,14 +63,19 @@ gpu::TileProgram stream_program(const StreamPass& pass, const Sm& sm, const Roww
 
   gpu::WarpGroup group{.name = "threads", .warps = layout.warps};
   if (library.block_latency > Cycles(0)) group.prologue = {gpu::fitted_wait(library.block_latency)};
+  add_lookups(pass.lookups, program, group.prologue);
   group.loop.reserve(6);
+  std::optional<gpu::Instruction> input;
   if (pass.input.per_value > Bytes(0)) {
-    group.loop.push_back(gpu::load(tiles_of("input", pass.input, 1)).signalling(loaded));
+    input = gpu::load(tiles_of("input", pass.input, 1));
+    group.loop.push_back(input->signalling(loaded));
   }
   if (pass.state.per_value > Bytes(0)) {
     group.loop.push_back(gpu::load(tiles_of("state", pass.state, 1)).signalling(loaded));
   }
   group.loop.push_back(gpu::wait(loaded));
+  // A later pass takes each piece of the row once more, so its cost is counted in the same step.
+  if (input && pass.reductions > 0) group.loop.insert(group.loop.end(), library.passes - 1, *input);
   group.loop.push_back(gpu::vector(pass.vector * layout.values_per_step));
   if (const Flops special = pass.special + library.slow_ops; special > Flops(0)) {
     group.loop.push_back(gpu::special(special * layout.values_per_step));
@@ -93,11 +100,16 @@ gpu::TileProgram stream_program(const StreamPass& pass, const Sm& sm, const Roww
 }
 
 gpu::TileProgram stream_program(const StreamPass& pass, const Target& target) {
-  // A small pass gives its threads less each, so as to reach every SM.
+  // A small pass gives its threads less each, so as to reach every SM, unless its blocks are fixed.
   RowwiseKernels library = target.library.rowwise();
   const Sm& sm = target.device.sm;
-  library.load_width =
-      std::min(library.load_width, usual_value * pass.values / product(sm.count, library.threads));
+  if (pass.load_width > Bytes(0)) library.load_width = pass.load_width;
+  if (pass.block_per_row) {
+    library.threads *= 2;
+  } else {
+    library.load_width = std::min(library.load_width,
+                                  usual_value * pass.values / product(sm.count, library.threads));
+  }
   return stream_program(pass, sm, library, 0);
 }
 

@@ -19,11 +19,14 @@ struct StreamPass {
   Array output;
   Flops vector;  // per value
   Flops special;
+  Bytes load_width;   // that a thread loads before it waits; 0 for the library's usual
+  Count lookups = 0;  // dependent loads before a block knows its addresses
   Count rows = 1;
+  bool block_per_row = false;
   int reductions = 0;  // across a row, which then cannot be split over blocks
 };
 
-// As well written as such a kernel can be.
+// A helper pass inside another operator.
 gpu::TileProgram stream_program(const StreamPass& pass, const Target& target);
 // As `library` writes it. With 0 `warps`, it has as many as it can fill.
 gpu::TileProgram stream_program(const StreamPass& pass, const Sm& sm, const RowwiseKernels& library,

@@ -54,9 +54,12 @@ Lowering fitted(const AttentionProblem& problem, Count m, Count n, Count split) 
   }
 }
 
-// The first of the library's query tiles that holds `rows`, or else its largest.
-auto covering(const AttentionKernels& library, Count rows) {
-  return std::lower_bound(library.query_tiles.begin(), library.query_tiles.end() - 1, rows);
+// The first of the library's query tiles that holds `rows`, or else its largest. Where that would
+// be half padding, several blocks of the size below take its place.
+Count query_tile_for(const AttentionKernels& library, Count rows) {
+  const std::vector<Count>& tiles = library.query_tiles;
+  const auto tile = std::lower_bound(tiles.begin(), tiles.end() - 1, rows);
+  return tile != tiles.begin() && *tile >= 2 * rows ? *std::prev(tile) : *tile;
 }
 
 Lowering lower_prefill(const AttentionProblem& problem) {
@@ -64,8 +67,10 @@ Lowering lower_prefill(const AttentionProblem& problem) {
   const Count rows = problem.op.tokens * problem.packed();
   const bool narrow = problem.op.head_dim <= 64 && library.narrow_query_tile > 0 &&
                       rows > library.query_tiles.back();
-  return fitted(problem, narrow ? library.narrow_query_tile : *covering(library, rows),
-                library.key_tile, 1);
+  return fitted(
+      problem, narrow ? library.narrow_query_tile : query_tile_for(library, rows),
+      problem.op.causal ? library.key_tile : chosen(library.unmasked_key_tile, library.key_tile),
+      1);
 }
 
 Lowering lower_backward(const AttentionProblem& problem) {
@@ -94,7 +99,7 @@ Lowering lower_decode(const AttentionProblem& problem) {
   const Attention& op = problem.op;
   const Target& target = problem.target;
   const AttentionKernels& library = problem.library;
-  const Count rows = *covering(library, problem.packed());
+  const Count rows = query_tile_for(library, problem.packed());
   const double blocks = problem.query_rows() / as_double(problem.packed()) *
                         as_double(ceil_div(problem.packed(), rows));
   const Count most =
@@ -120,7 +125,22 @@ Lowering lower_decode(const AttentionProblem& problem) {
     }
     selection.offer(std::move(lowering));
   }
-  return std::move(selection).best();
+  Lowering best = std::move(selection).best();
+  // With one KV head or one sequence, the other order is a view of the same memory.
+  if (library.transposes_heads && problem.packed() > 1 && op.kv_heads > 1 &&
+      problem.query_rows() > as_double(op.heads)) {
+    const StreamPass::Array array{size_of(op.dtype), target.residency.inputs};
+    StreamPass pass{.name = "transpose queries",
+                    .values = problem.query_rows() * as_double(op.head_dim),
+                    .input = array,
+                    .output = array,
+                    .vector = work_of(RowwiseKind::strided_copy).vector,
+                    .load_width = Bytes(8)};
+    best.prepend(stream_program(pass, target));
+    pass.name = "transpose results";
+    best.launches.push_back(stream_program(pass, target));
+  }
+  return best;
 }
 
 // Two batched GEMMs over every score, masked or not, with the softmax's pass between them.
@@ -183,14 +203,22 @@ gpu::TileProgram prepare_pass(const AttentionProblem& problem) {
     cached = as_double(latent_over_head * op.value_dim + rotary);
     if (rotated > 0) rotated = product(2, op.heads, rotary);
   }
-  return stream_program({.name = rotated > 0 ? "rotate and cache" : "append to cache",
-                         .values = problem.query_rows() / as_double(op.heads) * (cached + rotated),
-                         .input = {wide, resident.inputs},
-                         .output = {(size_of(op.kv_dtype) * cached + size_of(op.dtype) * rotated) /
-                                        (cached + rotated),
-                                    resident.outputs},
-                         .vector = problem.library.prepare_work},
-                        problem.target);
+  // A kernel that rotates has threads for the queries, which take their keys and values along.
+  const double values = rotated > 0 && !op.latent() ? rotated : cached + rotated;
+  return stream_program(
+      {.name = rotated > 0 ? "rotate and cache" : "append to cache",
+       .values = problem.query_rows() / as_double(op.heads) * values,
+       .input = {wide * ((cached + rotated) / values), resident.inputs},
+       .output = {(size_of(op.kv_dtype) * cached + size_of(op.dtype) * rotated) / values,
+                  resident.outputs},
+       .vector = problem.library.prepare_work,
+       .load_width = problem.library.prepare_width,
+       // A block looks up its token's place in the cache, and then that place's page. To
+       // rotate, it needs the token's position too, and then the sines.
+       .lookups = rotated > 0 ? 4 : 2,
+       .rows = static_cast<Count>(problem.query_rows()) / op.heads,
+       .block_per_row = rotated == 0},
+      problem.target);
 }
 
 }  // namespace
@@ -208,11 +236,17 @@ kernel::Lowering Attention::lower(const kernel::Target& target) const {
       target.library.for_format(op.kv_dtype, is_widened(op.kv_dtype, format));
   const bool decodes = op.pass == AttentionPass::decode;
   const AttentionKernels& library = kernels_of(op, kernels);
-  const AttentionProblem problem{
-      op,
-      target,
-      library,
-      {target, format, instruction_for(op, library, target.device), library.specialized}};
+  const AttentionProblem problem{op,
+                                 target,
+                                 library,
+                                 {target,
+                                  format,
+                                  {.instruction = instruction_for(op, library, target.device),
+                                   .specialized = library.specialized,
+                                   .overlapped = library.overlapped,
+                                   .persistent = library.persistent,
+                                   .bulk_copies = library.bulk_copies,
+                                   .max_blocks = library.max_blocks}}};
   Lowering lowering = decodes                             ? lower_decode(problem)
                       : op.pass == AttentionPass::prefill ? lower_prefill(problem)
                                                           : lower_backward(problem);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "sim/operators/attention/flash_program.h"
 
 namespace rooftile::kernel {
@@ -9,12 +11,13 @@ enum Barrier { keys_full, full, empty, added, weighed };
 gpu::Grid backward_grid(const AttentionProblem& problem, const Tiling& tiling,
                         Sequences sequences) {
   const Count tokens = sequences.tokens;
-  const Count known_band = problem.target.wanted.known.band;
+  const Count heads = sequences.count * problem.op.heads;
+  const Count tiles = ceil_div(tokens, tiling.n);
   const Count reach = tiling.n + problem.op.visible_keys(tokens) - 1;
   const Count shift = problem.op.causal ? tiling.n : 0;
-  return {.extent = {sequences.count * problem.op.heads, ceil_div(tokens, tiling.n), 1, 1},
+  return {.extent = {heads, tiles, 1, 1},
           // Each head also streams its queries' gradients, in and out, which is twice as much.
-          .band = known_band > 0 ? known_band : ceil_div(problem.heads_together(tokens), 2),
+          .band = problem.heads_together(2 * tokens, heads, tiles),
           .steps = {.axis = 1,
                     .first = {shift, 0, tiling.m},
                     .end = {shift, reach + tiling.m - 1, tiling.m, ceil_div(tokens, tiling.m)}}};
@@ -80,7 +83,7 @@ gpu::TileProgram flash_backward(const AttentionProblem& problem, const Tiling& t
   const Flops softmax = (problem.library.softmax + Flops(4)) * scores;
   for (Count team = 0; team < teams; ++team) {
     program.groups.push_back(
-        {.name = "multipliers",
+        {.name = teams > 1 ? fmt::format("multipliers {}", team + 1) : "multipliers",
          .warps = warps,
          .prologue = {gpu::wait(keys_full)},
          .loop = {gpu::wait(full), first, gpu::special(Flops(scores)),

@@ -26,8 +26,8 @@ struct AttentionProblem {
   [[nodiscard]] bool decodes() const { return op.pass == AttentionPass::decode; }
   // Rows of queries, over all heads.
   [[nodiscard]] double query_rows() const;
-  // KV heads to launch together, so that their keys and values stay in L2.
-  [[nodiscard]] Count heads_together(Count tokens) const;
+  // Of `heads`, those to launch together, so that their keys and values stay in L2.
+  [[nodiscard]] Count heads_together(Count tokens, Count heads, Count blocks_per_head) const;
 };
 
 // Prefill and decode. A block keeps `tiling.m` query rows, and takes `tiling.n` keys a step.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -17,6 +18,8 @@ namespace {
 using namespace kernel;
 
 constexpr Count whole_tile = 128;
+// A compiler unrolls a longer loop, whose loads then overlap.
+constexpr Count most_lookups = 8;
 
 class ExpertLayer {
  public:
@@ -35,10 +38,14 @@ class ExpertLayer {
     const Residency& resident = target_.residency;
     const double hidden = as_double(op_.hidden);
     const double ffn = as_double(op_.ffn);
-    add_pass({.name = "route",
-              .values = std::ceil(tokens_) * as_double(op_.experts),
-              .input = {fp32_size, resident.inputs},
-              .vector = library_.routing_work});
+    lowering_.launches.push_back(
+        stream_program({.name = "route",
+                        .values = std::ceil(tokens_) * as_double(op_.experts),
+                        .input = {fp32_size, resident.inputs},
+                        .vector = library_.routing_work,
+                        .load_width = Bytes(8)},
+                       target_));
+    if (library_.sorts_in_one_block) sort_in_one_block();
     quantize(std::ceil(tokens_) * hidden, resident.inputs);
     const Bytes operand = size_of(op_.precision.activation);
     double inputs = resident.inputs;
@@ -48,7 +55,9 @@ class ExpertLayer {
                 .values = rows_ * hidden,
                 .input = {operand, resident.inputs},
                 .output = {operand, inputs},
-                .vector = library_.pass_work});
+                .vector = library_.pass_work,
+                .lookups = 2},
+               rows_);
     }
 
     const double gated = cached(value_ * pass_rows_ * 3 * ffn);
@@ -60,7 +69,9 @@ class ExpertLayer {
                 .input = {2 * value_, gated},
                 .output = {value_, gated},
                 .vector = library_.pass_work,
-                .special = Flops(2)});
+                .special = Flops(2),
+                .lookups = 1},
+               pass_rows_);
       quantize(pass_rows_ * ffn, gated);
     }
 
@@ -71,7 +82,9 @@ class ExpertLayer {
               .values = std::ceil(tokens_) * hidden,
               .input = {value_ * terms, results},
               .output = {value_, resident.outputs},
-              .vector = library_.pass_work * std::max(1.0, terms)});
+              .vector = library_.pass_work * std::max(1.0, terms),
+              .lookups = std::min(op_.top_k, most_lookups)},
+             tokens_);
     lowering_.overhead = library_.overhead;
     return std::move(lowering_);
   }
@@ -81,8 +94,34 @@ class ExpertLayer {
     return surviving_share(2 * bytes, target_.device.lasting_cache());
   }
 
-  void add_pass(const StreamPass& pass) {
+  // A block takes one row. It looks up where that came from, or where each of its terms is.
+  void add_pass(StreamPass pass, double rows) {
+    pass.rows = static_cast<Count>(std::ceil(rows));
+    pass.block_per_row = true;
+    pass.load_width = library_.pass_width;
     lowering_.launches.push_back(stream_program(pass, target_));
+  }
+
+  // Each thread reads one assignment at a time, and counts it in shared memory.
+  void sort_in_one_block() {
+    constexpr Count threads = 1024;
+    lowering_.launches.push_back(
+        stream_program({.name = "sort",
+                        .values = std::ceil(tokens_) * as_double(op_.top_k),
+                        .input = {fp32_size, 1},
+                        .vector = library_.pass_work,
+                        .reductions = 1},
+                       target_.device.sm, {.load_width = Bytes(2), .threads = threads}, 0));
+  }
+
+  // A library without tuned kernels picks the tile's height by the layer's tokens alone.
+  [[nodiscard]] Count usual_tile_height() const {
+    const std::vector<Count>& limits = library_.tile_tokens;
+    if (limits.empty()) return 0;
+    const std::vector<Count>& sizes = library_.gemm.tile_sizes;
+    const auto passed =
+        std::ranges::count_if(limits, [&](Count most) { return op_.tokens > most; });
+    return sizes[std::min(passed, std::ssize(sizes) - 1)];
   }
 
   void quantize(double values, double resident) {
@@ -98,6 +137,7 @@ class ExpertLayer {
                  round_up(static_cast<Count>(std::ceil(as_double(n) * loads_.fill)), whole_tile));
     const bool first = lowering_.tiling.m == 0;
     Target target{target_.device, target_.library, residency, target_.wanted};
+    if (target.wanted.m == 0) target.wanted.m = usual_tile_height();
     // Tokens are padded to whole tiles once, for both products.
     if (!first)
       target.wanted = {.instruction = lowering_.tiling.instruction, .m = lowering_.tiling.m};

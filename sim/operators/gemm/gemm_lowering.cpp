@@ -56,7 +56,8 @@ std::vector<gpu::TileProgram> quantize_passes(const Precision& precision,
   StreamPass pass{.name = "find scale",
                   .values = values,
                   .input = {size_of(precision.result), resident},
-                  .vector = library.quantize_work};
+                  .vector = library.quantize_work,
+                  .load_width = library.quantize_width};
   if (library.quantize == Quantize::dynamic_scale) {
     passes.push_back(stream_program(pass, target));
     pass.input.resident = left_behind;
@@ -94,7 +95,7 @@ kernel::Lowering Gemm::lower(const kernel::Target& target) const {
       precision, library, values, target.residency.inputs, after.residency.inputs, target);
   for (auto pass = passes.rbegin(); pass != passes.rend(); ++pass)
     lowering.prepend(std::move(*pass));
-  lowering.overhead = library.overhead;
+  lowering.overhead = library.overhead + library.row_overhead * product(batch, m);
   return lowering;
 }
 

@@ -23,8 +23,13 @@ MatrixUnit unit_for(const Gemm& op, const Target& target, const GemmKernels& lib
   for (const MatrixInstruction& older : known) {
     if ((!aligned || too_small) && !older.reads_shared) instruction = older.name;
   }
-  return {target, math_format_of(op.precision, target.device), instruction, library.specialized,
-          library.swaps_operands};
+  return {target,
+          math_format_of(op.precision, target.device),
+          {.instruction = instruction,
+           .specialized = library.specialized,
+           .swaps = library.swaps_operands,
+           .max_cluster = library.max_cluster,
+           .max_blocks = library.max_blocks}};
 }
 
 }  // namespace
@@ -94,6 +99,8 @@ Bytes GemmProblem::stage_bytes(const Tiling& tiling) const {
 Count GemmProblem::buffers(const Tiling& tiling) const {
   const bool one_fewer =
       library.fragments_are_a_stage && !unit.reads_shared() && unit.copies_by_thread();
+  // A loop of one step is no loop, and a compiler that knows so gives it no pipeline.
+  if (op.k <= tiling.k && !unit.specialized()) return 1;
   return std::max<Count>(1, tiling.stages - (one_fewer ? 1 : 0));
 }
 

@@ -148,17 +148,19 @@ class GemmBuilder {
     return ceil_div(tiles, std::max<Count>(1, std::llround(as_double(tiles) / ideal)));
   }
 
-  // `across` is the tile's edge if the operand's rows lie along it, and 0 if they lie along k.
-  [[nodiscard]] Bytes run_of(DType dtype, Count across) const {
-    if (across == 0 && steps_ == 1) return {};
-    // Libraries pack narrow weights, so that no run is shorter than a line.
-    return std::max(size_of(dtype) * as_double(across > 0 ? across : tiling_.k), device_.l2.line);
-  }
-
-  // Narrow weights are packed, so that no row is short.
-  [[nodiscard]] Bytes row_of(DType dtype, Count across) const {
-    if (size_of(dtype) < size_of(op_.precision.activation)) return {};
-    return size_of(dtype) * as_double(across > 0 ? across : tiling_.k);
+  // An operand whose rows lie along k, or else across it: then they are `length` values long, and a
+  // tile has `edge` of them. The blocks beside it read the rest of such a line at the same time.
+  // Narrow weights are packed in whole lines.
+  [[nodiscard]] gpu::Buffer with_rows(gpu::Buffer buffer, DType dtype, bool along_k, Count edge,
+                                      Count length) const {
+    const Bytes row = size_of(dtype) * as_double(along_k ? tiling_.k : edge);
+    const bool packed = size_of(dtype) < size_of(op_.precision.activation);
+    const Bytes pitch = size_of(dtype) * as_double(along_k ? op_.k : length);
+    if (pitch > row) buffer.run = along_k && !packed ? row : std::max(row, device_.l2.line);
+    if (packed || pitch <= row) return buffer;
+    buffer.row = row;
+    buffer.pitch = pitch;
+    return buffer;
   }
 
   // What it takes to ask for a tile. One thread hands the copy engine a box for each line's width.
@@ -172,27 +174,34 @@ class GemmBuilder {
     group.loop.push_back(gpu::copy(tile).signalling(full));
   }
 
+  // Of each warp, in one step.
+  [[nodiscard]] double copy_instructions() const {
+    return problem_.library.copy_instructions * problem_.copies_per_thread(tiling_) / alignment_;
+  }
+
+  [[nodiscard]] gpu::Instruction addressing(double per_warp) const {
+    return gpu::integer(Flops(per_warp * product(2, tiling_.warps, device_.sm.warp_size)));
+  }
+
   gpu::WarpGroup loaders() {
-    const Count input_across = op_.layout == Transposes::tn ? tiling_.m : 0;
-    const Count weight_across = op_.layout == Transposes::nt ? 0 : tiling_.n;
     const Footprint sizes = op_.footprint();
     // Edge tiles are evened out: each holds the same share of its operand.
     const Bytes inputs = sizes.inputs * (problem_.rows() / product(op_.batch, op_.m));
     const Count repeat = std::min(op_.input_overlap, steps_);
     const Count input_steps = ceil_div(steps_, repeat);
     gpu::TileAddress input{
-        .buffer = program_.add_buffer(
+        .buffer = program_.add_buffer(with_rows(
             {"input", inputs, inputs * ratio(op_.input_overlap, steps_) / as_double(row_tiles_),
-             residency_.inputs, alignment_, run_of(op_.precision.activation, input_across),
-             row_of(op_.precision.activation, input_across)}),
+             residency_.inputs, alignment_},
+            op_.precision.activation, op_.layout != Transposes::tn, tiling_.m, op_.m)),
         .stride = {input_steps, 0, 0, input_steps * most_row_tiles()},
         .step_stride = 1,
         .step_repeat = repeat};
     gpu::TileAddress weight{
-        .buffer = program_.add_buffer(
+        .buffer = program_.add_buffer(with_rows(
             {"weight", sizes.weights, sizes.weights / product(op_.batch, column_tiles_, steps_),
-             residency_.weights, alignment_, run_of(op_.precision.weight, weight_across),
-             row_of(op_.precision.weight, weight_across)}),
+             residency_.weights, std::min(alignment_, problem_.library.weight_access / Bytes(16))},
+            op_.precision.weight, op_.layout == Transposes::nt, tiling_.n, op_.n)),
         .stride = {0, steps_, 0, steps_ * column_tiles_},
         .step_stride = 1};
     const Count cluster = unit_.cluster();
@@ -213,6 +222,10 @@ class GemmBuilder {
     if (known_.cluster_n > 0 && column_tiles_ >= known_.cluster_n)
       input.multicast = known_.cluster_n;
     gpu::WarpGroup group{.name = "loaders", .warps = unit_.specialized() ? unit_.team() : 0};
+    add_lookups(problem_.library.lookups, program_, group.prologue);
+    if (const GemmKernels& library = problem_.library; library.block_instructions > 0) {
+      group.prologue.push_back(addressing(library.block_instructions + 3 * copy_instructions()));
+    }
     group.loop.reserve(6);
     group.loop.push_back(gpu::wait(empty, problem_.buffers(tiling_)));
     // Where the computing warps copy too, they do so only once an earlier step has arrived.
@@ -239,17 +252,16 @@ class GemmBuilder {
     gpu::Instruction multiply = unit_.multiply(problem_.step_of(tiling_), tiling_.warps);
     if (op_.sparse && multiply.opcode == gpu::Opcode::mma)
       multiply.flops *= 1 / device_.tensor.sparse_speedup;
+    // A team that waits for each product leaves the tensor pipe to another, if the tile has two.
+    const bool overlaps =
+        unit_.overlaps() && (problem_.library.overlapped || tiling_.m > unit_.long_edge());
     // The warps issue their copies and addressing beside the product.
-    const double instructions =
-        problem_.library.step_instructions +
-        problem_.library.copy_instructions * problem_.copies_per_thread(tiling_) / alignment_;
+    const double instructions = problem_.library.step_instructions + copy_instructions();
     if (instructions > 0) {
       loop.push_back(multiply.signalling(empty));
-      loop.push_back(
-          gpu::vector(Flops(instructions * product(2, tiling_.warps, device_.sm.warp_size) /
-                            device_.sm.integer_share)));
-      if (!unit_.overlaps()) loop.push_back(gpu::wait(empty));
-    } else if (unit_.overlaps()) {
+      loop.push_back(addressing(instructions));
+      if (!overlaps) loop.push_back(gpu::wait(empty));
+    } else if (overlaps) {
       loop.push_back(multiply.signalling(empty));
     } else {
       loop.push_back(multiply);
@@ -261,8 +273,12 @@ class GemmBuilder {
   gpu::TileAddress result_tiles(const char* name, Bytes value, double resident) {
     const Bytes size = value * problem_.rows() * product(op_.n, tiling_.split);
     const Count plane = most_row_tiles() * column_tiles_;
-    return {program_.add_buffer(
-                {name, size, size / as_double(program_.blocks()), resident, alignment_}),
+    gpu::Buffer buffer{name, size, size / as_double(program_.blocks()), resident, alignment_};
+    if (column_tiles_ > 1) {
+      buffer.row = std::max(Bytes(1), value * as_double(tiling_.n));
+      buffer.pitch = value * as_double(op_.n);
+    }
+    return {program_.add_buffer(std::move(buffer)),
             {1, most_row_tiles(), plane, plane * tiling_.split}};
   }
 
@@ -314,9 +330,9 @@ class GemmBuilder {
       epilogue.push_back(
           gpu::load(result_tiles("addend", value, residency_.outputs)).only(Pieces::last));
     }
-    // Sums are converted, and pass through shared memory to be stored in whole lines.
+    // Sums are cleared and converted, and pass through shared memory to be stored in whole lines.
     const double tile = product(tiling_.m, tiling_.n);
-    epilogue.push_back(gpu::vector(Flops(2 * tile), 2 * value * tile).only(Pieces::last));
+    epilogue.push_back(gpu::vector(Flops(5 * tile), 2 * value * tile).only(Pieces::last));
     const Bytes partials = fp32_size * problem_.rows() * product(op_.n, tiling_.split);
     const double resident =
         split ? std::min(1.0, device_.lasting_cache() / partials) : residency_.outputs;

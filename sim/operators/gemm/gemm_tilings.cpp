@@ -41,7 +41,8 @@ class Screening {
                                                        : device_.last_cache().latency) *
                  device_.clock),
         per_flop_(1 / unit_.rate()),
-        room_for_sums_(unit_.room_for_sums()) {
+        room_for_sums_(unit_.room_for_sums()),
+        alignment_(alignment_of(op_)) {
     best_.reserve(finalists);
   }
 
@@ -138,6 +139,7 @@ class Screening {
 
   // A warp for each partition, or as many more as it takes to hold the sums.
   [[nodiscard]] Count warps_for(Bytes sums) const {
+    if (library_.warps > 0) return library_.warps;
     if (unit_.sums_in_tensor_memory()) return sm_.partitions;
     const Bytes held =
         fp32_size * 0.75 * product(sm_.max_registers_per_thread, sm_.warp_size, sm_.partitions);
@@ -169,9 +171,10 @@ class Screening {
   [[nodiscard]] StepCost step_cost(const Tiling& tiling) const {
     const TileProduct step = problem_.step_of(tiling);
     const Bytes bytes = fetched(step);
+    const Bytes filled = unit_.specialized() ? Bytes(0) : problem_.stage_bytes(tiling) / alignment_;
     const Cycles math =
         std::max(Flops(product(2, unit_.padded_area(tiling.m, tiling.n), tiling.k)) * per_flop_,
-                 unit_.operand_traffic(step, tiling.warps) / sm_.shared_bandwidth);
+                 (unit_.operand_traffic(step, tiling.warps) + filled) / sm_.shared_bandwidth);
     const Cycles beside =
         problem_.conversion_flops(tiling) / sm_.vector_rate + library_.step_latency;
     const bool shares_sm = 2 * problem_.stage_bytes(tiling) * tiling.stages <= sm_.shared_capacity;
@@ -179,7 +182,7 @@ class Screening {
                              : shares_sm
                                  ? std::max(math, (math + beside + 2 * sm_.shared_latency) / 2)
                                  : math + beside + 2 * sm_.shared_latency;
-    const double multicast = unit_.specialized() ? 0.7 : 1;
+    const double multicast = unit_.cluster() > 1 ? 0.7 : 1;
     return {std::max({computing, bytes / sm_.port_bandwidth,
                       (latency_ + math) / as_double(tiling.stages)}),
             bytes * multicast / (device_.l2.bandwidth / device_.clock)};
@@ -223,6 +226,7 @@ class Screening {
   Cycles latency_;
   decltype(Cycles() / Flops(1)) per_flop_;
   Bytes room_for_sums_;
+  double alignment_;
   std::vector<Candidate> best_;
 };
 
