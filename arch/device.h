@@ -55,7 +55,6 @@ struct MatrixInstruction {
   Cycles latency;
   double efficiency = 1;
   Count sms = 1;
-  double register_conflict = 0;
 };
 
 // The operand formats of tensor cores.

@@ -139,7 +139,7 @@ Tensor make_tensor(const schema::Tensor& tensor) {
   for (const schema::MatrixInstruction& i : tensor.instructions()) {
     result.instructions.push_back({i.name(), i.m(), i.n(), i.k(), i.warps(),
                                    i.operands() == "shared", Cycles(i.latency()), i.efficiency(),
-                                   i.sms(), i.register_conflict()});
+                                   i.sms()});
   }
   return result;
 }

@@ -74,7 +74,8 @@ GemmKernels make_gemm(const schema::GemmKernels& gemm) {
           .weight_access = Bytes(gemm.weight_access()),
           .overlapped = gemm.overlapped(),
           .block_instructions = gemm.block_instructions(),
-          .row_overhead = Seconds(gemm.row_overhead())};
+          .row_overhead = Seconds(gemm.row_overhead()),
+          .band = gemm.band()};
 }
 
 AttentionKernels make_attention(const schema::AttentionKernels& attention) {

@@ -52,6 +52,7 @@ struct GemmKernels {
   bool overlapped = true;
   double block_instructions = 0;
   Seconds row_overhead;
+  Count band = 0;
 };
 
 enum class Prepare { none, cache, rope };

@@ -4,295 +4,296 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 18.32 B, uncertainty: 0.99 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 104.6 ns, uncertainty: 18 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.783 TB/s, uncertainty: 59 GB/s}
+  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8789, uncertainty: 0.0084}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 18.91 B, uncertainty: 2 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 135 ns, uncertainty: 23 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.765 TB/s, uncertainty: 55 GB/s}
   - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.01}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3209, uncertainty: 0.011}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.2394, uncertainty: 0.016}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.3, uncertainty: 0.14}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2585, uncertainty: 0.016}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 18.87 pJ/B, uncertainty: 0.5 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 68.71 cycles, uncertainty: 1.2 cycles}
-  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9708, uncertainty: 0.011}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 24.79 B, uncertainty: 2.2 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 301.5 ns, uncertainty: 23 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5184, uncertainty: 0.012}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.402, uncertainty: 0.018}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.7948, uncertainty: 0.03}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 15.21 B, uncertainty: 1.2 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 284.1 ns, uncertainty: 10 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.992 TB/s, uncertainty: 100 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4671, uncertainty: 0.01}
-  - {device: h100-sxm, path: l2.write_share, value: 0.3102, uncertainty: 0.0084}
-  - {device: h100-sxm, path: power.burst_duration, value: 458.7 us, uncertainty: 158 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4775, uncertainty: 0.052}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.6527, uncertainty: 0.037}
-  - {device: h100-sxm, path: sm.drift, value: 0.2651, uncertainty: 0.015}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 5.071 pJ/B, uncertainty: 0.46 pJ/B}
-  - {device: h100-sxm, path: sm.translation_interval, value: 22.39 cycles, uncertainty: 2.8 cycles}
-  - {device: h100-sxm, path: tensor.instructions.wgmma.register_conflict, value: 1, uncertainty: 0.046}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6677, uncertainty: 0.013}
-  - {device: mi300x, path: hbm.run_overhead, value: 14.66 B, uncertainty: 2.5 B}
-  - {device: mi300x, path: l2.energy, value: 21.59 pJ/B, uncertainty: 2.2 pJ/B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.479 TB/s, uncertainty: 177 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.734 pJ/FLOP, uncertainty: 0.05 pJ/FLOP}
-  - {device: mi355x, path: launch_latency, value: 600 ns, uncertainty: 113 ns}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 22.09 KiB, uncertainty: 272 B}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 809.8 cycles, uncertainty: 94 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 6036 cycles, uncertainty: 280 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 28683 cycles, uncertainty: 3686 cycles}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 17.31, uncertainty: 4.2}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 0 cycles, uncertainty: 172 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.overhead, value: 3.933 us, uncertainty: 121 ns}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 9.895, uncertainty: 0.57}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 299.7 cycles, uncertainty: 18 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2, uncertainty: 0.67}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 580.5 cycles, uncertainty: 63 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2739 cycles, uncertainty: 98 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.block_latency, value: 2282 cycles, uncertainty: 63 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.038, uncertainty: 0.23}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 948.6 cycles, uncertainty: 60 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.153, uncertainty: 0.35}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1792 cycles, uncertainty: 66 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 99.96 us, uncertainty: 4.6 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.124 us, uncertainty: 117 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 796.3 ns, uncertainty: 49 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.974, uncertainty: 0.06}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 196.6 ns, uncertainty: 248 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.923, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 696 cycles, uncertainty: 85 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.792, uncertainty: 0.18}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 613.7 cycles, uncertainty: 86 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.35, uncertainty: 0.12}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.554, uncertainty: 0.16}
-  - {stack: torch, path: launch.eager, value: 17.66 us, uncertainty: 536 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.208 us, uncertainty: 521 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 18.19 cycles, uncertainty: 61 cycles}
-  - {stack: triton, path: launch.eager, value: 2.419 us, uncertainty: 243 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.087 B, uncertainty: 0.038 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 5.605 B, uncertainty: 0.15 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.9 us, uncertainty: 128 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.862 B, uncertainty: 0.046 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.4 us, uncertainty: 201 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.811 B, uncertainty: 0.096 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3634 cycles, uncertainty: 307 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.overhead, value: 0 ns, uncertainty: 181 ns}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.04 B, uncertainty: 0.85 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.043 us, uncertainty: 310 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 18.77 us, uncertainty: 1.6 us}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 7.75 us, uncertainty: 520 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 8.243 B, uncertainty: 4.5 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 848.1 cycles, uncertainty: 45 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.712 us, uncertainty: 209 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 5.474 B, uncertainty: 0.36 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 933 cycles, uncertainty: 22 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.719 us, uncertainty: 291 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.783 B, uncertainty: 0.29 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 12.55 B, uncertainty: 0.42 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.78, uncertainty: 0.63}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.overhead, value: 0 ns, uncertainty: 1.6 us}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 4.89 us, uncertainty: 199 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 887.8 ns, uncertainty: 457 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6089 cycles, uncertainty: 270 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.55 us, uncertainty: 523 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 4505 cycles, uncertainty: 417 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.372 us, uncertainty: 284 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.916 B, uncertainty: 0.12 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.split_overhead, value: 0 ns, uncertainty: 261 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1191 cycles, uncertainty: 59 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.widen_flops, value: 0, uncertainty: 0.49}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 9.907 B, uncertainty: 0.28 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.31, uncertainty: 0.59}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.block_latency, value: 0 cycles, uncertainty: 197 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 519.3 ns, uncertainty: 365 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 12.18, uncertainty: 0.35}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.433, uncertainty: 0.4}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.135 B, uncertainty: 0.26 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 9.07, uncertainty: 0.52}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.987, uncertainty: 0.43}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 8.793, uncertainty: 0.57}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 0 ns, uncertainty: 691 ns}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3293, uncertainty: 0.011}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.258, uncertainty: 0.033}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6747, uncertainty: 0.071}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2609, uncertainty: 0.016}
+  - {device: a100-sxm-80gb, path: sm.port_bandwidth, value: 87.02 B/cycle, uncertainty: 18 B/cycle}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 19.13 pJ/B, uncertainty: 0.47 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 68.27 cycles, uncertainty: 1.4 cycles}
+  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9814, uncertainty: 0.011}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 26.23 B, uncertainty: 2.5 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 256.6 ns, uncertainty: 15 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5124, uncertainty: 0.012}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.4032, uncertainty: 0.02}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8522, uncertainty: 0.021}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 15.35 B, uncertainty: 1.2 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 283.9 ns, uncertainty: 9.8 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 9.054 TB/s, uncertainty: 96 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4458, uncertainty: 0.0073}
+  - {device: h100-sxm, path: l2.write_share, value: 0.3155, uncertainty: 0.0083}
+  - {device: h100-sxm, path: power.burst_duration, value: 1.508 ms, uncertainty: 421 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4683, uncertainty: 0.037}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8372, uncertainty: 0.023}
+  - {device: h100-sxm, path: sm.drift, value: 0.2526, uncertainty: 0.013}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 5.866 pJ/B, uncertainty: 1.1 pJ/B}
+  - {device: h100-sxm, path: sm.translation_interval, value: 22.31 cycles, uncertainty: 2.6 cycles}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.669, uncertainty: 0.013}
+  - {device: mi300x, path: hbm.run_overhead, value: 13.86 B, uncertainty: 2.5 B}
+  - {device: mi300x, path: l2.energy, value: 46.7 pJ/B, uncertainty: 2.4 pJ/B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.456 TB/s, uncertainty: 159 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.611 pJ/FLOP, uncertainty: 0.038 pJ/FLOP}
+  - {device: mi355x, path: launch_latency, value: 3.028 us, uncertainty: 85 ns}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 21.44 KiB, uncertainty: 239 B}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1143 cycles, uncertainty: 89 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 0 cycles, uncertainty: 249 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 25437 cycles, uncertainty: 3504 cycles}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 14.97, uncertainty: 4}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 3464 cycles, uncertainty: 177 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 17.53, uncertainty: 0.75}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 570.5 cycles, uncertainty: 22 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 29.41 cycles, uncertainty: 175 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2, uncertainty: 0.84}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 337.2 cycles, uncertainty: 52 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.448 us, uncertainty: 72 ns}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.813, uncertainty: 0.26}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 950.2 cycles, uncertainty: 56 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.069, uncertainty: 0.43}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1789 cycles, uncertainty: 61 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 99.88 us, uncertainty: 4.5 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.761 us, uncertainty: 109 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 824.6 ns, uncertainty: 47 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.974, uncertainty: 0.058}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 206.5 ns, uncertainty: 240 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.969, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 703.1 cycles, uncertainty: 82 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.816, uncertainty: 0.18}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 607.8 cycles, uncertainty: 83 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.36, uncertainty: 0.11}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.67, uncertainty: 0.15}
+  - {stack: torch, path: launch.eager, value: 17.64 us, uncertainty: 518 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.459 us, uncertainty: 491 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 0 cycles, uncertainty: 61 cycles}
+  - {stack: triton, path: launch.eager, value: 2.165 us, uncertainty: 227 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.508 B, uncertainty: 0.26 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.211 B, uncertainty: 0.36 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.93 us, uncertainty: 123 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.077 B, uncertainty: 0.058 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.391 us, uncertainty: 188 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.707 B, uncertainty: 0.11 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3644 cycles, uncertainty: 292 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.overhead, value: 0 ns, uncertainty: 172 ns}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 8.937 B, uncertainty: 0.82 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.152 us, uncertainty: 301 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.block_latency, value: 0 cycles, uncertainty: 391 cycles}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 553.7 cycles, uncertainty: 25 cycles}
+  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 160.8 ns, uncertainty: 2.3 us}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.309 us, uncertainty: 494 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 11.33 B, uncertainty: 7.1 B}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 17.18, uncertainty: 1.3}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 935 cycles, uncertainty: 33 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.697 us, uncertainty: 203 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 6.715 B, uncertainty: 0.52 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 949.8 cycles, uncertainty: 22 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.732 us, uncertainty: 282 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.864 B, uncertainty: 0.32 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 13.04 B, uncertainty: 0.54 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.81, uncertainty: 0.61}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.overhead, value: 0 ns, uncertainty: 1.5 us}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.526 us, uncertainty: 183 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 616.4 ns, uncertainty: 436 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6298 cycles, uncertainty: 257 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.36 us, uncertainty: 506 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 4080 cycles, uncertainty: 403 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.384 us, uncertainty: 275 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.925 B, uncertainty: 0.12 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.split_overhead, value: 0 ns, uncertainty: 253 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1197 cycles, uncertainty: 56 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.widen_flops, value: 0, uncertainty: 0.48}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.47 B, uncertainty: 0.27 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 11.2, uncertainty: 0.57}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.976, uncertainty: 0.51}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.block_latency, value: 0 cycles, uncertainty: 207 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 0 ns, uncertainty: 338 ns}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.84, uncertainty: 0.22}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.248, uncertainty: 0.21}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.148 B, uncertainty: 0.25 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.636, uncertainty: 0.5}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.7, uncertainty: 0.41}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 8.971, uncertainty: 1.1}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 0 ns, uncertainty: 600 ns}
   - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.11 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 2.359, uncertainty: 0.31}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.61, uncertainty: 0.31}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 52.95 us, uncertainty: 1.4 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6002 cycles, uncertainty: 227 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.565 us, uncertainty: 171 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 10.94 us, uncertainty: 2.4 us}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 6810 cycles, uncertainty: 278 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 2.648 us, uncertainty: 547 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4084 cycles, uncertainty: 378 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.453 us, uncertainty: 255 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.963 B, uncertainty: 0.086 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 730.8 ns, uncertainty: 266 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.64, uncertainty: 0.58}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 0 cycles, uncertainty: 140 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 6.179 us, uncertainty: 277 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 19.44 us, uncertainty: 2.3 us}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.step_latency, value: 1658 cycles, uncertainty: 93 cycles}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.696 us, uncertainty: 264 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 3.615, uncertainty: 0.26}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.476 us, uncertainty: 158 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.overhead, value: 0 ns, uncertainty: 177 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 46.22 B, uncertainty: 7.1 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.203 ns, uncertainty: 0.23 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.299 B, uncertainty: 0.1 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.669 us, uncertainty: 302 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.322 us, uncertainty: 807 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 0 ns, uncertainty: 2.2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3063 cycles, uncertainty: 1466 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 825 ns, uncertainty: 1.4 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.4 us, uncertainty: 163 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.673 B, uncertainty: 0.39 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1188 cycles, uncertainty: 152 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2445 cycles, uncertainty: 170 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.502 B, uncertainty: 0.19 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.78, uncertainty: 0.59}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 16.92 us, uncertainty: 813 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+int4.experts.gemm.step_latency, value: 0 cycles, uncertainty: 8.9 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.step_latency, value: 0 cycles, uncertainty: 54 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.76, uncertainty: 0.85}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.198 us, uncertainty: 139 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1445 cycles, uncertainty: 116 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 4.942 us, uncertainty: 304 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2693 cycles, uncertainty: 216 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 12.06, uncertainty: 0.46}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.gemm.block_latency, value: 0 cycles, uncertainty: 438 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.2}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 15.6, uncertainty: 0.92}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 8.516, uncertainty: 0.7}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 8.924 us, uncertainty: 565 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.968, uncertainty: 0.32}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 14.6 us, uncertainty: 1.1 us}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 5112 cycles, uncertainty: 128 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 5.785 us, uncertainty: 178 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 1878 cycles, uncertainty: 174 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 23.24 us, uncertainty: 758 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9115 cycles, uncertainty: 202 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 9.51, uncertainty: 0.81}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.step_latency, value: 9.415 cycles, uncertainty: 24 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 13.9, uncertainty: 0.15}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 5.323 us, uncertainty: 663 ns}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.922, uncertainty: 0.28}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.71, uncertainty: 0.3}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 50.59 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 5612 cycles, uncertainty: 220 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.222 us, uncertainty: 167 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.248 us, uncertainty: 782 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7838 cycles, uncertainty: 262 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.294 us, uncertainty: 521 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4051 cycles, uncertainty: 363 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.472 us, uncertainty: 247 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.955 B, uncertainty: 0.083 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 783.5 ns, uncertainty: 258 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.77, uncertainty: 0.56}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2637 cycles, uncertainty: 143 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.659 us, uncertainty: 278 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 17.19 us, uncertainty: 1.6 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 8.023 us, uncertainty: 248 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 4.978, uncertainty: 0.19}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.6 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.625 us, uncertainty: 150 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.overhead, value: 0 ns, uncertainty: 172 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 21.35 B, uncertainty: 4.6 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.26 ns, uncertainty: 0.23 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.17 B, uncertainty: 0.055 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.753 us, uncertainty: 293 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.487 us, uncertainty: 783 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 21.52 us, uncertainty: 2.2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3078 cycles, uncertainty: 1422 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 847.9 ns, uncertainty: 1.3 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.38 us, uncertainty: 157 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.077 B, uncertainty: 0.45 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1212 cycles, uncertainty: 149 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2442 cycles, uncertainty: 165 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.628 B, uncertainty: 0.24 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.58}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.45 us, uncertainty: 790 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.794, uncertainty: 0.14}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.79 us, uncertainty: 124 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1235 cycles, uncertainty: 130 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.406 us, uncertainty: 303 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1873 cycles, uncertainty: 217 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.4, uncertainty: 0.42}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.gemm.block_latency, value: 0 cycles, uncertainty: 424 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.74}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.44}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.29 us, uncertainty: 512 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.36, uncertainty: 0.27}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 15.57 us, uncertainty: 1 us}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2295 cycles, uncertainty: 122 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.128 us, uncertainty: 172 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 24 us, uncertainty: 663 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9075 cycles, uncertainty: 196 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.79, uncertainty: 0.81}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 642 cycles, uncertainty: 153 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 6.229, uncertainty: 0.12}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.442 us, uncertainty: 505 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9702, high: 1.048, smallest: 2.51, largest: 894}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9274, high: 1.074, smallest: 2.11, largest: 120}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8708, high: 1.146, smallest: 8.29, largest: 60700}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8632, high: 1.19, smallest: 7.21, largest: 35.8}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8324, high: 1.162, smallest: 5.65, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8623, high: 1.191, smallest: 2.21, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8895, high: 1.15, smallest: 2.77, largest: 4960}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6416, high: 1.572, smallest: 20.5, largest: 342}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.865, high: 1.244, smallest: 12.4, largest: 3490000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8867, high: 1.235, smallest: 12.5, largest: 2520000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8748, high: 1.11, smallest: 14.6, largest: 150000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8793, high: 1.115, smallest: 4.46, largest: 17600}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8193, high: 1.107, smallest: 11.8, largest: 26400}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.9178, high: 1.395, smallest: 10.9, largest: 42500}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8094, high: 1.178, smallest: 11.1, largest: 55200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.752, high: 1.29, smallest: 58.4, largest: 275000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8311, high: 1.145, smallest: 11.4, largest: 2460}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8706, high: 1.302, smallest: 12.2, largest: 230000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8786, high: 1.137, smallest: 4.32, largest: 32100}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6263, high: 1.381, smallest: 48.7, largest: 480000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.9067, high: 1.133, smallest: 10.9, largest: 1510}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8843, high: 1.124, smallest: 16.8, largest: 38500}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.801, high: 1.133, smallest: 16.7, largest: 16500}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8983, high: 1.173, smallest: 2.46, largest: 137000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9172, high: 1.154, smallest: 15.2, largest: 15400}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9308, high: 1.235, smallest: 5.28, largest: 12200}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9214, high: 1.208, smallest: 7.34, largest: 6330}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8087, high: 1.205, smallest: 10, largest: 5160}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8899, high: 1.255, smallest: 17.1, largest: 14900}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8119, high: 1.374, smallest: 29.7, largest: 9710}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8995, high: 1.506, smallest: 28.7, largest: 4880}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.859, high: 1.261, smallest: 30.7, largest: 7380}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8864, high: 1.215, smallest: 56.5, largest: 12200}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8271, high: 1.453, smallest: 33.1, largest: 4740}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9128, high: 1.164, smallest: 9.81, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8555, high: 1.161, smallest: 11.3, largest: 24200}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.872, high: 1.311, smallest: 11.3, largest: 18200}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8466, high: 1.171, smallest: 2.28, largest: 15100}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8403, high: 1.209, smallest: 6.32, largest: 6560}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8816, high: 1.208, smallest: 7.29, largest: 11300}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8338, high: 1.779, smallest: 20, largest: 19500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8335, high: 1.786, smallest: 20.1, largest: 10100}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7777, high: 1.292, smallest: 36.5, largest: 19900}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8971, high: 1.349, smallest: 22.1, largest: 6860}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7292, high: 1.596, smallest: 20, largest: 7590}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7186, high: 1.54, smallest: 53.9, largest: 41400}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8788, high: 1.175, smallest: 85.8, largest: 223000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.855, high: 1.251, smallest: 5.98, largest: 243000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9242, high: 1.123, smallest: 2.83, largest: 64.6}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.928, high: 1.074, smallest: 2.85, largest: 70.5}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8811, high: 1.197, smallest: 6.67, largest: 3310}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8541, high: 1.104, smallest: 5.22, largest: 20.5}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8349, high: 1.126, smallest: 3.84, largest: 104}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8149, high: 1.115, smallest: 2.14, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8177, high: 1.055, smallest: 3.07, largest: 342}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8926, high: 1.217, smallest: 24.5, largest: 254000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.681, high: 1.247, smallest: 8.22, largest: 3210}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8935, high: 1.221, smallest: 17.7, largest: 66700}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8892, high: 1.747, smallest: 17.3, largest: 56100}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9055, high: 1.088, smallest: 2.85, largest: 58900}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9507, high: 1.086, smallest: 12.6, largest: 25000}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8659, high: 1.293, smallest: 5.47, largest: 24300}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8739, high: 1.164, smallest: 13, largest: 6450}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.916, high: 1.163, smallest: 18, largest: 81100}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.859, high: 1.558, smallest: 27.6, largest: 21500}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9057, high: 1.302, smallest: 27.3, largest: 9430}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8235, high: 1.316, smallest: 28.4, largest: 27600}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8125, high: 1.391, smallest: 91.3, largest: 9830}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8346, high: 1.431, smallest: 13.5, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8695, high: 1.279, smallest: 14.2, largest: 47000}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8621, high: 1.39, smallest: 14.5, largest: 36300}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9027, high: 1.115, smallest: 2.8, largest: 23800}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.845, high: 1.374, smallest: 5.36, largest: 24600}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.7981, high: 1.425, smallest: 42.3, largest: 37100}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.6477, high: 1.518, smallest: 63.2, largest: 87400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8358, high: 1.199, smallest: 29.2, largest: 23900}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7723, high: 1.472, smallest: 46.8, largest: 7310}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8167, high: 1.552, smallest: 54.4, largest: 49600}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.8164, high: 1.463, smallest: 8.3, largest: 2720}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.904, high: 1.246, smallest: 18.4, largest: 44600}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8969, high: 1.85, smallest: 17.3, largest: 51800}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.879, high: 1.095, smallest: 2.85, largest: 48300}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9389, high: 1.081, smallest: 12.6, largest: 20400}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8376, high: 1.268, smallest: 5.49, largest: 15500}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8765, high: 1.128, smallest: 13, largest: 4740}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8706, high: 1.149, smallest: 18, largest: 40700}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8635, high: 2.642, smallest: 29.6, largest: 27000}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9014, high: 1.294, smallest: 27.3, largest: 11400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8054, high: 1.226, smallest: 28.9, largest: 27000}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7863, high: 1.493, smallest: 91.3, largest: 10300}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8045, high: 1.212, smallest: 13.6, largest: 1080}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8368, high: 1.133, smallest: 14.2, largest: 40000}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8744, high: 1.353, smallest: 15.1, largest: 31000}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9118, high: 1.109, smallest: 2.82, largest: 43400}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8082, high: 1.251, smallest: 5.37, largest: 22400}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8481, high: 1.372, smallest: 42.4, largest: 28100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.6417, high: 1.569, smallest: 65.7, largest: 86200}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7883, high: 1.207, smallest: 29.2, largest: 21900}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7586, high: 1.648, smallest: 46.6, largest: 6320}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7506, high: 1.517, smallest: 53, largest: 49400}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8482, high: 1.795, smallest: 29, largest: 602000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.993, high: 1.138, smallest: 56.3, largest: 24100}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9392, high: 1.24, smallest: 9.2, largest: 10800}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.8233, high: 1.236, smallest: 32.5, largest: 7480}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9664, high: 6.587, smallest: 4.77, largest: 1050}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8991, high: 1.162, smallest: 7.41, largest: 3040}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.5935, high: 1.302, smallest: 7.65, largest: 1180}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.8148, high: 0.9509, smallest: 108, largest: 16800}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9129, high: 1.161, smallest: 7.95, largest: 427}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5453, high: 1.203, smallest: 1720, largest: 1720}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9194, high: 1.125, smallest: 35.1, largest: 10400}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.807, high: 1.519, smallest: 5.9, largest: 9530}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.619, high: 3.213, smallest: 4.73, largest: 430}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7917, high: 1.147, smallest: 5.9, largest: 372}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8522, high: 1.272, smallest: 5.15, largest: 3250}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9525, high: 1.247, smallest: 56.2, largest: 11300}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6069, high: 0.9139, smallest: 30.5, largest: 5020}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7054, high: 1.725, smallest: 5.08, largest: 342}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7389, high: 1.148, smallest: 9.21, largest: 9860}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9013, high: 1.071, smallest: 150, largest: 1410}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9057, high: 1.186, smallest: 127, largest: 796}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9719, high: 1.052, smallest: 2.54, largest: 886}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9277, high: 1.075, smallest: 2.11, largest: 120}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8804, high: 1.099, smallest: 7.47, largest: 64500}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8647, high: 1.191, smallest: 7.21, largest: 35.8}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8438, high: 1.182, smallest: 5.58, largest: 1270}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8611, high: 1.193, smallest: 2.2, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8962, high: 1.156, smallest: 2.75, largest: 4930}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6398, high: 1.592, smallest: 20.5, largest: 339}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8637, high: 1.246, smallest: 12.3, largest: 3490000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8881, high: 1.232, smallest: 12.6, largest: 2520000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8279, high: 1.182, smallest: 14.9, largest: 142000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8818, high: 1.105, smallest: 4.02, largest: 17400}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8236, high: 1.114, smallest: 11.9, largest: 26100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8355, high: 1.248, smallest: 11.5, largest: 42900}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8645, high: 1.262, smallest: 10.8, largest: 55700}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8212, high: 1.397, smallest: 56.5, largest: 200000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8362, high: 1.153, smallest: 11.5, largest: 2440}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8779, high: 1.323, smallest: 12.3, largest: 230000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8819, high: 1.115, smallest: 3.94, largest: 30300}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6269, high: 1.333, smallest: 58.3, largest: 508000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8577, high: 1.097, smallest: 10.8, largest: 1860}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8863, high: 1.148, smallest: 16.8, largest: 38200}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.823, high: 1.168, smallest: 16.7, largest: 16300}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8986, high: 1.18, smallest: 2.47, largest: 137000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9187, high: 1.157, smallest: 15.2, largest: 15400}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9378, high: 1.238, smallest: 5.29, largest: 12200}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9122, high: 1.217, smallest: 7.33, largest: 6380}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8093, high: 1.206, smallest: 10, largest: 5170}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8818, high: 1.249, smallest: 17.1, largest: 15300}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8223, high: 1.358, smallest: 29.7, largest: 9720}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9062, high: 1.525, smallest: 28.7, largest: 4880}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8767, high: 1.266, smallest: 30.7, largest: 7230}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8858, high: 1.218, smallest: 56.6, largest: 12200}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8398, high: 1.492, smallest: 33.5, largest: 4900}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9084, high: 1.175, smallest: 9.66, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.866, high: 1.144, smallest: 11.1, largest: 24000}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8906, high: 1.311, smallest: 11, largest: 18100}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8463, high: 1.172, smallest: 2.28, largest: 15100}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8421, high: 1.223, smallest: 6.32, largest: 6460}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8787, high: 1.21, smallest: 7.27, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8465, high: 1.505, smallest: 20, largest: 24500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8511, high: 1.464, smallest: 20.4, largest: 12600}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7926, high: 1.298, smallest: 36.6, largest: 21100}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8995, high: 1.442, smallest: 22.2, largest: 6810}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7201, high: 1.606, smallest: 20.1, largest: 7840}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8462, high: 1.737, smallest: 54.8, largest: 46500}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8772, high: 1.173, smallest: 85.2, largest: 224000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8556, high: 1.246, smallest: 5.73, largest: 243000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9175, high: 1.106, smallest: 2.84, largest: 64.8}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.927, high: 1.074, smallest: 2.85, largest: 70.5}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8816, high: 1.141, smallest: 6.3, largest: 3550}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.849, high: 1.1, smallest: 5.25, largest: 20.5}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8215, high: 1.127, smallest: 3.85, largest: 104}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8139, high: 1.118, smallest: 2.14, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8111, high: 1.043, smallest: 3.09, largest: 343}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8965, high: 1.22, smallest: 24.5, largest: 254000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7015, high: 1.241, smallest: 7.94, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8787, high: 1.147, smallest: 17.7, largest: 68200}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9044, high: 1.565, smallest: 17.4, largest: 55800}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9312, high: 1.101, smallest: 2.85, largest: 59000}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9508, high: 1.091, smallest: 12.6, largest: 24900}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8643, high: 1.273, smallest: 5.49, largest: 25200}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8734, high: 1.168, smallest: 13, largest: 6440}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9215, high: 1.173, smallest: 18, largest: 82200}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8546, high: 1.582, smallest: 27.3, largest: 21800}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9049, high: 1.316, smallest: 27, largest: 9490}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8567, high: 1.257, smallest: 24.1, largest: 34100}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8247, high: 1.4, smallest: 89.1, largest: 9850}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8346, high: 1.302, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8619, high: 1.231, smallest: 14.5, largest: 43100}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8564, high: 1.47, smallest: 14.6, largest: 36500}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9022, high: 1.121, smallest: 2.8, largest: 24400}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8438, high: 1.39, smallest: 5.36, largest: 24500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8177, high: 1.424, smallest: 42.3, largest: 34100}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8174, high: 1.348, smallest: 57.1, largest: 61800}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8359, high: 1.228, smallest: 29.2, largest: 21100}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8635, high: 1.458, smallest: 47, largest: 7420}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7967, high: 1.605, smallest: 58.8, largest: 56300}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7895, high: 1.307, smallest: 8.02, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9041, high: 1.152, smallest: 18.5, largest: 45500}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.915, high: 1.667, smallest: 17.3, largest: 51500}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8953, high: 1.114, smallest: 2.85, largest: 48300}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9412, high: 1.09, smallest: 12.6, largest: 20400}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8367, high: 1.24, smallest: 5.51, largest: 15800}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8774, high: 1.13, smallest: 13, largest: 4620}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8862, high: 1.146, smallest: 18, largest: 41100}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.862, high: 2.65, smallest: 29.3, largest: 27600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9054, high: 1.304, smallest: 27, largest: 11500}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.738, high: 1.268, smallest: 24.6, largest: 33700}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8013, high: 1.525, smallest: 89.1, largest: 10400}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8362, high: 1.277, smallest: 13.6, largest: 1050}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.826, high: 1.173, smallest: 14.5, largest: 40300}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8557, high: 1.475, smallest: 15.2, largest: 31300}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.914, high: 1.116, smallest: 2.82, largest: 44600}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8126, high: 1.266, smallest: 5.37, largest: 22300}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8796, high: 1.347, smallest: 42.4, largest: 25900}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7772, high: 1.388, smallest: 56.2, largest: 60000}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8231, high: 1.215, smallest: 29.2, largest: 19500}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8093, high: 1.622, smallest: 47, largest: 6400}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7705, high: 1.625, smallest: 58.8, largest: 56000}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8469, high: 1.795, smallest: 28.9, largest: 627000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.987, high: 1.157, smallest: 55.1, largest: 23700}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8963, high: 1.158, smallest: 6.84, largest: 10800}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9591, high: 1.292, smallest: 29.2, largest: 7970}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.8317, high: 6.309, smallest: 4.43, largest: 1480}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8972, high: 1.132, smallest: 6.77, largest: 3080}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7801, high: 1.304, smallest: 5.65, largest: 1030}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6313, high: 0.9385, smallest: 107, largest: 21600}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 1.025, high: 1.524, smallest: 4.79, largest: 435}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5427, high: 1.184, smallest: 1740, largest: 1740}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9243, high: 1.097, smallest: 36, largest: 10400}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8162, high: 1.571, smallest: 5.5, largest: 9930}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.6738, high: 3.159, smallest: 4.35, largest: 442}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8056, high: 1.229, smallest: 6.09, largest: 366}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8745, high: 1.187, smallest: 4.78, largest: 3390}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9622, high: 1.169, smallest: 59.6, largest: 12500}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6877, high: 1.066, smallest: 39.2, largest: 3960}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7642, high: 1.572, smallest: 4.67, largest: 352}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7058, high: 1.132, smallest: 9.19, largest: 9680}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9007, high: 1.065, smallest: 150, largest: 1420}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9051, high: 1.181, smallest: 127, largest: 798}

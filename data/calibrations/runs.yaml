@@ -4,230 +4,232 @@
 version: 1
 data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/inferencemax.csv, rows/mlenergy.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, simumax.csv, training/dgxc.csv, training/llama3-paper.csv, training/llm-foundry.csv, training/megatron-bridge.csv, training/megatron-recompute.csv, training/megatron-sc21.csv, training/nanotron.csv, training/primus.csv, training/simumax.csv, training/torchao.csv, training/torchtitan.csv, training/vtrain.csv]
 values:
-  - {device: a100-sxm-80gb, path: power.hot_leakage, value: 19.55 W, uncertainty: 10 W}
-  - {device: b200-sxm, path: power.hot_leakage, value: 74.36 W, uncertainty: 20 W}
-  - {device: h100-sxm, path: power.hot_leakage, value: 50.19 W, uncertainty: 9.7 W}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4952 cycles, uncertainty: 991 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1148 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 18.54, uncertainty: 4.4}
-  - {stack: llm-foundry, path: training.overlap_sms, value: 48, uncertainty: 44}
-  - {stack: llm-foundry, path: training.step_overhead, value: 38.91 ms, uncertainty: 24 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.296 ms, uncertainty: 86 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 672 cycles}
-  - {stack: megatron, path: training.step_overhead, value: 17.86 ms, uncertainty: 12 ms}
-  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6832, uncertainty: 0.093}
-  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2408, uncertainty: 0.021}
-  - {stack: nanotron, path: launch.eager, value: 60.95 us, uncertainty: 9.1 us}
-  - {stack: nanotron, path: training.layer_passes, value: 13.04, uncertainty: 11}
-  - {stack: nanotron, path: training.loss_passes, value: 0.02162, uncertainty: 4.7}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 10 ms, uncertainty: 1.2 ms}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 464.4 us, uncertainty: 180 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 25.73, uncertainty: 7.1}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 88.49 us, uncertainty: 353 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.latent_overhead, value: 0 ns, uncertainty: 200 us}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 70.04, uncertainty: 13}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 35 us}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.latent_overhead, value: 0 ns, uncertainty: 29 us}
-  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 20 us}
-  - {stack: sglang, path: launch.eager, value: 65.34 us, uncertainty: 8.4 us}
-  - {stack: sglang, path: serving.sequence_overhead, value: 7.472 us, uncertainty: 8.5 us}
-  - {stack: sglang, path: serving.step_overhead, value: 84.25 us, uncertainty: 522 us}
+  - {device: a100-sxm-80gb, path: power.hot_leakage, value: 0 W, uncertainty: 12 W}
+  - {device: b200-sxm, path: power.hot_leakage, value: 60.22 W, uncertainty: 18 W}
+  - {device: b200-sxm, path: power.tensor_energy, value: 1.119 pJ/FLOP, uncertainty: 0.048 pJ/FLOP}
+  - {device: h100-sxm, path: power.hot_leakage, value: 0 W, uncertainty: 10 W}
+  - {device: h100-sxm, path: power.tensor_energy, value: 1.121 pJ/FLOP, uncertainty: 0.067 pJ/FLOP}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4853 cycles, uncertainty: 1082 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1235 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 15.09, uncertainty: 4.8}
+  - {stack: llm-foundry, path: training.overlap_sms, value: 48, uncertainty: 48}
+  - {stack: llm-foundry, path: training.step_overhead, value: 45.14 ms, uncertainty: 26 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.024 ms, uncertainty: 86 us}
+  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 776 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 25.7 ms, uncertainty: 13 ms}
+  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6586, uncertainty: 0.092}
+  - {stack: megatron-deepspeed, path: training.layer_passes, value: 0, uncertainty: 8.7}
+  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2383, uncertainty: 0.023}
+  - {stack: nanotron, path: launch.eager, value: 62.79 us, uncertainty: 10 us}
+  - {stack: nanotron, path: training.layer_passes, value: 15.71, uncertainty: 14}
+  - {stack: nanotron, path: training.loss_passes, value: 0.09345, uncertainty: 5.8}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 10 ms, uncertainty: 1.4 ms}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 448 us, uncertainty: 209 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 27.71, uncertainty: 7.9}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 83.75 us, uncertainty: 400 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.overhead, value: 0 ns, uncertainty: 60 us}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 76.08, uncertainty: 15}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 12 us}
+  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 24 us}
+  - {stack: sglang, path: launch.eager, value: 60.17 us, uncertainty: 9 us}
+  - {stack: sglang, path: serving.sequence_overhead, value: 0 ns, uncertainty: 9.7 us}
+  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 391 us}
   - {stack: trtllm, path: kernels.layers.expert_operators, value: 0, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.layers.expert_overhead, value: 0 ns, uncertainty: 4.6 us}
-  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 29.99 us, uncertainty: 6.9 us}
-  - {stack: trtllm, path: kernels.layers.overhead, value: 0 ns, uncertainty: 3.9 us}
-  - {stack: trtllm, path: launch.eager, value: 162.7 us, uncertainty: 13 us}
-  - {stack: trtllm, path: serving.sampling_passes, value: 29.64, uncertainty: 12}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 8.997 us, uncertainty: 6 us}
-  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 201 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.step_latency, value: 0 cycles, uncertainty: 455 cycles}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.72, uncertainty: 4.3}
-  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 2.961 us, uncertainty: 2 us}
-  - {stack: trtllm@0.11, path: serving.step_overhead, value: 3.196 ms, uncertainty: 1 ms}
-  - {stack: trtllm@0.9, path: kernels.collectives.one_shot.overhead, value: 19.47 us, uncertainty: 80 us}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 1168 cycles, uncertainty: 304 cycles}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.76, uncertainty: 3.5}
-  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 8.838 us, uncertainty: 2 us}
-  - {stack: trtllm@0.9, path: serving.step_overhead, value: 934.7 us, uncertainty: 118 us}
-  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 715.5 cycles, uncertainty: 91 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 18.49, uncertainty: 1.3}
-  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 125.6, uncertainty: 26}
-  - {stack: vllm, path: kernels.when.mfma.collectives.one_shot.efficiency, value: 0.262, uncertainty: 0.9}
-  - {stack: vllm, path: kernels.when.mfma.collectives.one_shot.overhead, value: 20.51 us, uncertainty: 80 us}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 0.8455, uncertainty: 0.24}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 4.314 us, uncertainty: 2.3 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 7.714, uncertainty: 3.9}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 5.744 us, uncertainty: 7.2 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 32.21, uncertainty: 9.5}
-  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 1.747 us, uncertainty: 3.4 us}
-  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 1662 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 3.9}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 10.35 us, uncertainty: 6.2 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 123.7 us, uncertainty: 20 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 20.33, uncertainty: 6.9}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 115.7 ns, uncertainty: 3.7 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 1.005, uncertainty: 4.9}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 11.8 us, uncertainty: 6.6 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 13.69 us, uncertainty: 3.7 us}
-  - {stack: vllm, path: launch.eager, value: 28.51 us, uncertainty: 6.3 us}
-  - {stack: vllm, path: serving.sampling_passes, value: 3.725, uncertainty: 3.6}
-  - {stack: vllm, path: serving.sequence_overhead, value: 5.647 us, uncertainty: 3.7 us}
-  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 207 us}
-  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 6.506 us, uncertainty: 4.9 us}
-  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 59.3 us, uncertainty: 8.3 us}
-  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.142 ms, uncertainty: 208 us}
+  - {stack: trtllm, path: kernels.layers.expert_overhead, value: 0 ns, uncertainty: 4.8 us}
+  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 24.91 us, uncertainty: 6.9 us}
+  - {stack: trtllm, path: kernels.layers.overhead, value: 0 ns, uncertainty: 4.7 us}
+  - {stack: trtllm, path: launch.eager, value: 163.2 us, uncertainty: 13 us}
+  - {stack: trtllm, path: serving.sequence_overhead, value: 18.23 us, uncertainty: 4.2 us}
+  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 223 us}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.step_latency, value: 0 cycles, uncertainty: 487 cycles}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.06, uncertainty: 4.7}
+  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 2.026 us, uncertainty: 2 us}
+  - {stack: trtllm@0.11, path: serving.step_overhead, value: 3.532 ms, uncertainty: 1 ms}
+  - {stack: trtllm@0.9, path: kernels.collectives.one_shot.overhead, value: 20.69 us, uncertainty: 80 us}
+  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 1344 cycles, uncertainty: 2165 cycles}
+  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 2.993, uncertainty: 16}
+  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 8.287 us, uncertainty: 2.2 us}
+  - {stack: trtllm@0.9, path: serving.step_overhead, value: 844.3 us, uncertainty: 119 us}
+  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 877 cycles, uncertainty: 48 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 912.6 cycles, uncertainty: 360 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 16, uncertainty: 1.6}
+  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 118.5, uncertainty: 13}
+  - {stack: vllm, path: kernels.when.mfma.collectives.one_shot.efficiency, value: 1, uncertainty: 0.9}
+  - {stack: vllm, path: kernels.when.mfma.collectives.one_shot.overhead, value: 10.6 us, uncertainty: 80 us}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.32}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 4.984 us, uncertainty: 2.4 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 3.753, uncertainty: 5}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 5.53 us, uncertainty: 8 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 28.87, uncertainty: 4.8}
+  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 11.89 us, uncertainty: 2.9 us}
+  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 1046 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 3.6}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 6.6 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 122.3 us, uncertainty: 20 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 17.52, uncertainty: 3.6}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 8.961 us, uncertainty: 3.7 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 0, uncertainty: 3.7}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 6.24 us, uncertainty: 6.9 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 14.85 us, uncertainty: 4.2 us}
+  - {stack: vllm, path: launch.eager, value: 31.27 us, uncertainty: 3.4 us}
+  - {stack: vllm, path: serving.sampling_passes, value: 20.3, uncertainty: 9.5}
+  - {stack: vllm, path: serving.sequence_overhead, value: 3.673 us, uncertainty: 4.1 us}
+  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 251 us}
+  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 5.987 us, uncertainty: 4.8 us}
+  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 62.5 us, uncertainty: 8.3 us}
+  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.031 ms, uncertainty: 206 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9151, high: 1.246, smallest: 0.438, largest: 81.5, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.846, high: 1.07, smallest: 245, largest: 313, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9331, high: 1.181, smallest: 1630, largest: 29700, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.8477, high: 1.071, smallest: 68.6, largest: 5480, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9182, high: 1.324, smallest: 241, largest: 281, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.927, high: 1.108, smallest: 1360, largest: 65800, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.9136, high: 1.07, smallest: 64.6, largest: 2740, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9164, high: 1.181, smallest: 0.829, largest: 156, most_gpus: 8, most_tokens: 32768}
-  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9051, high: 1.144, smallest: 3.91, largest: 73.2, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.8475, high: 1.129, smallest: 3.52, largest: 25.1, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.8287, high: 1.133, smallest: 1.11, largest: 39.3, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8978, high: 1.368, smallest: 9.72, largest: 23, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.6309, high: 1.081, smallest: 304, largest: 6480, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8487, high: 1.155, smallest: 8380, largest: 62100, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.8617, high: 1.184, smallest: 289, largest: 5980, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.5863, high: 1.909, smallest: 12.6, largest: 250, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9285, high: 1.199, smallest: 0.442, largest: 82.5, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.6837, high: 0.9432, smallest: 321, largest: 331, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9261, high: 1.183, smallest: 1640, largest: 29900, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.8474, high: 1.08, smallest: 67.4, largest: 5520, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7333, high: 1.196, smallest: 309, largest: 313, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.7744, high: 1.156, smallest: 1360, largest: 64000, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8649, high: 1.289, smallest: 63.9, largest: 2930, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.8975, high: 1.175, smallest: 0.83, largest: 160, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.8987, high: 1.149, smallest: 3.85, largest: 73.2, most_gpus: 512, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.8314, high: 1.11, smallest: 3.59, largest: 25.6, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.8155, high: 1.118, smallest: 1.13, largest: 39.7, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8821, high: 1.343, smallest: 9.97, largest: 23.4, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.6193, high: 1.068, smallest: 308, largest: 6560, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8513, high: 1.189, smallest: 8210, largest: 60700, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.8387, high: 1.178, smallest: 291, largest: 5930, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.5959, high: 1.958, smallest: 12.3, largest: 245, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9212, high: 1.015, smallest: 0.264, largest: 12.4, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.738, high: 1.316, smallest: 7.08, largest: 8.8, most_gpus: 128, most_tokens: 8192}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6583, high: 1.15, smallest: 10400, largest: 44200, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8721, high: 1.541, smallest: 345, largest: 1510, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6338, high: 1.094, smallest: 10.9, largest: 46.2, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9071, high: 4.406, smallest: 377, largest: 1500, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9366, high: 1.244, smallest: 92300, largest: 191000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6808, high: 1.125, smallest: 3610, largest: 13300, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7863, high: 1.084, smallest: 316, largest: 2410, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8786, high: 1.459, smallest: 925, largest: 5540, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9164, high: 1.28, smallest: 12.5, largest: 25.8, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6792, high: 1.147, smallest: 3.83, largest: 14.3, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.7096, high: 3.027, smallest: 203, largest: 281, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.386, high: 1.016, smallest: 67.6, largest: 121, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.7627, high: 1.05, smallest: 621, largest: 753, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9836, high: 1.297, smallest: 490, largest: 587, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.8953, high: 1.204, smallest: 545, largest: 615, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9286, high: 1.055, smallest: 6350, largest: 117000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7417, high: 1.037, smallest: 3210, largest: 7060, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9205, high: 1.134, smallest: 6920, largest: 99500, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6646, high: 0.9594, smallest: 492, largest: 1700, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9575, high: 1.056, smallest: 361, largest: 5290, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8171, high: 1.226, smallest: 382, largest: 1180, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9087, high: 1.237, smallest: 1140, largest: 8160, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8705, high: 1.091, smallest: 445, largest: 4770, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.061, high: 1.553, smallest: 12.6, largest: 26.8, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.943, high: 1.055, smallest: 6.79, largest: 15.9, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8281, high: 1.286, smallest: 20.4, largest: 26, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8045, high: 1.121, smallest: 3.43, largest: 7.58, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9112, high: 1.155, smallest: 7.4, largest: 13.5, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7864, high: 1.517, smallest: 97.1, largest: 252, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.4344, high: 1.563, smallest: 50.9, largest: 75.8, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.5572, high: 1.4, smallest: 100, largest: 212, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.8975, high: 1.171, smallest: 2.12, largest: 31.9, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9416, high: 1.064, smallest: 1.41, largest: 62.3, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9728, high: 1.112, smallest: 0.573, largest: 62.9, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9205, high: 1.341, smallest: 1.68, largest: 78.7, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 0.8776, high: 1.433, smallest: 6.01, largest: 11.1, most_gpus: 16384, most_tokens: 8192}
+  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9373, high: 1.02, smallest: 0.271, largest: 12, most_gpus: 8, most_tokens: 131072}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.7342, high: 1.316, smallest: 7.11, largest: 8.8, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6359, high: 1.043, smallest: 12100, largest: 44600, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9652, high: 1.594, smallest: 296, largest: 1500, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6145, high: 0.983, smallest: 12.7, largest: 46.7, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9307, high: 4.492, smallest: 376, largest: 1470, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9293, high: 1.249, smallest: 92900, largest: 188000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6634, high: 1.113, smallest: 3780, largest: 13400, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.786, high: 1.088, smallest: 314, largest: 2440, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8902, high: 1.495, smallest: 901, largest: 5470, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9209, high: 1.27, smallest: 12.6, largest: 25.5, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6644, high: 1.13, smallest: 4.02, largest: 14.4, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.7054, high: 3.024, smallest: 204, largest: 281, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.3869, high: 1.009, smallest: 68.2, largest: 123, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.6909, high: 0.9338, smallest: 679, largest: 861, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9237, high: 1.229, smallest: 511, largest: 628, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.8365, high: 1.125, smallest: 571, largest: 668, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9031, high: 1.002, smallest: 6670, largest: 118000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7439, high: 1.041, smallest: 3240, largest: 6950, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9587, high: 1.193, smallest: 6700, largest: 95100, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6682, high: 0.9563, smallest: 481, largest: 1700, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 1.005, high: 1.078, smallest: 359, largest: 5220, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.818, high: 1.247, smallest: 376, largest: 1170, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8951, high: 1.23, smallest: 1130, largest: 8290, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8324, high: 1.042, smallest: 452, largest: 5060, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.07, high: 1.54, smallest: 12.8, largest: 26.1, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8998, high: 1.001, smallest: 7.14, largest: 16, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8199, high: 1.277, smallest: 20.7, largest: 26.2, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8121, high: 1.135, smallest: 3.46, largest: 7.45, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9589, high: 1.204, smallest: 7.17, largest: 12.9, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7813, high: 1.544, smallest: 98.5, largest: 259, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.4303, high: 1.539, smallest: 50.9, largest: 77.8, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.5649, high: 1.402, smallest: 98.7, largest: 207, most_gpus: 4, most_tokens: 8295}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.8958, high: 1.171, smallest: 2.12, largest: 31.9, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.938, high: 1.076, smallest: 1.4, largest: 62.6, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9604, high: 1.135, smallest: 0.57, largest: 63.1, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9388, high: 1.388, smallest: 1.66, largest: 76.1, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 0.8653, high: 1.418, smallest: 6.09, largest: 11.2, most_gpus: 16384, most_tokens: 8192}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8479, high: 1.973, smallest: 0.339, largest: 24.6, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9333, high: 1.004, smallest: 2.72, largest: 14.8, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9413, high: 1.136, smallest: 3.14, largest: 68.5, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.931, high: 1.086, smallest: 7.52, largest: 54.4, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.7689, high: 1.24, smallest: 2.57, largest: 69.2, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.107, high: 1.388, smallest: 5.14, largest: 171, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8776, high: 1.338, smallest: 11.9, largest: 49.2, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.7177, high: 1.1, smallest: 731, largest: 10600, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7526, high: 1.137, smallest: 1180, largest: 26800, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9442, high: 1.114, smallest: 969, largest: 13900, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9041, high: 1.242, smallest: 5230, largest: 104000, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.8979, high: 1.059, smallest: 53.3, largest: 8240, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.8049, high: 1.106, smallest: 1950, largest: 20900, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.6465, high: 1.763, smallest: 5.21, largest: 75.9, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8791, high: 1.156, smallest: 373, largest: 556, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9584, high: 1.271, smallest: 425, largest: 536, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9549, high: 1.338, smallest: 11100, largest: 227000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9407, high: 1.116, smallest: 5110, largest: 130000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9868, high: 1.24, smallest: 444, largest: 1720, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7373, high: 1.027, smallest: 183, largest: 4570, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8872, high: 1.098, smallest: 639, largest: 7090, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.8949, high: 1.116, smallest: 8.42, largest: 59.5, most_gpus: 8, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9248, high: 1.238, smallest: 9.09, largest: 74.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.9185, high: 1.145, smallest: 4.53, largest: 18.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8192, high: 5.975, smallest: 76.1, largest: 12700, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8616, high: 1.347, smallest: 40.3, largest: 442, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8379, high: 1.207, smallest: 383, largest: 521, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9106, high: 1.081, smallest: 1920, largest: 38400, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9259, high: 1.095, smallest: 52.9, largest: 3770, most_gpus: 4, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.8944, high: 1.148, smallest: 87300, largest: 240000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8526, high: 1.135, smallest: 334, largest: 1920, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8761, high: 1.183, smallest: 11.8, largest: 32.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.4676, high: 1.649, smallest: 193, largest: 333, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8453, high: 1.977, smallest: 0.343, largest: 24.3, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9194, high: 1.006, smallest: 2.72, largest: 14.6, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9302, high: 1.133, smallest: 3.18, largest: 68.6, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9371, high: 1.095, smallest: 7.5, largest: 53.9, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.7656, high: 1.252, smallest: 2.63, largest: 68.1, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.107, high: 1.396, smallest: 5.14, largest: 171, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8607, high: 1.306, smallest: 11.9, largest: 50.3, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.7145, high: 1.117, smallest: 736, largest: 10900, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7427, high: 1.109, smallest: 1190, largest: 27800, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9323, high: 1.115, smallest: 966, largest: 13900, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8675, high: 1.376, smallest: 5160, largest: 97800, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.8971, high: 1.073, smallest: 52.9, largest: 8400, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.7266, high: 1.153, smallest: 2050, largest: 21900, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.6625, high: 1.816, smallest: 5.02, largest: 74.4, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8272, high: 1.117, smallest: 392, largest: 576, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8015, high: 1.084, smallest: 503, largest: 625, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9591, high: 1.328, smallest: 11100, largest: 228000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9378, high: 1.116, smallest: 4970, largest: 131000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9777, high: 1.215, smallest: 442, largest: 1770, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7423, high: 1.024, smallest: 183, largest: 4510, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8859, high: 1.09, smallest: 631, largest: 6820, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9172, high: 1.087, smallest: 8.6, largest: 59.6, most_gpus: 8, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9285, high: 1.222, smallest: 8.92, largest: 75.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.9232, high: 1.147, smallest: 4.71, largest: 18.4, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8102, high: 5.913, smallest: 76.2, largest: 12800, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8387, high: 1.319, smallest: 41.4, largest: 451, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8307, high: 1.136, smallest: 391, largest: 516, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9657, high: 1.09, smallest: 1920, largest: 36000, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9178, high: 1.032, smallest: 53, largest: 3740, most_gpus: 4, most_tokens: 2048}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.7006, high: 0.966, smallest: 101000, largest: 308000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.014, high: 1.443, smallest: 290, largest: 1500, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6943, high: 0.9829, smallest: 13.6, largest: 41.8, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.4803, high: 1.678, smallest: 185, largest: 330, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8124, high: 1.079, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 1.004, high: 1.641, smallest: 1.18, largest: 1.18, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8493, high: 0.9963, smallest: 9000, largest: 110000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6209, high: 0.9895, smallest: 13300, largest: 260000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7341, high: 1.007, smallest: 4990, largest: 47200, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9939, high: 1.169, smallest: 307, largest: 4170, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9958, high: 1.594, smallest: 254, largest: 1770, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 0.989, high: 1.355, smallest: 432, largest: 4070, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8283, high: 0.9972, smallest: 8.13, largest: 38.9, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5777, high: 0.9888, smallest: 14, largest: 83, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6202, high: 1.012, smallest: 5.28, largest: 49.6, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.4928, high: 1.9, smallest: 171, largest: 1640, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 1.085, high: 2.306, smallest: 208, largest: 2040, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.7886, high: 4.313, smallest: 121, largest: 1460, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.8684, high: 1.141, smallest: 767, largest: 27700, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.851, high: 1.234, smallest: 3110, largest: 157000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8105, high: 1.175, smallest: 398, largest: 21400, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.4739, high: 3.216, smallest: 4.62, largest: 4.62, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8905, high: 1.063, smallest: 8680, largest: 28900, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.925, high: 1.126, smallest: 270, largest: 2660, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8797, high: 1.085, smallest: 9.08, largest: 29.9, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6393, high: 1.432, smallest: 142, largest: 1220, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.7964, high: 0.9959, smallest: 701, largest: 10800, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 1.009, high: 1.204, smallest: 6500, largest: 71300, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.822, high: 1.002, smallest: 593, largest: 10200, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.6036, high: 2.381, smallest: 12.6, largest: 74.2, most_gpus: 1, most_tokens: 2049}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9268, high: 1.216, smallest: 17300, largest: 300000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.8052, high: 1.086, smallest: 211, largest: 1530, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.9159, high: 1.239, smallest: 18.4, largest: 46.2, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.7419, high: 1.765, smallest: 215, largest: 381, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9885, high: 1.621, smallest: 1.19, largest: 1.19, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8283, high: 0.9881, smallest: 9030, largest: 115000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6244, high: 0.9872, smallest: 13400, largest: 258000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7646, high: 0.9689, smallest: 5430, largest: 44700, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.997, high: 1.198, smallest: 307, largest: 3970, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9981, high: 1.585, smallest: 254, largest: 1780, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.029, high: 1.295, smallest: 416, largest: 4180, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8074, high: 0.9938, smallest: 8.16, largest: 39.7, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5814, high: 0.9866, smallest: 14.1, largest: 82.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6533, high: 0.9703, smallest: 5.77, largest: 47.1, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.4928, high: 1.904, smallest: 171, largest: 1640, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 1.078, high: 2.256, smallest: 208, largest: 2090, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.919, high: 5.067, smallest: 114, largest: 1240, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.8676, high: 1.1, smallest: 773, largest: 28900, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.8603, high: 1.364, smallest: 2920, largest: 146000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.7332, high: 1.162, smallest: 405, largest: 22400, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.4886, high: 3.346, smallest: 4.46, largest: 4.46, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.874, high: 1.068, smallest: 8490, largest: 29400, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9224, high: 1.145, smallest: 273, largest: 2470, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8712, high: 1.08, smallest: 8.87, largest: 30.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6284, high: 1.411, smallest: 144, largest: 1220, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.82, high: 1.063, smallest: 670, largest: 10000, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9549, high: 1.186, smallest: 6760, largest: 71900, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8381, high: 1.054, smallest: 587, largest: 9450, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.5647, high: 2.266, smallest: 12.7, largest: 82.8, most_gpus: 1, most_tokens: 2049}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9254, high: 1.215, smallest: 17500, largest: 298000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.8084, high: 1.086, smallest: 208, largest: 1540, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.9206, high: 1.229, smallest: 18.6, largest: 45.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.7677, high: 1.835, smallest: 208, largest: 367, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.7852, high: 1.165, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9566, high: 1.897, smallest: 1.13, largest: 1.13, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9346, high: 1.15, smallest: 8470, largest: 306000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.8002, high: 1.14, smallest: 4830, largest: 135000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8677, high: 1.062, smallest: 129, largest: 3360, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.8685, high: 1.244, smallest: 471, largest: 3420, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9346, high: 1.124, smallest: 9.05, largest: 130, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7986, high: 1.138, smallest: 5, largest: 43.4, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9607, high: 1.539, smallest: 130, largest: 6000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8736, high: 1.621, smallest: 194, largest: 1170, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8168, high: 1.334, smallest: 7.75, largest: 7.75, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 1.041, high: 1.353, smallest: 17900, largest: 54200, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7218, high: 0.9664, smallest: 204, largest: 1070, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.006, high: 1.367, smallest: 19, largest: 57.4, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.117, high: 3.505, smallest: 356, largest: 1290, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8221, high: 1.117, smallest: 8210, largest: 31000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8122, high: 1.105, smallest: 40600, largest: 119000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8857, high: 1.214, smallest: 403, largest: 3390, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8901, high: 1.245, smallest: 717, largest: 3880, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8108, high: 1.118, smallest: 8.78, largest: 32.2, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7978, high: 1.134, smallest: 5.49, largest: 16.1, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7546, high: 2.018, smallest: 128, largest: 1230, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5958, high: 1.942, smallest: 193, largest: 288, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7166, high: 0.8975, smallest: 14700, largest: 210000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 1.113, high: 1.431, smallest: 248, largest: 2180, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7082, high: 0.9086, smallest: 15.5, largest: 35.2, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.5297, high: 1.462, smallest: 210, largest: 337, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9124, high: 1.121, smallest: 19100, largest: 152000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7417, high: 1.06, smallest: 3360, largest: 7080, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8816, high: 1.1, smallest: 191, largest: 3010, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9194, high: 1.358, smallest: 1080, largest: 8140, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8995, high: 1.137, smallest: 12.2, largest: 72.2, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7262, high: 1.081, smallest: 3.57, largest: 7.56, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6364, high: 1.588, smallest: 154, largest: 3040, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.6324, high: 2.014, smallest: 71.5, largest: 104, most_gpus: 8, most_tokens: 1844}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 1.029, high: 2.051, smallest: 1.05, largest: 1.05, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9387, high: 1.147, smallest: 8360, largest: 320000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.797, high: 1.213, smallest: 4810, largest: 129000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8666, high: 1.062, smallest: 129, largest: 3190, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.8136, high: 1.249, smallest: 472, largest: 3590, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9376, high: 1.139, smallest: 8.94, largest: 127, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7964, high: 1.197, smallest: 4.98, largest: 40.5, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9894, high: 1.615, smallest: 130, largest: 5610, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8716, high: 1.659, smallest: 199, largest: 1030, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8205, high: 1.345, smallest: 7.7, largest: 7.7, most_gpus: 64, most_tokens: 8192}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 1.045, high: 1.391, smallest: 17900, largest: 52200, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7069, high: 0.9584, smallest: 204, largest: 1110, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.021, high: 1.383, smallest: 19.1, largest: 55.4, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.23, high: 3.884, smallest: 323, largest: 1160, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.7961, high: 1.125, smallest: 8230, largest: 32000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8391, high: 1.144, smallest: 40900, largest: 112000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8815, high: 1.251, smallest: 402, largest: 3210, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8655, high: 1.198, smallest: 713, largest: 4130, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7891, high: 1.119, smallest: 8.8, largest: 33.3, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8356, high: 1.158, smallest: 5.52, largest: 15.1, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.756, high: 2.021, smallest: 128, largest: 1230, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5781, high: 1.901, smallest: 198, largest: 297, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6599, high: 0.8256, smallest: 16600, largest: 219000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 1.217, high: 1.55, smallest: 219, largest: 2090, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6561, high: 0.8294, smallest: 17.5, largest: 36.1, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.5576, high: 1.508, smallest: 207, largest: 310, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8896, high: 1.098, smallest: 19400, largest: 157000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6361, high: 0.8556, smallest: 4310, largest: 7980, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9025, high: 1.127, smallest: 188, largest: 2910, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.145, high: 1.581, smallest: 845, largest: 7200, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8844, high: 1.102, smallest: 13.1, largest: 70.8, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6272, high: 0.8604, smallest: 4.6, largest: 8.55, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6449, high: 1.687, smallest: 157, largest: 2850, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.6467, high: 2.076, smallest: 69.8, largest: 101, most_gpus: 8, most_tokens: 1844}

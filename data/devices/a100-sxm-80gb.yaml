@@ -20,7 +20,7 @@ sm:
     capacity: 164 KiB            # [C]
     bandwidth: 128 B/cycle       # [L]
     latency: 29 cycles           # [est] as on H100
-    energy: 13 pJ/B              # [est]
+    energy: 18 pJ/B              # [est]
   vector_rate: 128 FLOP/cycle    # [E]
   special_rate: 16 FLOP/cycle    # [C]
   vector_latency: 4 cycles       # [est] as on H100
@@ -30,7 +30,7 @@ sm:
   port_bandwidth: 64 B/cycle     # [est]
   bytes_in_flight: 48 KiB        # [est] the port's rate over a miss
   translation_interval: 55 cycles  # [est]
-  drift: 0.4                     # [est]
+  drift: 0.3                     # [est]
   dispatch_latency: 200 cycles   # [est]
 tensor:
   rate: 2048 FLOP/cycle          # [E] 312 TFLOP/s over SMs and clock
@@ -42,7 +42,7 @@ l2:
   capacity: 40 MiB               # [E]
   bandwidth: 5.4 TB/s            # [G]
   latency: 215 ns                # [G] between 206 cycles for the near half and 400 for the far
-  usable_share: 0.7              # [est] its two halves keep copies of what both read
+  usable_share: 0.5              # [est] its two halves keep copies of what both read
   parts: 2                       # [H]
   link_bandwidth: 1.6 TB/s       # [est] enough for DRAM's rate into either half
   slices: 80                     # [est] 16 for each memory stack
@@ -57,7 +57,7 @@ hbm:
   capacity: 79.2 GiB             # [E] 80 GB, less what the driver keeps
   latency: 391 ns                # [G] 552 cycles
   efficiency: 0.87               # [G] reads reach 1776 GB/s
-  run_overhead: 8 B              # [est]
+  run_overhead: 16 B             # [est]
   tail_latency: 200 ns           # [est]
 fabric:
   links: 12                      # [E]

@@ -44,7 +44,7 @@ tensor:
     mma: {m: 16, n: 8, k: 16, warps: 1, operands: registers, latency: 32 cycles, efficiency: 0.25}
 l2:
   capacity: 126.5 MiB            # [B]
-  usable_share: 0.7              # [est] its two halves keep copies of what both read
+  usable_share: 0.5              # [est] its two halves keep copies of what both read
   bandwidth: 14.1 TB/s           # [Y] by the copy engine, with counters; [B] has 21.2 by threads
   merged_share: 0.18             # [Y] with 16 or 32 readers
   latency: 192 ns                # [B] 305 cycles at 1587 MHz
@@ -61,7 +61,7 @@ hbm:
   capacity: 178.4 GiB            # [E] 180 GB, less what the driver keeps
   latency: 529 ns                # [B] 840 cycles at 1587 MHz
   efficiency: 0.93               # [Y] reads reach 7174 GB/s
-  run_overhead: 8 B              # [est]
+  run_overhead: 16 B             # [est]
   tail_latency: 200 ns           # [est]
 fabric:
   links: 18                      # [E]
@@ -77,7 +77,7 @@ power:                           # [est] but for the limit: long GEMMs settle ne
   min_voltage: 0.7
   min_voltage_clock: 0.55
   hot_leakage: 50 W
-  burst_headroom: 0.6
+  burst_headroom: 0.45
   burst_duration: 20 ms
-  constant_activity: 0.65
+  constant_activity: 0.85
 price: {rental: 5 USD/h, purchase: 40000 USD, host: 12000 USD, date: 2025-12}  # [est]

@@ -41,14 +41,13 @@ tensor:
   formats: {tf32: 0.5, fp16: 1, bf16: 1, fp8: 2, int8: 2}  # [E]
   sparse_speedup: 2              # [H]
   instructions:                  # [L]; the latencies are [est]
-    wgmma: {m: 64, n: 8, k: 16, warps: 4, operands: shared, latency: 60 cycles, efficiency: 0.95,
-            register_conflict: 0.3}
+    wgmma: {m: 64, n: 8, k: 16, warps: 4, operands: shared, latency: 60 cycles, efficiency: 0.95}
     mma: {m: 16, n: 8, k: 16, warps: 1, operands: registers, latency: 32 cycles, efficiency: 0.63}
 l2:
   capacity: 50 MiB               # [E]
   bandwidth: 9.9 TB/s            # [G] on the same chip in GH200
   latency: 141 ns                # [G] 280 cycles on GH200
-  usable_share: 0.7              # [est] its two halves keep copies of what both read
+  usable_share: 0.5              # [est] its two halves keep copies of what both read
   merged_share: 0.18             # [est] as on B200
   parts: 2                       # [H]
   link_bandwidth: 4.5 TB/s       # [est] enough for H200's DRAM into either half
@@ -64,7 +63,7 @@ hbm:
   capacity: 79.2 GiB             # [E] 80 GB, of which the driver reports 85.0e9 bytes
   latency: 346 ns                # [G] 685 cycles on GH200
   efficiency: 0.92               # [G] reads reach 87% to 97% on A100 and H100 cards
-  run_overhead: 8 B              # [est]
+  run_overhead: 16 B             # [est]
   tail_latency: 200 ns           # [est]
 fabric:
   links: 18                      # [E]
@@ -80,7 +79,7 @@ power:                           # [est] but for the limit: long GEMMs settle ne
   min_voltage: 0.7
   min_voltage_clock: 0.55
   hot_leakage: 30 W
-  burst_headroom: 0.6
+  burst_headroom: 0.45
   burst_duration: 20 ms
-  constant_activity: 0.65
+  constant_activity: 0.85
 price: {rental: 2.5 USD/h, purchase: 25000 USD, date: 2025-12}  # [est]

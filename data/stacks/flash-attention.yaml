@@ -7,6 +7,6 @@ kernels:
   decode: {overhead: 0.3 us, prepare: none}
   when:
     wgmma:
-      prefill: {overhead: 3 us, unmasked_key_tile: 176}
+      prefill: {overhead: 8 us, unmasked_key_tile: 192, softmax_flops: 7.4}
     tcgen05:
       prefill: {emulated_share: 0.25}

@@ -51,11 +51,11 @@ kernels:
         {overhead: 8 us, channel_rate: 14 B/cycle, ll128: {overhead: 14 us},
          simple: {overhead: 35 us}, send: {overhead: 6 us, efficiency: 0.95}}
       gemm:
-        overhead: 0 us
+        overhead: 1.4 us
         tile_sizes: [16, 32, 64, 128, 256]
+        min_tile_m: 64
         min_tile_n: 64
         max_stages: 5
-        block_latency: 2500 cycles
       prefill: {query_tiles: [64], key_tile: 128}  # FlashAttention 2
     wgmma:
       collectives:
@@ -73,7 +73,7 @@ kernels:
       prefill: {query_tiles: [128, 256], key_tile: 128, softmax_flops: 7, widen_flops: 0}
       decode:
         {instruction: tcgen05, query_tiles: [8, 16, 32, 64, 128], key_tile: 128, stages: 3,
-         max_split: 16, widen_flops: 2, block_latency: 2000 cycles}
+         max_split: 16, lookups: 4, looks_up_pages: true, widen_flops: 4}
     mfma:  # with RCCL
       collectives:
         {overhead: 6 us, channels: 112, channel_rate: 20 B/cycle,

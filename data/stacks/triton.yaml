@@ -2,7 +2,7 @@
 version: 1
 extends: generic
 summary: plain Triton kernels, without TMA, warp specialisation or persistent blocks
-launch: {eager: 4 us}
+launch: {eager: 3 us}
 kernels:
   gemm:
     {specialized: false, stream_k: false, max_split_k: 1, swaps_operands: false,
@@ -15,6 +15,6 @@ kernels:
     ops: {add_norm: {load_width: 256 B, threads: 1024}}  # a block loads its whole row at once
   when:
     mma:
-      gemm: {overhead: 0.3 us, step_latency: 30 cycles, block_latency: 0 cycles}
+      gemm: {overhead: 3 us, min_tile_m: 16, step_latency: 50 cycles, block_latency: 0 cycles}
     wgmma:  # its loop also builds the descriptors of shared memory
       gemm: {overhead: 0 us, step_instructions: 42, copy_instructions: 6, block_latency: 0 cycles}

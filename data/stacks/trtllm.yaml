@@ -31,18 +31,18 @@ kernels:
   # With one head a block, the kernel rotates and appends by itself, and uses no tensor cores.
   unpacked_decode: {prepare: none}
   latent_decode: {min_packed_heads: 1, max_packed_heads: 4096, persistent: false}
-  experts: {permutes: true, fuses_activation: true, sorts_in_one_block: true, pass_width: 3 B}
+  experts: {permutes: true, fuses_activation: true, sorts_in_one_block: true, pass_width: 2 B}
   when:
     mma:
       collectives:
         one_shot: {overhead: 3 us, max_bytes: 1 MiB}
         two_shot: {overhead: 50 us, efficiency: 0.6, max_bytes: 1 MiB}
-      prefill: {overhead: 8 us, query_tiles: [32], prepare_width: 4 B, lookups: 2}
+      prefill: {overhead: 8 us, prepare_width: 8 B, lookups: 2, softmax_flops: 14}
       experts:
-        overhead: 12 us
+        overhead: 0 us
         gemm:
-          {tile_sizes: [32], min_tile_n: 128, max_tile_n: 128, max_tile_k: 64, max_stages: 2,
-           max_blocks: 2, block_latency: 0 cycles}
+          {tile_sizes: [16, 32, 64, 128], min_tile_m: 16, min_tile_n: 128, max_tile_k: 64, max_stages: 3,
+           max_blocks: 1, step_latency: 500 cycles, block_latency: 0 cycles}
     wgmma:
       collectives:
         one_shot: {overhead: 1.9 us, max_bytes: 8 MiB}
@@ -51,14 +51,15 @@ kernels:
                 softmax_flops: 12}
       decode:
         {overhead: 3 us, split_overhead: 6 us, query_tiles: [16, 32], key_tile: 128, max_split: 32,
-         max_blocks: 1, block_latency: 6000 cycles}
+         stages: 1, max_blocks: 1, looks_up_pages: true, block_latency: 5000 cycles}
       unpacked_decode:
-        {overhead: 7 us, split_overhead: 15 us, instruction: mma, query_tiles: [8], key_tile: 128,
-         stages: 2, max_blocks: 2, step_latency: 600 cycles, block_latency: 0 cycles}
+        {overhead: 6 us, split_overhead: 4 us, instruction: mma, query_tiles: [8], key_tile: 64,
+         stages: 1, max_blocks: 2, looks_up_pages: true, block_latency: 2700 cycles}
       latent_prefill: {key_tile: 128, persistent: true}
       latent_decode:  # FlashMLA
         {overhead: 6 us, split_overhead: 1 us, instruction: wgmma, query_tiles: [64], key_tile: 64,
-         max_split: 132, overlapped: false, prepare_width: 3 B, block_latency: 0 cycles}
+         max_split: 132, stages: 2, looks_up_pages: false, overlapped: false,
+         prepare_width: 3 B, block_latency: 0 cycles}
       experts:
         overhead: 4 us
         fuses_activation: false
@@ -67,13 +68,14 @@ kernels:
       collectives:
         one_shot: {overhead: 3.5 us, max_bytes: 16 MiB}
         two_shot: {overhead: 20 us, efficiency: 0.7, max_bytes: 32 MiB}
-      prefill: {stages: 3}
+      prefill: {stages: 3, softmax_flops: 7.5}
       decode: {overhead: 5 us, split_overhead: 1 us, min_packed_heads: 1}
       unpacked_decode: {prepare: rope}
       latent_prefill: {stages: 2, softmax_flops: 12, prepare_width: 12 B}
       latent_decode:
         {overhead: 2 us, split_overhead: 0.5 us, query_tiles: [8, 16, 64], key_tile: 32, stages: 5,
-         max_split: 64, prepare_width: 8 B, step_latency: 1200 cycles, block_latency: 4500 cycles,
+         max_split: 64, looks_up_pages: false, prepare_width: 8 B,
+         step_latency: 1200 cycles, block_latency: 4500 cycles,
          widen_flops: 0}
       experts:
         overhead: 8 us
@@ -96,13 +98,13 @@ kernels:
       gemm: {overhead: 6 us, min_tile_m: 64, max_split_k: 1, quantize_width: 16 B, block_latency: 0 cycles}
     widened:
       gemm:
-        {overhead: 7 us, max_tile_m: 64, min_tile_n: 128, max_tile_n: 128, max_tile_k: 64,
+        {overhead: 7 us, min_tile_m: 16, max_tile_m: 64, min_tile_n: 128, max_tile_n: 128, max_tile_k: 64,
          max_split_k: 4, widen_flops: 6, block_latency: 0 cycles}
     wgmma+fp8:
       prefill: {widen_flops: 1}
       decode:
         {split_overhead: 2 us, instruction: wgmma, query_tiles: [8, 16], key_tile: 64, stages: 4,
-         max_blocks: 0, lookups: 2, block_latency: 0 cycles, widen_flops: 12}
+         max_blocks: 0, lookups: 2, looks_up_pages: false, block_latency: 0 cycles, widen_flops: 12}
       latent_prefill: {widen_flops: 3, prepare_width: 6 B}
       latent_decode: {widen_flops: 5}
     wgmma+fp8_block:  # each team waits for its product, and then scales it
@@ -111,7 +113,9 @@ kernels:
          quantize_width: 2 B}
       experts:
         overhead: 0 us
-        gemm: {max_tile_n: 128, max_cluster: 1, rescale_flops: 12, quantize_width: 16 B}
+        sorts_in_one_block: false
+        fuses_activation: true
+        gemm: {max_tile_m: 64, max_tile_n: 128, max_cluster: 1, rescale_flops: 12, quantize_width: 16 B}
     wgmma+widened:
       experts:
         overhead: 35 us

@@ -27,7 +27,7 @@ kernels:
   experts:  # Triton kernels, which gather their tokens
     full_buffers: true
     sorts_in_one_block: true
-    pass_width: 4 B
+    pass_width: 2 B
     gemm:
       {specialized: false, tile_sizes: [16, 32, 64, 128], min_tile_n: 64, max_tile_k: 128,
        max_stages: 4, step_instructions: 40, copy_instructions: 4, block_instructions: 150}
@@ -46,8 +46,10 @@ kernels:
         overhead: 20 us
         tile_tokens: [64]
         gemm:
-          {tile_sizes: [16, 64], min_tile_n: 32, max_tile_n: 32, max_tile_k: 32, max_stages: 2,
-           swaps_operands: false, fragments_are_a_stage: true, block_latency: 0 cycles}
+          {tile_sizes: [16, 64], min_tile_n: 32, max_tile_n: 32, max_tile_k: 32, max_stages: 3,
+           min_tile_m: 16, swaps_operands: false, fragments_are_a_stage: true,
+           step_instructions: 80,
+           block_latency: 0 cycles}
     wgmma:  # FlashAttention 3, whose threads copy the pages
       collectives:
         one_shot: {overhead: 3.5 us, max_bytes: 1 MiB}
@@ -60,8 +62,9 @@ kernels:
         {max_packed_heads: 4096, key_tile: 96, bulk_copies: false, lookups: 5, softmax_flops: 12,
          block_latency: 8000 cycles}
       decode:
-        {overhead: 4 us, instruction: wgmma, query_tiles: [64, 128], key_tile: 96, max_split: 32,
-         bulk_copies: false, lookups: 5, block_latency: 5000 cycles}
+        {overhead: 7 us, instruction: wgmma, query_tiles: [64, 128], key_tile: 96, max_split: 32,
+         bulk_copies: false, persistent: false, lookups: 5, looks_up_pages: true,
+         block_latency: 2000 cycles}
       experts:
         overhead: 20 us
         gemm: {max_stages: 3, max_blocks: 2, block_latency: 0 cycles}
@@ -77,12 +80,13 @@ kernels:
       decode: {overhead: 5 us}
       experts:
         overhead: 6 us
+        pass_width: 8 B
         full_buffers: false
         fuses_activation: true
         gemm:
           {specialized: true, tile_sizes: [8, 16, 32, 64, 128], max_tile_k: 4096, max_stages: 8,
-           max_cluster: 1, step_instructions: 0, copy_instructions: 0, block_instructions: 0,
-           block_latency: 1000 cycles}
+           max_cluster: 1, band: 1, step_instructions: 0, copy_instructions: 0,
+           block_instructions: 0, block_latency: 1000 cycles}
     mfma:  # with AITER
       collectives:
         one_shot: {overhead: 6 us, efficiency: 1}
@@ -105,13 +109,14 @@ kernels:
       gemm:
         {overhead: 3 us, max_split_k: 1, stream_k: false, min_tile_n: 128, max_tile_n: 128,
          quantize_width: 8 B}
-    widened:  # Marlin
+    widened:  # Marlin, whose taller tiles take as long a row as those of 16 do
       experts:
-        overhead: 5 us
+        overhead: 0 us
         gemm:
-          {instruction: mma, specialized: false, tile_sizes: [16, 32, 64, 128, 256], max_tile_m: 32,
-           min_tile_n: 128, max_tile_k: 128, max_stages: 4, max_blocks: 2, widen_flops: 12,
-           step_instructions: 30, copy_instructions: 0, step_latency: 200 cycles}
+          {instruction: mma, specialized: false, tile_sizes: [8, 16, 32, 64, 128, 256],
+           min_tile_m: 8, max_tile_m: 16, min_tile_n: 256, max_tile_k: 64, warps: 8, max_stages: 4, max_blocks: 1,
+           band: 1, widen_flops: 6.5, step_instructions: 30, copy_instructions: 0,
+           block_latency: 0 cycles}
     wgmma+bf16: &default_heights
       experts: {tile_tokens: [32, 96, 512]}
     wgmma+fp16: *default_heights
@@ -119,10 +124,11 @@ kernels:
       gemm: {tile_sizes: [16, 128], min_tile_n: 16, max_cluster: 1, block_latency: 500 cycles}
       prefill: {softmax_flops: 8, widen_flops: 14}
       decode: {widen_flops: 8}
-      experts:  # its loop transposes the weights, a byte at a time
+      experts:  # its loop transposes the weights, two bytes at a time
+        full_buffers: false
         gemm:
-          {tile_sizes: [16, 32, 64, 128], min_tile_n: 64, max_tile_k: 64, max_stages: 1,
-           max_blocks: 1, weight_access: 1 B}
+          {tile_sizes: [16, 32, 64, 128, 256], min_tile_n: 32, max_tile_n: 64, max_tile_k: 64,
+           max_stages: 1, max_blocks: 1, weight_access: 2 B}
     wgmma+fp8_block:
       experts:
         overhead: 9 us
@@ -134,8 +140,8 @@ kernels:
         full_buffers: false
         fuses_activation: true
         gemm:
-          {instruction: wgmma, max_tile_m: 128, min_tile_n: 256, max_tile_n: 256, max_tile_k: 64,
-           warps: 8, max_blocks: 1, widen_flops: 9, step_instructions: 0, step_latency: 0 cycles}
+          {instruction: wgmma, min_tile_m: 16, max_tile_m: 128, band: 0, widen_flops: 9,
+           step_instructions: 0}
     tcgen05+fp8:
       gemm: {tile_sizes: [32, 64, 128], quantize_width: 4 B, block_latency: 2500 cycles}
       experts:
@@ -149,16 +155,17 @@ kernels:
       experts:
         full_buffers: true
         fuses_activation: false
-        gemm: {step_latency: 200 cycles}
     tcgen05+mxfp4:
       experts:
         gemm:
-          {instruction: tcgen05, specialized: true, tile_sizes: [8, 16, 32, 64, 128], min_tile_n: 64,
-           max_stages: 8, max_blocks: 0, overlapped: false, widen_flops: 5, step_instructions: 0,
-           step_latency: 0 cycles}
+          {instruction: tcgen05, specialized: true, max_tile_m: 32, min_tile_n: 64, max_tile_n: 128,
+           max_tile_k: 128, warps: 0, max_stages: 8, max_blocks: 0, overlapped: false,
+           widen_flops: 5, step_instructions: 0}
     mfma+fp8:
       gemm: {max_split_k: 4, stream_k: true, step_latency: 200 cycles}
     mfma+widened:  # Triton kernels, which the host is slow to launch
       layers: {expert_operators: 50}
       experts:
-        gemm: {max_tile_m: 64, widen_flops: 8, step_latency: 500 cycles}
+        gemm:
+          {max_tile_m: 64, min_tile_n: 64, max_tile_k: 4096, warps: 0, max_blocks: 0, band: 0,
+           widen_flops: 8, step_latency: 500 cycles}

@@ -20,8 +20,11 @@ std::optional<Count> Dispatcher::next_unit(std::size_t die) {
   const Count round_start = taken / run * run * dies;
   // The last round is shared evenly too.
   const Count in_round = std::clamp<Count>(units - round_start, 0, run * dies);
-  const Count first = ceil_div(in_round * static_cast<Count>(die), dies);
-  const Count end = ceil_div(in_round * static_cast<Count>(die + 1), dies);
+  // Runs go to the dies back and forth, so that no die gets the longest blocks of every round.
+  const bool backwards = run > 1 && taken / run % 2 == 1;
+  const Count place = backwards ? dies - 1 - static_cast<Count>(die) : static_cast<Count>(die);
+  const Count first = ceil_div(in_round * place, dies);
+  const Count end = ceil_div(in_round * (place + 1), dies);
   if (first + taken % run >= end) return std::nullopt;
   return round_start + first + taken % run;
 }

@@ -33,7 +33,7 @@ struct StepShare {
   Count end = 0;
 };
 
-// Hands blocks to free slots. Each die has its own queue of them, as in hardware.
+// Hands blocks to free slots. A die with an L2 of its own has its own queue of them too.
 class Dispatcher {
  public:
   struct GridTallies {

@@ -1,8 +1,42 @@
 #include "sim/gpu/drift.h"
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace rooftile::gpu {
+namespace {
+
+// Visits each tile that a loop reads, with the number of blocks among `together` that read it.
+template <class Visit>
+void each_read(const TileProgram& program, double together, Visit visit) {
+  const Grid& grid = program.grids.front();
+  const Extents reach = grid.reach(together);
+  for (const WarpGroup& group : program.groups) {
+    for (const Instruction& instruction : group.loop) {
+      if (instruction.reads_memory())
+        visit(instruction.tile, grid.sharers(instruction.tile.stride, reach));
+    }
+  }
+}
+
+}  // namespace
+
+double reuse_margin(const TileProgram& program, const StepSummary& steps, const Device& device,
+                    double wave) {
+  const double blocks = as_double(program.grids.front().blocks());
+  const double together = std::max(1.0, std::min(wave, blocks) / as_double(device.l2.instances));
+  const double stagger = blocks > wave ? ratio(steps.longest - steps.shortest, 2) : 0;
+  Bytes between;
+  bool shares = false;
+  each_read(program, together, [&](const TileAddress& tile, double sharers) {
+    between +=
+        program.bytes_of(tile) * together / sharers * (1 + (sharers > 1 ? stagger / sharers : 0));
+    shares |= sharers > as_double(tile.multicast);
+  });
+  return shares ? device.l2.capacity / device.l2.instances / between
+                : std::numeric_limits<double>::infinity();
+}
 
 // The n readers of a tile fall at random within the drift, so the gaps between them are
 // exponential. The mean gap, in bytes that enter the cache meanwhile, is drift x what a wave reads
@@ -16,24 +50,15 @@ std::vector<double> stray_shares(const TileProgram& program, const Device& devic
                        (1 - wave / as_double(grid.blocks()));
   if (drift <= 0 || wave >= as_double(grid.blocks())) return {};
   const double together = wave / as_double(device.l2.instances);
-  const Extents reach = grid.reach(together);
-  const auto each_read = [&](auto visit) {
-    for (const WarpGroup& group : program.groups) {
-      for (const Instruction& instruction : group.loop) {
-        if (instruction.reads_memory())
-          visit(instruction.tile, grid.sharers(instruction.tile.stride, reach));
-      }
-    }
-  };
   Bytes of_wave;
-  each_read([&](const TileAddress& tile, double sharers) {
+  each_read(program, together, [&](const TileAddress& tile, double sharers) {
     const Buffer& buffer = program.buffers[tile.buffer];
     of_wave += buffer.tile * buffer.stray_cost() * steps * together / sharers /
                as_double(tile.step_repeat);
   });
   const Bytes capacity = device.l2.capacity / device.l2.instances;
   std::vector<double> shares;
-  each_read([&](const TileAddress& tile, double sharers) {
+  each_read(program, together, [&](const TileAddress& tile, double sharers) {
     // The blocks of a cluster wait for each other.
     const double readers = sharers / as_double(tile.multicast);
     const double share = std::exp(-(capacity * readers / (of_wave * drift)));

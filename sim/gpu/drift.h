@@ -16,4 +16,11 @@ namespace rooftile::gpu {
 std::vector<double> stray_shares(const TileProgram& program, const Device& device, double wave,
                                  double steps);
 
+// How many times over L2 holds what a wave reads between one reader of a tile and the next, even
+// without drift. The readers are about a step apart, or further where their loops differ in length
+// and so start at any time. Below a few times, tiles are evicted before all their readers have
+// come.
+double reuse_margin(const TileProgram& program, const StepSummary& steps, const Device& device,
+                    double wave);
+
 }  // namespace rooftile::gpu

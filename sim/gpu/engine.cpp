@@ -17,6 +17,9 @@ constexpr double loop_budget = 100e3;  // past which loops are shortened, if mem
 constexpr double hard_budget = 4e6;    // past which they are shortened in any case
 constexpr double largest_run = 4e9;    // without extrapolation
 constexpr double longest_safe_stride = 8;
+// Of `reuse_margin`. A shortened loop divides that by its stride, and must leave so much. With
+// less than twice as much, blocks lose each other over many waves, so more of those are simulated.
+constexpr double safe_margin = 4;
 constexpr double recording_budget = 10e6;
 constexpr Count turns_per_poll = 4096;
 constexpr double slack_utilization = 0.7;
@@ -33,7 +36,7 @@ class Simulation {
                              program.grids.front().summarize_steps().total /
                                  as_double(program.grids.front().blocks())),
                 write_buffer(program, device)),
-        dispatcher_(program, plan, device.dies),
+        dispatcher_(program, plan, device.l2.instances),
         chip_{device, program, code_, clock, memory_, dispatcher_, stats_.timeline, recorder} {}
 
   KernelStats run() && {
@@ -207,9 +210,13 @@ KernelStats simulate(const TileProgram& program, const Device& device, Hertz clo
     return Simulation(program, device, clock, work, plan).run();
   }
 
-  skip_waves(program, work, wave_budget, plan);
+  // A cache behind L2 catches what that loses.
+  const double margin = device.l3 ? never.value()
+                                  : reuse_margin(program, program.grids.front().summarize_steps(),
+                                                 device, as_double(plan.wave));
+  skip_waves(program, work, margin < 2 * safe_margin ? hard_budget : wave_budget, plan);
   SamplingPlan quick = plan;
-  shorten_loops(program, loop_budget, longest_safe_stride, quick);
+  shorten_loops(program, loop_budget, std::min(longest_safe_stride, margin / safe_margin), quick);
   shorten_loops(program, hard_budget, never.value(), plan);
   Count events = 0;
   if (quick.loop_stride > plan.loop_stride) {

@@ -51,7 +51,6 @@ void add_instruction(const Instruction& instruction, const InstructionTiming& ti
   work.instructions += 1;
   work.busy[timing.pipe] += timing.busy;
   work.busy[Pipe::shared] += timing.shared_busy;
-  work.busy[Pipe::tensor] += timing.tensor_stall;
   work.busy[Pipe::issue] += timing.issue_busy;
   if (instruction.opcode == Opcode::special) work.special_results += instruction.flops;
   (instruction.opcode == Opcode::mma ? work.tensor_flops : work.vector_flops) += instruction.flops;
@@ -114,10 +113,6 @@ InstructionTiming time_instruction(const Instruction& instruction, const WarpGro
       timing.busy = instruction.flops / sm.special_rate;
       timing.latency = sm.vector_latency;
       break;
-  }
-  if (timing.pipe == Pipe::vector && program.multiplies()) {
-    timing.tensor_stall =
-        timing.busy * device.tensor.instructions[program.matrix_instruction].register_conflict;
   }
   if (operands_pass_registers) {
     timing.latency += sm.shared_latency;

@@ -25,10 +25,9 @@ using PipeCycles = EnumArray<Pipe, Cycles, pipe_count>;
 // What an instruction asks of an otherwise idle SM. The trip to memory is not included.
 struct InstructionTiming {
   Pipe pipe = Pipe::vector;
-  Cycles busy;          // of `pipe`
-  Cycles shared_busy;   // of shared memory, alongside
-  Cycles issue_busy;    // of the schedulers' issue slots, alongside
-  Cycles tensor_stall;  // by which it delays the tensor pipe, without waiting for that
+  Cycles busy;         // of `pipe`
+  Cycles shared_busy;  // of shared memory, alongside
+  Cycles issue_busy;   // of the schedulers' issue slots, alongside
   // After the pipes are done: their depth, and the time that too few warps lose by leaving
   // partitions idle, which other warps can use.
   Cycles latency;

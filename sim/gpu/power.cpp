@@ -29,11 +29,11 @@ SwitchingEnergy switching_energy(const Device& device, MathFormat format, const 
   const Power& power = device.power;
   const Flops as_16_bit = stats.work.tensor_flops * (device.tensor.rate / device.math_rate(format));
   const Bytes shared = stats.work.busy[Pipe::shared] * device.sm.shared_bandwidth;
-  SwitchingEnergy energy{.core = as_16_bit * power.tensor_energy * activity +
-                                 stats.work.vector_flops * power.vector_energy +
-                                 shared * device.sm.shared_energy +
-                                 stats.traffic.l2() * device.l2.energy,
-                         .memory = stats.traffic.dram() * device.hbm.energy};
+  const Joules operands = as_16_bit * power.tensor_energy + shared * device.sm.shared_energy +
+                          stats.traffic.l2() * device.l2.energy;
+  SwitchingEnergy energy{
+      .core = operands * activity + stats.work.vector_flops * power.vector_energy,
+      .memory = stats.traffic.dram() * device.hbm.energy};
   if (device.l3) energy.memory += stats.traffic.beyond_l2() * device.l3->energy;
   return energy;
 }

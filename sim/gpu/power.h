@@ -15,7 +15,8 @@ struct SwitchingEnergy {
   Joules memory;  // off the chip's supply
 };
 
-// `activity` is the tensor cores' switching against that on random data.
+// `activity` is the switching of the tensor cores, and of what feeds them, against that on random
+// data.
 SwitchingEnergy switching_energy(const Device& device, MathFormat format, const LaunchStats& stats,
                                  double activity = 1);
 

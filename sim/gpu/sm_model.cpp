@@ -27,7 +27,7 @@ SmModel::SmModel(const Chip& chip, std::size_t index, std::size_t slots)
     : chip_(chip),
       recorder_(chip.recorder),
       index_(index),
-      die_(index % chip.device.dies),
+      die_(index % chip.device.l2.instances),
       l2_part_(index % chip.device.l2.parts),
       groups_per_block_(chip.code.groups.size()),
       phase_bits_(chip.code.phase_bits),
@@ -80,7 +80,6 @@ inline Cycles SmModel::reserve(Cycles now, const InstructionTiming& timing) {
     shared_free = later(shared_free, now) + timing.shared_busy;
     done = later(done, shared_free);
   }
-  if (pipe_free_[Pipe::tensor] > now) pipe_free_[Pipe::tensor] += timing.tensor_stall;
   if (timing.issue_busy != Cycles(0)) {
     Cycles& issue_free = pipe_free_[Pipe::issue];
     issue_free = later(issue_free, now) + timing.issue_busy;

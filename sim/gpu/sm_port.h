@@ -19,14 +19,14 @@ class SmPort {
   // When the tile has arrived. With multicast, the SM requested only a part of it.
   Cycles receive(Cycles now, Bytes bytes, Bytes requested, Reply reply) {
     inbound_free_ = later(inbound_free_, now) + bytes * cost_;
-    occupy_window(now, requested, reply.arrival);
+    occupy_window(now, requested, reply);
     return later(reply.arrival, inbound_free_ + reply.latency, window_free_);
   }
 
   // When the tile has left.
   Cycles send(Cycles now, const Request& request, Cycles acknowledged) {
     outbound_free_ = later(outbound_free_, now) + request.bytes * cost_;
-    occupy_window(now, request.bytes, acknowledged);
+    occupy_window(now, request.bytes, {acknowledged, least_round_trip_});
     const Cycles left = later(outbound_free_, opens());
     writes_done_ = later(writes_done_, acknowledged, left + least_round_trip_);
     return left;
@@ -36,8 +36,13 @@ class SmPort {
   [[nodiscard]] Cycles writes_done() const { return writes_done_; }
 
  private:
-  void occupy_window(Cycles now, Bytes bytes, Cycles answered) {
-    window_free_ = later(window_free_, now) + (answered - now) * (bytes * per_window_);
+  // A tile larger than the window goes in several turns. Each has a trip to make, but together they
+  // wait in memory's queues only as long as the whole tile would.
+  void occupy_window(Cycles now, Bytes bytes, Reply reply) {
+    const double turns = bytes * per_window_;
+    const Cycles answered = reply.arrival - now;
+    window_free_ = later(window_free_, now) +
+                   (turns <= 1 ? answered * turns : answered + reply.latency * (turns - 1));
   }
 
   CyclesPerByte cost_;

@@ -74,12 +74,6 @@ double TileProgram::l2_cost(const Instruction& instruction, const Device& device
   return cost * (1 - l2.merged_share * std::min(1.0, (readers - 1) / most_merged_at));
 }
 
-bool TileProgram::multiplies() const {
-  return std::ranges::any_of(groups, [](const WarpGroup& group) {
-    return std::ranges::count(group.loop, Opcode::mma, &Instruction::opcode) > 0;
-  });
-}
-
 Count TileProgram::blocks() const {
   Count total = 0;
   for (const Grid& grid : grids) total += grid.blocks();

@@ -169,8 +169,6 @@ struct TileProgram {
   }
   // The time that L2 needs for the instruction's bytes, over that for plain whole lines.
   [[nodiscard]] double l2_cost(const Instruction& instruction, const Device& device) const;
-  // Whether a loop uses the tensor pipe.
-  [[nodiscard]] bool multiplies() const;
   [[nodiscard]] Count blocks() const;
   [[nodiscard]] Count warps() const;
 };

@@ -123,6 +123,13 @@ AnalyticLaunch::AnalyticLaunch(const gpu::TileProgram& program, const Device& de
       {reads.load.l2 + total_.write_load, traffic_.beyond_l2(),
        reads.load.dram + traffic_.written.dram + interrupting * gpu::turnaround_cost(device.hbm),
        traffic_.crossing()});
+  const gpu::LevelBytes& written = traffic_.written;
+  write_cost_ = memory_time({total_.write_load, written.beyond_l2, {}, written.crossing}) /
+                std::max(total_.written, Bytes(1));
+  // What the last wave writes is still on its way to DRAM when the blocks are done.
+  const double last_wave = (blocks - (std::ceil(blocks / wave) - 1) * wave) / blocks;
+  write_back_ = std::max(
+      Seconds(), (memory_time({.dram = written.dram}) - total_.written * write_cost_) * last_wave);
   estimate_latencies(program);
   trace_groups(program);
 
@@ -308,9 +315,9 @@ Seconds AnalyticLaunch::share_time(const Batch& batch, const gpu::Work& work, do
   const Cycles port = std::max(work.received, work.written) / sm.port_bandwidth;
   const Seconds window = mean_latency_ * (work.read / sm.bytes_in_flight) +
                          device_.l2.latency * (work.written / sm.bytes_in_flight);
-  const Seconds fetching = std::max(
-      std::max(port / clock, window) * resident,
-      std::max(work.read * batch.read_cost, work.write_load / device_.l2.bandwidth) * active);
+  const Seconds fetching =
+      std::max(std::max(port / clock, window) * resident,
+               std::max(work.read * batch.read_cost, work.written * write_cost_) * active);
   return contended(busiest(work.busy) * resident / clock, fetching);
 }
 
@@ -387,7 +394,7 @@ Seconds AnalyticLaunch::time(Hertz clock) const {
   if (dealt_.blocks > 0) total += batch_time(dealt_, whole_.blocks == 0, clock);
   // The last store takes a trip to L2. No launch beats its memory traffic or its busiest pipe.
   const Seconds ramp = device_.sm.dispatch_latency / clock + first_trip_;
-  total = std::max(total + device_.l2.latency, memory_time_ + ramp);
+  total = std::max(total + std::max(device_.l2.latency, write_back_), memory_time_ + ramp);
   return std::max(total, busiest(total_.busy) / as_double(device_.sm.count) / clock);
 }
 

@@ -82,6 +82,8 @@ class AnalyticLaunch {
   Seconds first_trip_;
   Seconds steady_trip_;
 
+  decltype(Seconds() / Bytes(1)) write_cost_;  // in the caches
+  Seconds write_back_;
   Seconds memory_time_;  // of the whole launch, on its busiest level
 
   Path step_chain_;   // the longest way through one step of one group

@@ -166,6 +166,13 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
   const std::vector<double> strays = gpu::stray_shares(
       program, device, wave, steps.front().total / as_double(program.grids.front().blocks()));
 
+  // The share of a wave's sharing that a small cache loses, which follows the engine: three
+  // quarters at a margin of a half, and a twentieth at two.
+  constexpr double half_lost = 0.75;
+  constexpr double ample_margin = 8;
+  const double margin = gpu::reuse_margin(program, steps.front(), device, wave);
+  const double evicted = margin < ample_margin ? 1 / (1 + std::pow(margin / half_lost, 3)) : 0;
+
   // Each buffer is missed whole at least, except for what was resident from the start.
   TrafficEstimate estimate{.reads = std::vector<ReadLoad>(grids + 1)};
   for (int index = 0; index < std::ssize(program.buffers); ++index) {
@@ -183,10 +190,15 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
       const Bytes dram = part.bytes.dram * to_dram;
       gpu::LevelBytes bytes{part.bytes.l2, device.l3 ? part.bytes.beyond_l2 * to_l3 : dram, dram,
                             part.bytes.crossing * (part.writes ? 1 : 1 - buffer.resident)};
-      if (!strays.empty() && part.in_loop && !part.writes) {
-        const Bytes lost = bytes.l2 * strays[index];
-        const Bytes fetched = device.l3 ? Bytes(0) : lost * buffer.stray_cost();
-        bytes.add({{}, device.l3 ? lost : fetched, fetched, lost * device.l2.far_share()}, 1);
+      if (part.in_loop && !part.writes) {
+        const Bytes stray = strays.empty() ? Bytes(0) : bytes.l2 * strays[index];
+        const Bytes lost = std::max(Bytes(0), bytes.l2 - stray - part.bytes.beyond_l2) * evicted;
+        const Bytes fetched = device.l3 ? Bytes(0) : stray * buffer.stray_cost() + lost;
+        bytes.add({{},
+                   device.l3 ? stray + lost : fetched,
+                   fetched,
+                   (stray + lost) * device.l2.far_share()},
+                  1);
       }
       (part.writes ? estimate.total.written : estimate.total.read).add(bytes, 1);
       if (part.writes) continue;

@@ -183,9 +183,12 @@ class ForwardBuilder {
     const Bytes stored = size_of(op_.kv_dtype);
     const Bytes query = keeps_queries_in_registers() ? Bytes(0) : size_of(op_.dtype);
     // The tiles on the diagonal, or the last one, take a comparison and a selection for each score.
-    const Count masked = op_.causal && !problem_.decodes()
-                             ? std::max(tiling_.n, tiling_.m / problem_.packed())
-                             : tiling_.n;
+    // At a window's far edge they take two comparisons.
+    const Count edge = op_.causal && !problem_.decodes()
+                           ? std::max(tiling_.n, tiling_.m / problem_.packed())
+                           : tiling_.n;
+    const Count masked =
+        edge * (op_.visible_keys(op_.tokens) < op_.tokens && !problem_.decodes() ? 3 : 1);
     gpu::WarpGroup group{
         .name = teams_ > 1 ? fmt::format("multipliers {}", team + 1) : "multipliers",
         .warps = warps,

@@ -18,6 +18,7 @@ namespace {
 using namespace kernel;
 
 constexpr Count whole_tile = 128;
+constexpr Count weight_group = 64;
 // A compiler unrolls a longer loop, whose loads then overlap.
 constexpr Count most_lookups = 8;
 
@@ -135,6 +136,11 @@ class ExpertLayer {
     // An expert that is touched in only some layers counts as narrower matrices for all.
     n = std::min(n,
                  round_up(static_cast<Count>(std::ceil(as_double(n) * loads_.fill)), whole_tile));
+    // Four-bit weights are packed in groups, to which an odd share of the width is padded.
+    if (size_of(op_.precision.weight) < Bytes(1)) {
+      n = round_up(n, weight_group);
+      k = round_up(k, weight_group);
+    }
     const bool first = lowering_.tiling.m == 0;
     Target target{target_.device, target_.library, residency, target_.wanted};
     if (target.wanted.m == 0) target.wanted.m = usual_tile_height();

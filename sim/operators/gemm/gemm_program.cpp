@@ -174,9 +174,13 @@ class GemmBuilder {
     group.loop.push_back(gpu::copy(tile).signalling(full));
   }
 
-  // Of each warp, in one step.
+  // Of each warp, in one step. A tuned kernel's copies take their addresses from a few registers,
+  // but a narrow one has too many for that, and works out each with its own test of the bounds.
   [[nodiscard]] double copy_instructions() const {
-    return problem_.library.copy_instructions * problem_.copies_per_thread(tiling_) / alignment_;
+    constexpr double for_narrow_copy = 4;
+    const double each =
+        std::max(problem_.library.copy_instructions, alignment_ < 1 ? for_narrow_copy : 0);
+    return each * problem_.copies_per_thread(tiling_) / alignment_;
   }
 
   [[nodiscard]] gpu::Instruction addressing(double per_warp) const {
@@ -248,6 +252,12 @@ class GemmBuilder {
       loop.push_back(gpu::fitted_wait(problem_.library.step_latency));
     if (const Flops conversion = problem_.conversion_flops(tiling_); conversion > Flops(0)) {
       loop.push_back(gpu::vector(conversion));
+    }
+    // Narrow copies overflow the load/store unit's queue, and a warp that waits for room in it
+    // issues no product.
+    if (alignment_ < 1) {
+      loop.push_back(
+          gpu::scalar(problem_.stage_bytes(tiling_) / alignment_ / device_.sm.load_store_rate));
     }
     gpu::Instruction multiply = unit_.multiply(problem_.step_of(tiling_), tiling_.warps);
     if (op_.sparse && multiply.opcode == gpu::Opcode::mma)
@@ -332,7 +342,9 @@ class GemmBuilder {
     }
     // Sums are cleared and converted, and pass through shared memory to be stored in whole lines.
     const double tile = product(tiling_.m, tiling_.n);
-    epilogue.push_back(gpu::vector(Flops(5 * tile), 2 * value * tile).only(Pieces::last));
+    epilogue.push_back(
+        gpu::vector(Flops(5 * tile) / alignment_, value * tile * (1 + 1 / alignment_))
+            .only(Pieces::last));
     const Bytes partials = fp32_size * problem_.rows() * product(op_.n, tiling_.split);
     const double resident =
         split ? std::min(1.0, device_.lasting_cache() / partials) : residency_.outputs;
@@ -351,7 +363,7 @@ class GemmBuilder {
   Count steps_;
   Count row_tiles_;  // of all the products
   Count column_tiles_;
-  Count band_ = known_.band;
+  Count band_ = known_.band > 0 ? known_.band : problem_.library.band;
   gpu::TileProgram program_;
 };
 

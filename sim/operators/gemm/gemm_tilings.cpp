@@ -1,6 +1,7 @@
 #include "sim/operators/gemm/gemm_tilings.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace rooftile::kernel {
@@ -82,6 +83,10 @@ class Screening {
     std::vector<Count> result;
     result.reserve(library_.tile_sizes.size() + 1);
     for (const Count size : library_.tile_sizes) {
+      // The older kernels that take misaligned rows come in powers of two.
+      if (alignment_ < 1 && !std::has_single_bit(static_cast<std::size_t>(size)) &&
+          size != library_.tile_sizes.front())
+        continue;
       const Count edge =
           round_up(std::clamp(size, std::min(least, most), most), unit_.short_edge());
       const bool is_long = edge % unit_.long_edge() == 0;
