@@ -4,296 +4,287 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8789, uncertainty: 0.0084}
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 18.91 B, uncertainty: 2 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 135 ns, uncertainty: 23 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.765 TB/s, uncertainty: 55 GB/s}
+  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8794, uncertainty: 0.0084}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 19.19 B, uncertainty: 2 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 89.53 ns, uncertainty: 16 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.761 TB/s, uncertainty: 56 GB/s}
   - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.01}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3293, uncertainty: 0.011}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.258, uncertainty: 0.033}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6747, uncertainty: 0.071}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2609, uncertainty: 0.016}
-  - {device: a100-sxm-80gb, path: sm.port_bandwidth, value: 87.02 B/cycle, uncertainty: 18 B/cycle}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 19.13 pJ/B, uncertainty: 0.47 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 68.27 cycles, uncertainty: 1.4 cycles}
-  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9814, uncertainty: 0.011}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 26.23 B, uncertainty: 2.5 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 256.6 ns, uncertainty: 15 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5124, uncertainty: 0.012}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.4032, uncertainty: 0.02}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8522, uncertainty: 0.021}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 15.35 B, uncertainty: 1.2 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 283.9 ns, uncertainty: 9.8 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 9.054 TB/s, uncertainty: 96 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4458, uncertainty: 0.0073}
-  - {device: h100-sxm, path: l2.write_share, value: 0.3155, uncertainty: 0.0083}
-  - {device: h100-sxm, path: power.burst_duration, value: 1.508 ms, uncertainty: 421 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4683, uncertainty: 0.037}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8372, uncertainty: 0.023}
-  - {device: h100-sxm, path: sm.drift, value: 0.2526, uncertainty: 0.013}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 5.866 pJ/B, uncertainty: 1.1 pJ/B}
-  - {device: h100-sxm, path: sm.translation_interval, value: 22.31 cycles, uncertainty: 2.6 cycles}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.669, uncertainty: 0.013}
-  - {device: mi300x, path: hbm.run_overhead, value: 13.86 B, uncertainty: 2.5 B}
-  - {device: mi300x, path: l2.energy, value: 46.7 pJ/B, uncertainty: 2.4 pJ/B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.456 TB/s, uncertainty: 159 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.611 pJ/FLOP, uncertainty: 0.038 pJ/FLOP}
-  - {device: mi355x, path: launch_latency, value: 3.028 us, uncertainty: 85 ns}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 21.44 KiB, uncertainty: 239 B}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1143 cycles, uncertainty: 89 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 0 cycles, uncertainty: 249 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 25437 cycles, uncertainty: 3504 cycles}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 14.97, uncertainty: 4}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 3464 cycles, uncertainty: 177 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 17.53, uncertainty: 0.75}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 570.5 cycles, uncertainty: 22 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 29.41 cycles, uncertainty: 175 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2, uncertainty: 0.84}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 337.2 cycles, uncertainty: 52 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.448 us, uncertainty: 72 ns}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.813, uncertainty: 0.26}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 950.2 cycles, uncertainty: 56 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.069, uncertainty: 0.43}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1789 cycles, uncertainty: 61 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 99.88 us, uncertainty: 4.5 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.761 us, uncertainty: 109 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 824.6 ns, uncertainty: 47 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.974, uncertainty: 0.058}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 206.5 ns, uncertainty: 240 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.969, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 703.1 cycles, uncertainty: 82 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.816, uncertainty: 0.18}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 607.8 cycles, uncertainty: 83 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.36, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.67, uncertainty: 0.15}
-  - {stack: torch, path: launch.eager, value: 17.64 us, uncertainty: 518 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.459 us, uncertainty: 491 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 0 cycles, uncertainty: 61 cycles}
-  - {stack: triton, path: launch.eager, value: 2.165 us, uncertainty: 227 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.508 B, uncertainty: 0.26 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.211 B, uncertainty: 0.36 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.93 us, uncertainty: 123 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.077 B, uncertainty: 0.058 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.391 us, uncertainty: 188 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.707 B, uncertainty: 0.11 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3644 cycles, uncertainty: 292 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.overhead, value: 0 ns, uncertainty: 172 ns}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 8.937 B, uncertainty: 0.82 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.152 us, uncertainty: 301 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.block_latency, value: 0 cycles, uncertainty: 391 cycles}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 553.7 cycles, uncertainty: 25 cycles}
-  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 160.8 ns, uncertainty: 2.3 us}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.309 us, uncertainty: 494 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 11.33 B, uncertainty: 7.1 B}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 17.18, uncertainty: 1.3}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 935 cycles, uncertainty: 33 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.697 us, uncertainty: 203 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 6.715 B, uncertainty: 0.52 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 949.8 cycles, uncertainty: 22 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.732 us, uncertainty: 282 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.864 B, uncertainty: 0.32 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 13.04 B, uncertainty: 0.54 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.81, uncertainty: 0.61}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.overhead, value: 0 ns, uncertainty: 1.5 us}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.526 us, uncertainty: 183 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 616.4 ns, uncertainty: 436 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6298 cycles, uncertainty: 257 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.36 us, uncertainty: 506 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 4080 cycles, uncertainty: 403 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.384 us, uncertainty: 275 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.925 B, uncertainty: 0.12 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.split_overhead, value: 0 ns, uncertainty: 253 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1197 cycles, uncertainty: 56 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.widen_flops, value: 0, uncertainty: 0.48}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.47 B, uncertainty: 0.27 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 11.2, uncertainty: 0.57}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.976, uncertainty: 0.51}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.block_latency, value: 0 cycles, uncertainty: 207 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 0 ns, uncertainty: 338 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.84, uncertainty: 0.22}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.248, uncertainty: 0.21}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.148 B, uncertainty: 0.25 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.636, uncertainty: 0.5}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.7, uncertainty: 0.41}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 8.971, uncertainty: 1.1}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 0 ns, uncertainty: 600 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.11 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.922, uncertainty: 0.28}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.71, uncertainty: 0.3}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 50.59 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 5612 cycles, uncertainty: 220 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.222 us, uncertainty: 167 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.248 us, uncertainty: 782 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7838 cycles, uncertainty: 262 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.294 us, uncertainty: 521 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4051 cycles, uncertainty: 363 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.472 us, uncertainty: 247 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.955 B, uncertainty: 0.083 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 783.5 ns, uncertainty: 258 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.77, uncertainty: 0.56}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2637 cycles, uncertainty: 143 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.659 us, uncertainty: 278 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 17.19 us, uncertainty: 1.6 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 8.023 us, uncertainty: 248 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 4.978, uncertainty: 0.19}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.6 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.625 us, uncertainty: 150 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.overhead, value: 0 ns, uncertainty: 172 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 21.35 B, uncertainty: 4.6 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.26 ns, uncertainty: 0.23 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.17 B, uncertainty: 0.055 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.753 us, uncertainty: 293 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.487 us, uncertainty: 783 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 21.52 us, uncertainty: 2.2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3078 cycles, uncertainty: 1422 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 847.9 ns, uncertainty: 1.3 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.38 us, uncertainty: 157 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.077 B, uncertainty: 0.45 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1212 cycles, uncertainty: 149 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2442 cycles, uncertainty: 165 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.628 B, uncertainty: 0.24 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.58}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.45 us, uncertainty: 790 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.794, uncertainty: 0.14}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.79 us, uncertainty: 124 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1235 cycles, uncertainty: 130 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.406 us, uncertainty: 303 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1873 cycles, uncertainty: 217 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.4, uncertainty: 0.42}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.gemm.block_latency, value: 0 cycles, uncertainty: 424 cycles}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3321, uncertainty: 0.011}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.3456, uncertainty: 0.052}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.3662 pJ/FLOP, uncertainty: 0.088 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2545, uncertainty: 0.015}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 21.61 pJ/B, uncertainty: 1.2 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 66.47 cycles, uncertainty: 0.83 cycles}
+  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9752, uncertainty: 0.0096}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 26.32 B, uncertainty: 2.5 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 245 ns, uncertainty: 21 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5142, uncertainty: 0.012}
+  - {device: b200-sxm, path: power.burst_duration, value: 22.91 ms, uncertainty: 8.7 ms}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.5224, uncertainty: 0.022}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8567, uncertainty: 0.023}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 15.42 B, uncertainty: 1.2 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 280.4 ns, uncertainty: 9.8 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 9.066 TB/s, uncertainty: 94 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4471, uncertainty: 0.0074}
+  - {device: h100-sxm, path: l2.write_share, value: 0.313, uncertainty: 0.0082}
+  - {device: h100-sxm, path: power.burst_duration, value: 422.3 us, uncertainty: 197 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.464, uncertainty: 0.063}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8699, uncertainty: 0.024}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.5926 pJ/FLOP, uncertainty: 0.05 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.2521, uncertainty: 0.013}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 13.43 pJ/B, uncertainty: 1.8 pJ/B}
+  - {device: h100-sxm, path: sm.translation_interval, value: 21.8 cycles, uncertainty: 2.7 cycles}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6841, uncertainty: 0.012}
+  - {device: mi300x, path: hbm.run_overhead, value: 16.13 B, uncertainty: 2.4 B}
+  - {device: mi300x, path: l2.energy, value: 24.29 pJ/B, uncertainty: 2.3 pJ/B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.469 TB/s, uncertainty: 159 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.79 pJ/FLOP, uncertainty: 0.04 pJ/FLOP}
+  - {device: mi355x, path: launch_latency, value: 2.905 us, uncertainty: 120 ns}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 22.88 KiB, uncertainty: 302 B}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1374 cycles, uncertainty: 87 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 0 cycles, uncertainty: 286 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 293.8 cycles, uncertainty: 9.9 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 25520 cycles, uncertainty: 3443 cycles}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 16.73, uncertainty: 3.8}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 4157 cycles, uncertainty: 278 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 21.4, uncertainty: 0.74}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 490.9 cycles, uncertainty: 23 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 416.6 cycles, uncertainty: 28 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 6.43, uncertainty: 0.87}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 439.9 cycles, uncertainty: 52 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.436 us, uncertainty: 65 ns}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.744, uncertainty: 0.13}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 948.6 cycles, uncertainty: 57 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.573, uncertainty: 0.42}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1769 cycles, uncertainty: 62 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 101 us, uncertainty: 4.4 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.609 us, uncertainty: 109 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 817.5 ns, uncertainty: 47 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.961, uncertainty: 0.057}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 269.1 ns, uncertainty: 237 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.936, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 675.3 cycles, uncertainty: 81 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.7, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 598.7 cycles, uncertainty: 82 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.35, uncertainty: 0.11}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.628, uncertainty: 0.15}
+  - {stack: torch, path: launch.eager, value: 17.93 us, uncertainty: 517 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.44 us, uncertainty: 492 ns}
+  - {stack: triton, path: launch.eager, value: 2.17 us, uncertainty: 228 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.178 B, uncertainty: 0.039 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.577 B, uncertainty: 0.17 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.89 us, uncertainty: 121 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.158 B, uncertainty: 0.061 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.38 us, uncertainty: 187 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.712 B, uncertainty: 0.097 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3664 cycles, uncertainty: 295 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.082 B, uncertainty: 1.1 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.095 us, uncertainty: 297 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 536.3 cycles, uncertainty: 24 cycles}
+  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 3.585 us, uncertainty: 2.3 us}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.273 us, uncertainty: 457 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 4.884 B, uncertainty: 0.51 B}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 17.54, uncertainty: 1.3}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 862.7 cycles, uncertainty: 48 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.547 us, uncertainty: 198 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 5.835 B, uncertainty: 0.32 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 946.1 cycles, uncertainty: 21 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.631 us, uncertainty: 279 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.318 B, uncertainty: 0.24 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 12.72 B, uncertainty: 0.36 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.72, uncertainty: 0.6}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.523 us, uncertainty: 182 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 325.8 ns, uncertainty: 396 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6050 cycles, uncertainty: 254 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.626 us, uncertainty: 498 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3889 cycles, uncertainty: 395 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.34 us, uncertainty: 270 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.893 B, uncertainty: 0.12 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1343 cycles, uncertainty: 38 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 10.47 B, uncertainty: 0.18 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.8, uncertainty: 0.57}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.086, uncertainty: 0.5}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.88, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.183, uncertainty: 0.15}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.43 B, uncertainty: 0.21 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.433, uncertainty: 0.49}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.52, uncertainty: 0.41}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 9.949, uncertainty: 1.4}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.761, uncertainty: 0.24}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.66, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.71 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 5566 cycles, uncertainty: 217 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.208 us, uncertainty: 166 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.628 us, uncertainty: 785 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7678 cycles, uncertainty: 263 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.239 us, uncertainty: 516 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4050 cycles, uncertainty: 351 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.465 us, uncertainty: 243 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.938 B, uncertainty: 0.081 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 846.2 ns, uncertainty: 255 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 19.58, uncertainty: 0.56}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2606 cycles, uncertainty: 141 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.723 us, uncertainty: 275 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 17.77 us, uncertainty: 1.7 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.531 us, uncertainty: 253 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 5.851, uncertainty: 0.25}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.79 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.551 us, uncertainty: 149 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 30.77 B, uncertainty: 2.7 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.185 ns, uncertainty: 0.23 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.329 B, uncertainty: 0.07 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.621 us, uncertainty: 288 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.178 us, uncertainty: 766 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 23.48 us, uncertainty: 2.1 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3167 cycles, uncertainty: 1403 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 700.6 ns, uncertainty: 1.3 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.421 us, uncertainty: 156 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.455 B, uncertainty: 0.44 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1203 cycles, uncertainty: 147 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2487 cycles, uncertainty: 164 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.465 B, uncertainty: 0.22 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.5}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.73 us, uncertainty: 783 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.729, uncertainty: 0.078}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.82 us, uncertainty: 121 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1217 cycles, uncertainty: 128 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.466 us, uncertainty: 299 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2062 cycles, uncertainty: 218 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.96, uncertainty: 0.36}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.74}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.44}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.29 us, uncertainty: 512 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.36, uncertainty: 0.27}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 15.57 us, uncertainty: 1 us}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2295 cycles, uncertainty: 122 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.128 us, uncertainty: 172 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 24 us, uncertainty: 663 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9075 cycles, uncertainty: 196 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.79, uncertainty: 0.81}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 642 cycles, uncertainty: 153 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 6.229, uncertainty: 0.12}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.442 us, uncertainty: 505 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.55}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.1 us, uncertainty: 500 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.015, uncertainty: 0.3}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 16.99 us, uncertainty: 1.1 us}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2282 cycles, uncertainty: 120 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.195 us, uncertainty: 169 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 23.69 us, uncertainty: 644 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9210 cycles, uncertainty: 195 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.47, uncertainty: 0.82}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 701.2 cycles, uncertainty: 126 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 6.167, uncertainty: 0.12}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.363 us, uncertainty: 494 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9719, high: 1.052, smallest: 2.54, largest: 886}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9277, high: 1.075, smallest: 2.11, largest: 120}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8804, high: 1.099, smallest: 7.47, largest: 64500}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8647, high: 1.191, smallest: 7.21, largest: 35.8}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8438, high: 1.182, smallest: 5.58, largest: 1270}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8611, high: 1.193, smallest: 2.2, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8962, high: 1.156, smallest: 2.75, largest: 4930}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6398, high: 1.592, smallest: 20.5, largest: 339}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8637, high: 1.246, smallest: 12.3, largest: 3490000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8881, high: 1.232, smallest: 12.6, largest: 2520000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8279, high: 1.182, smallest: 14.9, largest: 142000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8818, high: 1.105, smallest: 4.02, largest: 17400}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8236, high: 1.114, smallest: 11.9, largest: 26100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8355, high: 1.248, smallest: 11.5, largest: 42900}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8645, high: 1.262, smallest: 10.8, largest: 55700}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8212, high: 1.397, smallest: 56.5, largest: 200000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8362, high: 1.153, smallest: 11.5, largest: 2440}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8779, high: 1.323, smallest: 12.3, largest: 230000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8819, high: 1.115, smallest: 3.94, largest: 30300}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6269, high: 1.333, smallest: 58.3, largest: 508000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8577, high: 1.097, smallest: 10.8, largest: 1860}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8863, high: 1.148, smallest: 16.8, largest: 38200}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.823, high: 1.168, smallest: 16.7, largest: 16300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8986, high: 1.18, smallest: 2.47, largest: 137000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9187, high: 1.157, smallest: 15.2, largest: 15400}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9378, high: 1.238, smallest: 5.29, largest: 12200}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9122, high: 1.217, smallest: 7.33, largest: 6380}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8093, high: 1.206, smallest: 10, largest: 5170}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8818, high: 1.249, smallest: 17.1, largest: 15300}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8223, high: 1.358, smallest: 29.7, largest: 9720}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9062, high: 1.525, smallest: 28.7, largest: 4880}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8767, high: 1.266, smallest: 30.7, largest: 7230}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8858, high: 1.218, smallest: 56.6, largest: 12200}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8398, high: 1.492, smallest: 33.5, largest: 4900}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9084, high: 1.175, smallest: 9.66, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.866, high: 1.144, smallest: 11.1, largest: 24000}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8906, high: 1.311, smallest: 11, largest: 18100}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8463, high: 1.172, smallest: 2.28, largest: 15100}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8421, high: 1.223, smallest: 6.32, largest: 6460}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8787, high: 1.21, smallest: 7.27, largest: 11400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8465, high: 1.505, smallest: 20, largest: 24500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8511, high: 1.464, smallest: 20.4, largest: 12600}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7926, high: 1.298, smallest: 36.6, largest: 21100}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8995, high: 1.442, smallest: 22.2, largest: 6810}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7201, high: 1.606, smallest: 20.1, largest: 7840}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8462, high: 1.737, smallest: 54.8, largest: 46500}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8772, high: 1.173, smallest: 85.2, largest: 224000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8556, high: 1.246, smallest: 5.73, largest: 243000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9175, high: 1.106, smallest: 2.84, largest: 64.8}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.927, high: 1.074, smallest: 2.85, largest: 70.5}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8816, high: 1.141, smallest: 6.3, largest: 3550}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.849, high: 1.1, smallest: 5.25, largest: 20.5}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8215, high: 1.127, smallest: 3.85, largest: 104}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8139, high: 1.118, smallest: 2.14, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8111, high: 1.043, smallest: 3.09, largest: 343}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8965, high: 1.22, smallest: 24.5, largest: 254000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7015, high: 1.241, smallest: 7.94, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8787, high: 1.147, smallest: 17.7, largest: 68200}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9044, high: 1.565, smallest: 17.4, largest: 55800}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9312, high: 1.101, smallest: 2.85, largest: 59000}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9508, high: 1.091, smallest: 12.6, largest: 24900}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8643, high: 1.273, smallest: 5.49, largest: 25200}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8734, high: 1.168, smallest: 13, largest: 6440}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9215, high: 1.173, smallest: 18, largest: 82200}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8546, high: 1.582, smallest: 27.3, largest: 21800}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9049, high: 1.316, smallest: 27, largest: 9490}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8567, high: 1.257, smallest: 24.1, largest: 34100}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8247, high: 1.4, smallest: 89.1, largest: 9850}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8346, high: 1.302, smallest: 13.6, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8619, high: 1.231, smallest: 14.5, largest: 43100}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8564, high: 1.47, smallest: 14.6, largest: 36500}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9022, high: 1.121, smallest: 2.8, largest: 24400}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8438, high: 1.39, smallest: 5.36, largest: 24500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8177, high: 1.424, smallest: 42.3, largest: 34100}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8174, high: 1.348, smallest: 57.1, largest: 61800}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8359, high: 1.228, smallest: 29.2, largest: 21100}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8635, high: 1.458, smallest: 47, largest: 7420}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7967, high: 1.605, smallest: 58.8, largest: 56300}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7895, high: 1.307, smallest: 8.02, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9041, high: 1.152, smallest: 18.5, largest: 45500}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.915, high: 1.667, smallest: 17.3, largest: 51500}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8953, high: 1.114, smallest: 2.85, largest: 48300}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9412, high: 1.09, smallest: 12.6, largest: 20400}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8367, high: 1.24, smallest: 5.51, largest: 15800}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8774, high: 1.13, smallest: 13, largest: 4620}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8862, high: 1.146, smallest: 18, largest: 41100}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.862, high: 2.65, smallest: 29.3, largest: 27600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9054, high: 1.304, smallest: 27, largest: 11500}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.738, high: 1.268, smallest: 24.6, largest: 33700}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8013, high: 1.525, smallest: 89.1, largest: 10400}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8362, high: 1.277, smallest: 13.6, largest: 1050}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.826, high: 1.173, smallest: 14.5, largest: 40300}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8557, high: 1.475, smallest: 15.2, largest: 31300}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.914, high: 1.116, smallest: 2.82, largest: 44600}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8126, high: 1.266, smallest: 5.37, largest: 22300}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8796, high: 1.347, smallest: 42.4, largest: 25900}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7772, high: 1.388, smallest: 56.2, largest: 60000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8231, high: 1.215, smallest: 29.2, largest: 19500}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8093, high: 1.622, smallest: 47, largest: 6400}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7705, high: 1.625, smallest: 58.8, largest: 56000}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8469, high: 1.795, smallest: 28.9, largest: 627000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.987, high: 1.157, smallest: 55.1, largest: 23700}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8963, high: 1.158, smallest: 6.84, largest: 10800}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9591, high: 1.292, smallest: 29.2, largest: 7970}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.8317, high: 6.309, smallest: 4.43, largest: 1480}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8972, high: 1.132, smallest: 6.77, largest: 3080}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7801, high: 1.304, smallest: 5.65, largest: 1030}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6313, high: 0.9385, smallest: 107, largest: 21600}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 1.025, high: 1.524, smallest: 4.79, largest: 435}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5427, high: 1.184, smallest: 1740, largest: 1740}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9243, high: 1.097, smallest: 36, largest: 10400}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8162, high: 1.571, smallest: 5.5, largest: 9930}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.6738, high: 3.159, smallest: 4.35, largest: 442}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8056, high: 1.229, smallest: 6.09, largest: 366}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8745, high: 1.187, smallest: 4.78, largest: 3390}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9622, high: 1.169, smallest: 59.6, largest: 12500}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6877, high: 1.066, smallest: 39.2, largest: 3960}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7642, high: 1.572, smallest: 4.67, largest: 352}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7058, high: 1.132, smallest: 9.19, largest: 9680}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9007, high: 1.065, smallest: 150, largest: 1420}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9051, high: 1.181, smallest: 127, largest: 798}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9745, high: 1.053, smallest: 2.53, largest: 885}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9287, high: 1.077, smallest: 2.11, largest: 120}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8397, high: 1.083, smallest: 7.31, largest: 62900}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8685, high: 1.195, smallest: 7.21, largest: 35.7}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8371, high: 1.169, smallest: 5.61, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8616, high: 1.193, smallest: 2.2, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8855, high: 1.147, smallest: 2.78, largest: 4980}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6307, high: 1.59, smallest: 20.8, largest: 339}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8616, high: 1.249, smallest: 12.3, largest: 3430000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8892, high: 1.251, smallest: 12.5, largest: 2480000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8213, high: 1.157, smallest: 14.9, largest: 141000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8866, high: 1.095, smallest: 4.04, largest: 17300}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8388, high: 1.138, smallest: 11.9, largest: 25200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8201, high: 1.248, smallest: 11.2, largest: 42000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.854, high: 1.254, smallest: 10.4, largest: 54600}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.789, high: 1.356, smallest: 59.8, largest: 190000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8343, high: 1.153, smallest: 11.4, largest: 2430}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8852, high: 1.326, smallest: 12.3, largest: 227000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8749, high: 1.107, smallest: 3.95, largest: 30200}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6347, high: 1.329, smallest: 60.4, largest: 504000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8596, high: 1.111, smallest: 10.8, largest: 1860}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8887, high: 1.155, smallest: 16.8, largest: 37800}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8325, high: 1.179, smallest: 16.7, largest: 16000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8969, high: 1.187, smallest: 2.46, largest: 147000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9132, high: 1.151, smallest: 15.1, largest: 15600}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9464, high: 1.237, smallest: 5.3, largest: 12300}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9252, high: 1.23, smallest: 7.18, largest: 6320}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.802, high: 1.199, smallest: 9.97, largest: 5370}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8868, high: 1.253, smallest: 17.1, largest: 14800}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8181, high: 1.375, smallest: 29.8, largest: 9790}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9069, high: 1.506, smallest: 28.7, largest: 4900}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8649, high: 1.261, smallest: 30.7, largest: 7380}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8879, high: 1.221, smallest: 56.4, largest: 12100}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.839, high: 1.453, smallest: 33.2, largest: 4720}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9064, high: 1.172, smallest: 9.69, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8683, high: 1.137, smallest: 11.1, largest: 24500}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8738, high: 1.293, smallest: 11.1, largest: 18100}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8469, high: 1.172, smallest: 2.28, largest: 15300}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8439, high: 1.227, smallest: 6.34, largest: 6520}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8817, high: 1.214, smallest: 7.31, largest: 11300}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8452, high: 1.509, smallest: 20, largest: 24500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8491, high: 1.453, smallest: 20.4, largest: 12600}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7907, high: 1.297, smallest: 36.9, largest: 20500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.9017, high: 1.434, smallest: 22.1, largest: 6670}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7193, high: 1.606, smallest: 20.1, largest: 7830}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8446, high: 1.749, smallest: 54.6, largest: 45000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8813, high: 1.183, smallest: 85.2, largest: 225000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8563, high: 1.241, smallest: 5.73, largest: 242000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.918, high: 1.104, smallest: 2.84, largest: 64.8}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9286, high: 1.076, smallest: 2.84, largest: 70.4}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8483, high: 1.149, smallest: 6.14, largest: 3260}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8507, high: 1.102, smallest: 5.24, largest: 20.5}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8262, high: 1.132, smallest: 3.83, largest: 104}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8152, high: 1.12, smallest: 2.13, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8125, high: 1.046, smallest: 3.09, largest: 343}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8953, high: 1.22, smallest: 24.8, largest: 254000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7021, high: 1.239, smallest: 7.92, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8907, high: 1.161, smallest: 17.7, largest: 65600}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9299, high: 1.568, smallest: 17.4, largest: 53100}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9219, high: 1.115, smallest: 2.84, largest: 56800}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9473, high: 1.094, smallest: 12.6, largest: 24100}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8631, high: 1.277, smallest: 5.5, largest: 24300}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8732, high: 1.167, smallest: 13, largest: 6440}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9122, high: 1.176, smallest: 18, largest: 79000}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8591, high: 1.56, smallest: 27.1, largest: 21300}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9068, high: 1.311, smallest: 26.8, largest: 9390}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8584, high: 1.249, smallest: 24, largest: 34100}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.834, high: 1.413, smallest: 88.1, largest: 9710}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8374, high: 1.29, smallest: 13.7, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8689, high: 1.229, smallest: 14.4, largest: 42000}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8667, high: 1.501, smallest: 14.6, largest: 36500}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9033, high: 1.111, smallest: 2.79, largest: 23800}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8441, high: 1.39, smallest: 5.36, largest: 24400}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.821, high: 1.416, smallest: 41.9, largest: 34500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8203, high: 1.354, smallest: 56.8, largest: 61700}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8442, high: 1.23, smallest: 29.1, largest: 21000}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.855, high: 1.462, smallest: 47.9, largest: 7110}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7913, high: 1.602, smallest: 58.6, largest: 56000}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7789, high: 1.307, smallest: 8, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9089, high: 1.15, smallest: 18.5, largest: 43800}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9359, high: 1.67, smallest: 17.3, largest: 49000}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8996, high: 1.118, smallest: 2.84, largest: 46600}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9413, high: 1.091, smallest: 12.6, largest: 20000}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8356, high: 1.248, smallest: 5.52, largest: 15300}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8772, high: 1.131, smallest: 13, largest: 4630}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8885, high: 1.148, smallest: 18, largest: 39600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.865, high: 2.638, smallest: 29.1, largest: 26900}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9055, high: 1.286, smallest: 26.7, largest: 11400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7372, high: 1.254, smallest: 24.5, largest: 33700}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8102, high: 1.529, smallest: 88.1, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8383, high: 1.279, smallest: 13.7, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8296, high: 1.174, smallest: 14.5, largest: 40600}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8658, high: 1.472, smallest: 15.2, largest: 30300}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9174, high: 1.11, smallest: 2.81, largest: 43600}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8134, high: 1.265, smallest: 5.37, largest: 22200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.878, high: 1.349, smallest: 42.1, largest: 26300}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7801, high: 1.395, smallest: 55.9, largest: 59900}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8256, high: 1.219, smallest: 29.1, largest: 19500}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7939, high: 1.611, smallest: 47.9, largest: 6160}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7691, high: 1.613, smallest: 58.5, largest: 55800}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8591, high: 1.816, smallest: 29.2, largest: 618000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9624, high: 1.14, smallest: 55.2, largest: 24800}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8831, high: 1.187, smallest: 7.18, largest: 10600}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9063, high: 1.26, smallest: 30.9, largest: 8030}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.8418, high: 6.232, smallest: 4.57, largest: 1460}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8969, high: 1.149, smallest: 6.88, largest: 3090}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7415, high: 1.304, smallest: 5.95, largest: 1050}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.5879, high: 0.9205, smallest: 108, largest: 23100}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9581, high: 1.404, smallest: 4.98, largest: 446}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5487, high: 1.19, smallest: 1720, largest: 1720}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9377, high: 1.087, smallest: 36.3, largest: 10300}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.843, high: 1.499, smallest: 5.4, largest: 10600}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.6739, high: 3.251, smallest: 4.29, largest: 430}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8108, high: 1.196, smallest: 6.2, largest: 357}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8614, high: 1.202, smallest: 4.62, largest: 3330}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9525, high: 1.177, smallest: 59.6, largest: 12600}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6572, high: 1.094, smallest: 41.5, largest: 3930}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7794, high: 1.521, smallest: 4.6, largest: 377}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7389, high: 1.153, smallest: 9.4, largest: 9280}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.8962, high: 1.063, smallest: 151, largest: 1420}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9005, high: 1.178, smallest: 128, largest: 799}

@@ -5,231 +5,230 @@ version: 1
 data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/inferencemax.csv, rows/mlenergy.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, simumax.csv, training/dgxc.csv, training/llama3-paper.csv, training/llm-foundry.csv, training/megatron-bridge.csv, training/megatron-recompute.csv, training/megatron-sc21.csv, training/nanotron.csv, training/primus.csv, training/simumax.csv, training/torchao.csv, training/torchtitan.csv, training/vtrain.csv]
 values:
   - {device: a100-sxm-80gb, path: power.hot_leakage, value: 0 W, uncertainty: 12 W}
-  - {device: b200-sxm, path: power.hot_leakage, value: 60.22 W, uncertainty: 18 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 1.119 pJ/FLOP, uncertainty: 0.048 pJ/FLOP}
-  - {device: h100-sxm, path: power.hot_leakage, value: 0 W, uncertainty: 10 W}
-  - {device: h100-sxm, path: power.tensor_energy, value: 1.121 pJ/FLOP, uncertainty: 0.067 pJ/FLOP}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4853 cycles, uncertainty: 1082 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1235 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 15.09, uncertainty: 4.8}
-  - {stack: llm-foundry, path: training.overlap_sms, value: 48, uncertainty: 48}
-  - {stack: llm-foundry, path: training.step_overhead, value: 45.14 ms, uncertainty: 26 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.024 ms, uncertainty: 86 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 776 cycles}
-  - {stack: megatron, path: training.step_overhead, value: 25.7 ms, uncertainty: 13 ms}
-  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6586, uncertainty: 0.092}
-  - {stack: megatron-deepspeed, path: training.layer_passes, value: 0, uncertainty: 8.7}
-  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2383, uncertainty: 0.023}
-  - {stack: nanotron, path: launch.eager, value: 62.79 us, uncertainty: 10 us}
-  - {stack: nanotron, path: training.layer_passes, value: 15.71, uncertainty: 14}
-  - {stack: nanotron, path: training.loss_passes, value: 0.09345, uncertainty: 5.8}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 10 ms, uncertainty: 1.4 ms}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 448 us, uncertainty: 209 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 27.71, uncertainty: 7.9}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 83.75 us, uncertainty: 400 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.overhead, value: 0 ns, uncertainty: 60 us}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 76.08, uncertainty: 15}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 12 us}
+  - {device: b200-sxm, path: power.hot_leakage, value: 124.5 W, uncertainty: 25 W}
+  - {device: b200-sxm, path: power.tensor_energy, value: 1.149 pJ/FLOP, uncertainty: 0.041 pJ/FLOP}
+  - {device: h100-sxm, path: power.hot_leakage, value: 70.4 W, uncertainty: 11 W}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2517, uncertainty: 0.03}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 3207 cycles, uncertainty: 1012 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1189 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 28.93, uncertainty: 4.6}
+  - {stack: llm-foundry, path: training.step_overhead, value: 34.11 ms, uncertainty: 26 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 527.2 us, uncertainty: 90 us}
+  - {stack: megatron, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1649 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 17.08 ms, uncertainty: 15 ms}
+  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6572, uncertainty: 0.079}
+  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2323, uncertainty: 0.021}
+  - {stack: nanotron, path: launch.eager, value: 59.91 us, uncertainty: 8.2 us}
+  - {stack: nanotron, path: training.layer_passes, value: 27.89, uncertainty: 10}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.957 ms, uncertainty: 1.3 ms}
+  - {stack: nemo, path: kernels.layers.expert_overhead, value: 866.7 us, uncertainty: 338 us}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 711.7 us, uncertainty: 201 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 0, uncertainty: 5.8}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 73.2 us, uncertainty: 12 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.operators, value: 7.74, uncertainty: 4.4}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 30 us}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.latent_overhead, value: 0 ns, uncertainty: 24 us}
+  - {stack: sglang, path: kernels.when.wgmma.layers.expert_operators, value: 0, uncertainty: 3.3}
   - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 24 us}
-  - {stack: sglang, path: launch.eager, value: 60.17 us, uncertainty: 9 us}
-  - {stack: sglang, path: serving.sequence_overhead, value: 0 ns, uncertainty: 9.7 us}
-  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 391 us}
-  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0, uncertainty: 1.2}
+  - {stack: sglang, path: launch.eager, value: 135.5 us, uncertainty: 6.3 us}
+  - {stack: sglang, path: serving.sequence_overhead, value: 12.95 us, uncertainty: 9.8 us}
+  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 554 us}
+  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2189, uncertainty: 0.15}
+  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 86 ms}
+  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0, uncertainty: 0.94}
   - {stack: trtllm, path: kernels.layers.expert_overhead, value: 0 ns, uncertainty: 4.8 us}
-  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 24.91 us, uncertainty: 6.9 us}
-  - {stack: trtllm, path: kernels.layers.overhead, value: 0 ns, uncertainty: 4.7 us}
-  - {stack: trtllm, path: launch.eager, value: 163.2 us, uncertainty: 13 us}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 18.23 us, uncertainty: 4.2 us}
-  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 223 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.step_latency, value: 0 cycles, uncertainty: 487 cycles}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.06, uncertainty: 4.7}
-  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 2.026 us, uncertainty: 2 us}
-  - {stack: trtllm@0.11, path: serving.step_overhead, value: 3.532 ms, uncertainty: 1 ms}
-  - {stack: trtllm@0.9, path: kernels.collectives.one_shot.overhead, value: 20.69 us, uncertainty: 80 us}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 1344 cycles, uncertainty: 2165 cycles}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 2.993, uncertainty: 16}
-  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 8.287 us, uncertainty: 2.2 us}
-  - {stack: trtllm@0.9, path: serving.step_overhead, value: 844.3 us, uncertainty: 119 us}
-  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 877 cycles, uncertainty: 48 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 912.6 cycles, uncertainty: 360 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 16, uncertainty: 1.6}
-  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 118.5, uncertainty: 13}
-  - {stack: vllm, path: kernels.when.mfma.collectives.one_shot.efficiency, value: 1, uncertainty: 0.9}
-  - {stack: vllm, path: kernels.when.mfma.collectives.one_shot.overhead, value: 10.6 us, uncertainty: 80 us}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.32}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 4.984 us, uncertainty: 2.4 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 3.753, uncertainty: 5}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 5.53 us, uncertainty: 8 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 28.87, uncertainty: 4.8}
-  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 11.89 us, uncertainty: 2.9 us}
-  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 1046 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 3.6}
+  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 22.41 us, uncertainty: 6.7 us}
+  - {stack: trtllm, path: kernels.layers.overhead, value: 0 ns, uncertainty: 4.8 us}
+  - {stack: trtllm, path: launch.eager, value: 154.7 us, uncertainty: 9.7 us}
+  - {stack: trtllm, path: serving.sequence_overhead, value: 19.56 us, uncertainty: 4.2 us}
+  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 220 us}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 8.328, uncertainty: 3.6}
+  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 5.337 us, uncertainty: 2.1 us}
+  - {stack: trtllm@0.11, path: serving.step_overhead, value: 3.037 ms, uncertainty: 1 ms}
+  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 3000 cycles, uncertainty: 1595 cycles}
+  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 12.55, uncertainty: 2.5}
+  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 30, uncertainty: 15}
+  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 8.768 us, uncertainty: 2.6 us}
+  - {stack: trtllm@0.9, path: serving.step_overhead, value: 739.4 us, uncertainty: 127 us}
+  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 971.2 cycles, uncertainty: 88 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 656 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 13.18, uncertainty: 3.1}
+  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 107, uncertainty: 28}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.27}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 0 ns, uncertainty: 2.4 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 6.27, uncertainty: 6.4}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 0 ns, uncertainty: 8.6 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 26.44, uncertainty: 10}
+  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 17.49 us, uncertainty: 5.1 us}
+  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 830 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 3.4}
   - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 6.6 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 122.3 us, uncertainty: 20 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 17.52, uncertainty: 3.6}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 8.961 us, uncertainty: 3.7 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 0, uncertainty: 3.7}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 6.24 us, uncertainty: 6.9 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 14.85 us, uncertainty: 4.2 us}
-  - {stack: vllm, path: launch.eager, value: 31.27 us, uncertainty: 3.4 us}
-  - {stack: vllm, path: serving.sampling_passes, value: 20.3, uncertainty: 9.5}
-  - {stack: vllm, path: serving.sequence_overhead, value: 3.673 us, uncertainty: 4.1 us}
-  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 251 us}
-  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 5.987 us, uncertainty: 4.8 us}
-  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 62.5 us, uncertainty: 8.3 us}
-  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.031 ms, uncertainty: 206 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 121.1 us, uncertainty: 21 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 16.55, uncertainty: 7.9}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 8.371 us, uncertainty: 3.1 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 1.498, uncertainty: 5.3}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 8.221 us, uncertainty: 6.8 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.operators, value: 3.139, uncertainty: 6.3}
+  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 15.84 us, uncertainty: 3.8 us}
+  - {stack: vllm, path: launch.eager, value: 32.91 us, uncertainty: 9.4 us}
+  - {stack: vllm, path: serving.sampling_passes, value: 4.861, uncertainty: 2.1}
+  - {stack: vllm, path: serving.sequence_overhead, value: 7.321 us, uncertainty: 3.4 us}
+  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 228 us}
+  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 8.246 us, uncertainty: 5.1 us}
+  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 65.77 us, uncertainty: 8.3 us}
+  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.013 ms, uncertainty: 204 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9285, high: 1.199, smallest: 0.442, largest: 82.5, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.6837, high: 0.9432, smallest: 321, largest: 331, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9261, high: 1.183, smallest: 1640, largest: 29900, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.8474, high: 1.08, smallest: 67.4, largest: 5520, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7333, high: 1.196, smallest: 309, largest: 313, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.7744, high: 1.156, smallest: 1360, largest: 64000, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8649, high: 1.289, smallest: 63.9, largest: 2930, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.8975, high: 1.175, smallest: 0.83, largest: 160, most_gpus: 8, most_tokens: 32768}
-  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.8987, high: 1.149, smallest: 3.85, largest: 73.2, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.8314, high: 1.11, smallest: 3.59, largest: 25.6, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.8155, high: 1.118, smallest: 1.13, largest: 39.7, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8821, high: 1.343, smallest: 9.97, largest: 23.4, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.6193, high: 1.068, smallest: 308, largest: 6560, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8513, high: 1.189, smallest: 8210, largest: 60700, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.8387, high: 1.178, smallest: 291, largest: 5930, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.5959, high: 1.958, smallest: 12.3, largest: 245, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.8898, high: 1.199, smallest: 0.459, largest: 82.1, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.6895, high: 0.9611, smallest: 318, largest: 323, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.925, high: 1.099, smallest: 1640, largest: 31800, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9114, high: 1.081, smallest: 67.6, largest: 5040, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7409, high: 1.198, smallest: 306, largest: 312, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9279, high: 1.137, smallest: 1290, largest: 64400, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8794, high: 1.072, smallest: 63.9, largest: 2880, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.8963, high: 1.203, smallest: 0.882, largest: 157, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.8952, high: 1.143, smallest: 3.95, largest: 73, most_gpus: 512, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.8381, high: 1.126, smallest: 3.55, largest: 25.3, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.8229, high: 1.135, smallest: 1.12, largest: 39.1, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.7209, high: 1.167, smallest: 14.4, largest: 25.2, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.6195, high: 1.059, smallest: 312, largest: 6520, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8619, high: 1.133, smallest: 8170, largest: 67300, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.8782, high: 1.166, smallest: 294, largest: 5830, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.6022, high: 1.986, smallest: 12.1, largest: 243, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9373, high: 1.02, smallest: 0.271, largest: 12, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.7342, high: 1.316, smallest: 7.11, largest: 8.8, most_gpus: 128, most_tokens: 8192}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6359, high: 1.043, smallest: 12100, largest: 44600, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9652, high: 1.594, smallest: 296, largest: 1500, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6145, high: 0.983, smallest: 12.7, largest: 46.7, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9307, high: 4.492, smallest: 376, largest: 1470, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9293, high: 1.249, smallest: 92900, largest: 188000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6634, high: 1.113, smallest: 3780, largest: 13400, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.786, high: 1.088, smallest: 314, largest: 2440, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8902, high: 1.495, smallest: 901, largest: 5470, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9209, high: 1.27, smallest: 12.6, largest: 25.5, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6644, high: 1.13, smallest: 4.02, largest: 14.4, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.7054, high: 3.024, smallest: 204, largest: 281, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.3869, high: 1.009, smallest: 68.2, largest: 123, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.6909, high: 0.9338, smallest: 679, largest: 861, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9237, high: 1.229, smallest: 511, largest: 628, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.8365, high: 1.125, smallest: 571, largest: 668, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9031, high: 1.002, smallest: 6670, largest: 118000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7439, high: 1.041, smallest: 3240, largest: 6950, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9587, high: 1.193, smallest: 6700, largest: 95100, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6682, high: 0.9563, smallest: 481, largest: 1700, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 1.005, high: 1.078, smallest: 359, largest: 5220, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.818, high: 1.247, smallest: 376, largest: 1170, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8951, high: 1.23, smallest: 1130, largest: 8290, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8324, high: 1.042, smallest: 452, largest: 5060, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.07, high: 1.54, smallest: 12.8, largest: 26.1, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8998, high: 1.001, smallest: 7.14, largest: 16, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8199, high: 1.277, smallest: 20.7, largest: 26.2, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8121, high: 1.135, smallest: 3.46, largest: 7.45, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9589, high: 1.204, smallest: 7.17, largest: 12.9, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7813, high: 1.544, smallest: 98.5, largest: 259, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.4303, high: 1.539, smallest: 50.9, largest: 77.8, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.5649, high: 1.402, smallest: 98.7, largest: 207, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.8958, high: 1.171, smallest: 2.12, largest: 31.9, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.938, high: 1.076, smallest: 1.4, largest: 62.6, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9604, high: 1.135, smallest: 0.57, largest: 63.1, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9388, high: 1.388, smallest: 1.66, largest: 76.1, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 0.8653, high: 1.418, smallest: 6.09, largest: 11.2, most_gpus: 16384, most_tokens: 8192}
+  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.8821, high: 1.018, smallest: 0.276, largest: 12.8, most_gpus: 8, most_tokens: 131072}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.7113, high: 1.225, smallest: 7.18, largest: 9.67, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6697, high: 1.124, smallest: 10900, largest: 43500, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8936, high: 1.514, smallest: 327, largest: 1550, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6457, high: 1.065, smallest: 11.5, largest: 45.6, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9514, high: 4.643, smallest: 361, largest: 1410, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9404, high: 1.251, smallest: 91900, largest: 188000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6703, high: 1.115, smallest: 3750, largest: 13300, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7827, high: 1.078, smallest: 317, largest: 2440, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8879, high: 1.48, smallest: 904, largest: 5520, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.925, high: 1.281, smallest: 12.4, largest: 25.5, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6696, high: 1.134, smallest: 3.99, largest: 14.3, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.7373, high: 3.167, smallest: 195, largest: 269, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.402, high: 1.04, smallest: 65.7, largest: 118, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.7348, high: 0.9718, smallest: 637, largest: 845, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.933, high: 1.239, smallest: 509, largest: 620, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9044, high: 1.213, smallest: 528, largest: 618, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9087, high: 1.006, smallest: 6630, largest: 119000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7498, high: 1.042, smallest: 3220, largest: 6960, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9647, high: 1.192, smallest: 6650, largest: 95300, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6672, high: 0.9503, smallest: 484, largest: 1700, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 1.004, high: 1.072, smallest: 361, largest: 5200, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8192, high: 1.236, smallest: 378, largest: 1170, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8905, high: 1.223, smallest: 1130, largest: 8280, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8314, high: 1.038, smallest: 456, largest: 5020, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.074, high: 1.545, smallest: 12.7, largest: 26, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9056, high: 1.004, smallest: 7.09, largest: 16.1, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8244, high: 1.28, smallest: 20.6, largest: 26.1, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8149, high: 1.143, smallest: 3.44, largest: 7.46, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9601, high: 1.209, smallest: 7.11, largest: 12.9, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7682, high: 1.559, smallest: 99.7, largest: 269, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.4263, high: 1.527, smallest: 51.3, largest: 78.7, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.5587, high: 1.387, smallest: 99.8, largest: 207, most_gpus: 4, most_tokens: 8295}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.8734, high: 1.157, smallest: 2.15, largest: 32.3, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9156, high: 1.043, smallest: 1.44, largest: 62.9, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9872, high: 1.182, smallest: 0.564, largest: 56.2, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9042, high: 1.384, smallest: 1.74, largest: 76.2, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 0.9128, high: 1.512, smallest: 5.75, largest: 10.6, most_gpus: 16384, most_tokens: 8192}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8453, high: 1.977, smallest: 0.343, largest: 24.3, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9194, high: 1.006, smallest: 2.72, largest: 14.6, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9302, high: 1.133, smallest: 3.18, largest: 68.6, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9371, high: 1.095, smallest: 7.5, largest: 53.9, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.7656, high: 1.252, smallest: 2.63, largest: 68.1, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.107, high: 1.396, smallest: 5.14, largest: 171, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8607, high: 1.306, smallest: 11.9, largest: 50.3, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.7145, high: 1.117, smallest: 736, largest: 10900, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7427, high: 1.109, smallest: 1190, largest: 27800, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9323, high: 1.115, smallest: 966, largest: 13900, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8675, high: 1.376, smallest: 5160, largest: 97800, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.8971, high: 1.073, smallest: 52.9, largest: 8400, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.7266, high: 1.153, smallest: 2050, largest: 21900, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.6625, high: 1.816, smallest: 5.02, largest: 74.4, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8272, high: 1.117, smallest: 392, largest: 576, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8015, high: 1.084, smallest: 503, largest: 625, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9591, high: 1.328, smallest: 11100, largest: 228000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9378, high: 1.116, smallest: 4970, largest: 131000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9777, high: 1.215, smallest: 442, largest: 1770, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7423, high: 1.024, smallest: 183, largest: 4510, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8859, high: 1.09, smallest: 631, largest: 6820, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9172, high: 1.087, smallest: 8.6, largest: 59.6, most_gpus: 8, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9285, high: 1.222, smallest: 8.92, largest: 75.3, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.9232, high: 1.147, smallest: 4.71, largest: 18.4, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8102, high: 5.913, smallest: 76.2, largest: 12800, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8387, high: 1.319, smallest: 41.4, largest: 451, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8307, high: 1.136, smallest: 391, largest: 516, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9657, high: 1.09, smallest: 1920, largest: 36000, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9178, high: 1.032, smallest: 53, largest: 3740, most_gpus: 4, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.7006, high: 0.966, smallest: 101000, largest: 308000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.014, high: 1.443, smallest: 290, largest: 1500, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6943, high: 0.9829, smallest: 13.6, largest: 41.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.4803, high: 1.678, smallest: 185, largest: 330, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8393, high: 2.049, smallest: 0.356, largest: 22.8, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9827, high: 1.07, smallest: 2.55, largest: 14.1, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9401, high: 1.033, smallest: 3.14, largest: 77.6, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9506, high: 1.074, smallest: 7.59, largest: 52.7, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.7808, high: 1.247, smallest: 2.63, largest: 64.5, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.115, high: 1.434, smallest: 5.13, largest: 162, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8755, high: 1.31, smallest: 11.9, largest: 50.2, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.7036, high: 1.106, smallest: 778, largest: 11000, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7406, high: 1.145, smallest: 1240, largest: 26200, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9429, high: 1.117, smallest: 954, largest: 14000, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8596, high: 1.46, smallest: 5030, largest: 95500, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.8952, high: 1.061, smallest: 53.1, largest: 8340, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.6849, high: 1.163, smallest: 2130, largest: 21800, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.6944, high: 1.892, smallest: 4.91, largest: 72, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8423, high: 1.131, smallest: 391, largest: 555, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8196, high: 1.099, smallest: 482, largest: 618, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9546, high: 1.38, smallest: 11200, largest: 222000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9476, high: 1.149, smallest: 5050, largest: 127000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9826, high: 1.22, smallest: 441, largest: 1770, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7147, high: 1.027, smallest: 184, largest: 4590, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.873, high: 1.074, smallest: 623, largest: 6950, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9138, high: 1.118, smallest: 8.61, largest: 57.2, most_gpus: 8, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9293, high: 1.246, smallest: 8.98, largest: 72.4, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.935, high: 1.164, smallest: 4.82, largest: 18, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8287, high: 6.16, smallest: 75, largest: 12300, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8222, high: 1.386, smallest: 42.2, largest: 429, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8173, high: 1.124, smallest: 402, largest: 522, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9622, high: 1.083, smallest: 1910, largest: 36000, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9239, high: 1.036, smallest: 52.6, largest: 3720, most_gpus: 4, most_tokens: 2048}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.7014, high: 0.9683, smallest: 99400, largest: 312000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.009, high: 1.445, smallest: 294, largest: 1480, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6906, high: 0.992, smallest: 13.5, largest: 42.2, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.4274, high: 1.54, smallest: 211, largest: 354, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8124, high: 1.079, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9885, high: 1.621, smallest: 1.19, largest: 1.19, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8283, high: 0.9881, smallest: 9030, largest: 115000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6244, high: 0.9872, smallest: 13400, largest: 258000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7646, high: 0.9689, smallest: 5430, largest: 44700, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.997, high: 1.198, smallest: 307, largest: 3970, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9981, high: 1.585, smallest: 254, largest: 1780, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.029, high: 1.295, smallest: 416, largest: 4180, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8074, high: 0.9938, smallest: 8.16, largest: 39.7, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5814, high: 0.9866, smallest: 14.1, largest: 82.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6533, high: 0.9703, smallest: 5.77, largest: 47.1, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.4928, high: 1.904, smallest: 171, largest: 1640, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 1.078, high: 2.256, smallest: 208, largest: 2090, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.919, high: 5.067, smallest: 114, largest: 1240, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.8676, high: 1.1, smallest: 773, largest: 28900, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.8603, high: 1.364, smallest: 2920, largest: 146000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.7332, high: 1.162, smallest: 405, largest: 22400, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.4886, high: 3.346, smallest: 4.46, largest: 4.46, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.874, high: 1.068, smallest: 8490, largest: 29400, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9224, high: 1.145, smallest: 273, largest: 2470, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8712, high: 1.08, smallest: 8.87, largest: 30.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6284, high: 1.411, smallest: 144, largest: 1220, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.82, high: 1.063, smallest: 670, largest: 10000, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9549, high: 1.186, smallest: 6760, largest: 71900, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8381, high: 1.054, smallest: 587, largest: 9450, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.5647, high: 2.266, smallest: 12.7, largest: 82.8, most_gpus: 1, most_tokens: 2049}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9254, high: 1.215, smallest: 17500, largest: 298000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.8084, high: 1.086, smallest: 208, largest: 1540, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.9206, high: 1.229, smallest: 18.6, largest: 45.6, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.7677, high: 1.835, smallest: 208, largest: 367, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.7948, high: 1.317, smallest: 1.48, largest: 1.48, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8426, high: 0.9958, smallest: 8960, largest: 115000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6383, high: 0.9973, smallest: 13200, largest: 255000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.783, high: 0.9775, smallest: 5390, largest: 43200, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9894, high: 1.178, smallest: 308, largest: 3970, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9879, high: 1.551, smallest: 256, largest: 1800, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.02, high: 1.264, smallest: 420, largest: 4230, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8208, high: 0.9942, smallest: 8.16, largest: 38.7, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5942, high: 0.9966, smallest: 13.9, largest: 80.7, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6758, high: 0.9783, smallest: 5.74, largest: 45.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.5157, high: 2.011, smallest: 163, largest: 1560, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 1.095, high: 2.313, smallest: 200, largest: 2040, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9766, high: 5.394, smallest: 110, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9228, high: 1.205, smallest: 813, largest: 27100, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.8628, high: 1.433, smallest: 2740, largest: 136000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.6978, high: 1.159, smallest: 434, largest: 22600, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.5013, high: 3.458, smallest: 4.33, largest: 4.33, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8888, high: 1.068, smallest: 8520, largest: 28600, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9213, high: 1.128, smallest: 272, largest: 2540, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8809, high: 1.085, smallest: 8.92, largest: 29.7, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6482, high: 1.461, smallest: 140, largest: 1190, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.8216, high: 1.082, smallest: 666, largest: 9590, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9117, high: 1.165, smallest: 6840, largest: 73300, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8527, high: 1.104, smallest: 585, largest: 8600, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.5585, high: 2.264, smallest: 12.6, largest: 84.3, most_gpus: 1, most_tokens: 2049}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9331, high: 1.254, smallest: 16900, largest: 295000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.7819, high: 1.077, smallest: 216, largest: 1560, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.9254, high: 1.274, smallest: 17.8, largest: 46.3, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.7073, high: 1.716, smallest: 229, largest: 389, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.7852, high: 1.165, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 1.029, high: 2.051, smallest: 1.05, largest: 1.05, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9387, high: 1.147, smallest: 8360, largest: 320000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.797, high: 1.213, smallest: 4810, largest: 129000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8666, high: 1.062, smallest: 129, largest: 3190, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.8136, high: 1.249, smallest: 472, largest: 3590, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9376, high: 1.139, smallest: 8.94, largest: 127, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7964, high: 1.197, smallest: 4.98, largest: 40.5, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9894, high: 1.615, smallest: 130, largest: 5610, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8716, high: 1.659, smallest: 199, largest: 1030, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8205, high: 1.345, smallest: 7.7, largest: 7.7, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 1.045, high: 1.391, smallest: 17900, largest: 52200, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7069, high: 0.9584, smallest: 204, largest: 1110, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.021, high: 1.383, smallest: 19.1, largest: 55.4, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.23, high: 3.884, smallest: 323, largest: 1160, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.7961, high: 1.125, smallest: 8230, largest: 32000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8391, high: 1.144, smallest: 40900, largest: 112000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8815, high: 1.251, smallest: 402, largest: 3210, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8655, high: 1.198, smallest: 713, largest: 4130, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7891, high: 1.119, smallest: 8.8, largest: 33.3, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8356, high: 1.158, smallest: 5.52, largest: 15.1, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.756, high: 2.021, smallest: 128, largest: 1230, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5781, high: 1.901, smallest: 198, largest: 297, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6599, high: 0.8256, smallest: 16600, largest: 219000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 1.217, high: 1.55, smallest: 219, largest: 2090, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6561, high: 0.8294, smallest: 17.5, largest: 36.1, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.5576, high: 1.508, smallest: 207, largest: 310, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8896, high: 1.098, smallest: 19400, largest: 157000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6361, high: 0.8556, smallest: 4310, largest: 7980, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9025, high: 1.127, smallest: 188, largest: 2910, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.145, high: 1.581, smallest: 845, largest: 7200, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8844, high: 1.102, smallest: 13.1, largest: 70.8, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6272, high: 0.8604, smallest: 4.6, largest: 8.55, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6449, high: 1.687, smallest: 157, largest: 2850, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.6467, high: 2.076, smallest: 69.8, largest: 101, most_gpus: 8, most_tokens: 1844}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.8023, high: 1.623, smallest: 1.34, largest: 1.34, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9189, high: 1.177, smallest: 8080, largest: 305000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.8312, high: 1.16, smallest: 4990, largest: 132000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.848, high: 1.077, smallest: 126, largest: 3190, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.8568, high: 1.198, smallest: 437, largest: 3490, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9192, high: 1.149, smallest: 8.64, largest: 125, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.8314, high: 1.154, smallest: 5.18, largest: 40.5, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9951, high: 1.618, smallest: 128, largest: 5630, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8932, high: 1.692, smallest: 191, largest: 1030, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8217, high: 1.361, smallest: 7.65, largest: 7.65, most_gpus: 64, most_tokens: 8192}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 1.08, high: 1.417, smallest: 17200, largest: 51600, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.691, high: 0.9299, smallest: 212, largest: 1120, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.048, high: 1.421, smallest: 18.3, largest: 54.7, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.243, high: 3.939, smallest: 319, largest: 1150, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8061, high: 1.135, smallest: 8010, largest: 32200, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8181, high: 1.134, smallest: 40500, largest: 118000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8721, high: 1.237, smallest: 412, largest: 3200, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8719, high: 1.233, smallest: 719, largest: 3920, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7963, high: 1.133, smallest: 8.56, largest: 33.5, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8088, high: 1.156, smallest: 5.47, largest: 15.9, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7599, high: 2.018, smallest: 127, largest: 1240, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5981, high: 1.974, smallest: 191, largest: 287, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6832, high: 0.8586, smallest: 15800, largest: 213000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 1.167, high: 1.499, smallest: 231, largest: 2140, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6775, high: 0.8663, smallest: 16.6, largest: 36.4, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.5053, high: 1.374, smallest: 227, largest: 343, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8735, high: 1.064, smallest: 19800, largest: 185000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6926, high: 0.9652, smallest: 3750, largest: 7560, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9282, high: 1.151, smallest: 184, largest: 2480, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.012, high: 1.452, smallest: 971, largest: 7630, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8608, high: 1.074, smallest: 12.8, largest: 71.5, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6805, high: 0.979, smallest: 4, largest: 8.07, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6534, high: 1.725, smallest: 155, largest: 2770, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.6199, high: 1.961, smallest: 69.7, largest: 109, most_gpus: 8, most_tokens: 1844}

@@ -18,8 +18,8 @@ power:                           # [est] the SXM part's energies, at the voltage
   reference_clock: 1755 MHz
   limit: 350 W                   # [A]
   idle: 35 W
-  sm_active: 0.75 W
-  tensor_energy: 0.7 pJ/FLOP
+  sm_active: 0.28 W
+  tensor_energy: 0.6 pJ/FLOP
   min_voltage: 0.76
   min_voltage_clock: 0.62
 price: {rental: 2 USD/h, purchase: 23000 USD, host: 4000 USD}  # [est]

@@ -73,7 +73,7 @@ power:                           # [est] but for the limit: long GEMMs settle ne
   reference_clock: 1980 MHz
   limit: 700 W                   # [E]
   idle: 50 W
-  sm_active: 1 W
+  sm_active: 0.35 W
   tensor_energy: 0.8 pJ/FLOP
   vector_energy: 5 pJ/FLOP
   min_voltage: 0.7

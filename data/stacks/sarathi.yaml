@@ -1,9 +1,9 @@
 version: 1
 extends: generic
 summary: Sarathi-Serve, with the kernels of vLLM in 2023
-timing: {launch: none, weight_copies: 64}  # timed inside a running layer
+timing: {launch: none, load: sustained, weight_copies: 64}  # timed inside a running layer
 kernels:
-  gemm: {overhead: 2.5 us, tile_sizes: [32, 64, 128], block_latency: 0 cycles}
+  gemm: {overhead: 2.5 us, tile_sizes: [32, 64, 128, 256], block_latency: 0 cycles}
   rowwise:
     overhead: 0 us
     ops:

@@ -18,6 +18,7 @@ serving:
   sampler_copies: 0
   fuses_quantization: false
 kernels:
+  experts: {pass_width: 16 B}
   collectives:  # its own all-reduce
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
@@ -45,3 +46,5 @@ kernels:
         {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
          expert_operators: 20}
       latent_decode: {step_latency: 1000 cycles}
+    fp8:  # a scale for each token, found and applied in one pass
+      gemm: {row_overhead: 0 ns, quantize: static}

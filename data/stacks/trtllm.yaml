@@ -73,7 +73,7 @@ kernels:
       unpacked_decode: {prepare: rope}
       latent_prefill: {stages: 2, softmax_flops: 12, prepare_width: 12 B}
       latent_decode:
-        {overhead: 2 us, split_overhead: 0.5 us, query_tiles: [8, 16, 64], key_tile: 32, stages: 5,
+        {overhead: 2 us, split_overhead: 0 us, query_tiles: [8, 16, 64], key_tile: 32, stages: 5,
          max_split: 64, looks_up_pages: false, prepare_width: 8 B,
          step_latency: 1200 cycles, block_latency: 4500 cycles,
          widen_flops: 0}
@@ -103,7 +103,7 @@ kernels:
     wgmma+fp8:
       prefill: {widen_flops: 1}
       decode:
-        {split_overhead: 2 us, instruction: wgmma, query_tiles: [8, 16], key_tile: 64, stages: 4,
+        {split_overhead: 0 us, instruction: wgmma, query_tiles: [8, 16], key_tile: 64, stages: 4,
          max_blocks: 0, lookups: 2, looks_up_pages: false, block_latency: 0 cycles, widen_flops: 12}
       latent_prefill: {widen_flops: 3, prepare_width: 6 B}
       latent_decode: {widen_flops: 5}
@@ -127,7 +127,7 @@ kernels:
       latent_decode: {key_tile: 64}
     tcgen05+widened:
       experts:
-        overhead: 2 us
+        overhead: 0 us
         gemm:
           {instruction: mma, tile_sizes: [64, 128], max_tile_m: 128, max_tile_k: 128, max_stages: 4,
            max_blocks: 1, widen_flops: 10, block_latency: 0 cycles}

@@ -94,12 +94,14 @@ kernels:
       layers:
         {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
          expert_operators: 20}
-      prefill: {step_latency: 300 cycles}
+      prefill: {prepare_width: 16 B, step_latency: 300 cycles}
       decode: {overhead: 3 us, step_latency: 500 cycles, block_latency: 2000 cycles}
       experts:
         full_buffers: false
         fuses_activation: true
-        gemm: {step_instructions: 0, copy_instructions: 0, block_instructions: 0}
+        sorts_in_one_block: false
+        pass_width: 32 B
+        gemm: {max_tile_k: 4096, step_instructions: 0, copy_instructions: 0, block_instructions: 0}
     fp8:  # CUTLASS, after a search for one scale that every row updates
       gemm:
         {overhead: 0 us, row_overhead: 7 ns, max_split_k: 1, stream_k: false, quantize: dynamic,
@@ -121,7 +123,7 @@ kernels:
       experts: {tile_tokens: [32, 96, 512]}
     wgmma+fp16: *default_heights
     wgmma+fp8:
-      gemm: {tile_sizes: [16, 128], min_tile_n: 16, max_cluster: 1, block_latency: 500 cycles}
+      gemm: {tile_sizes: [16, 128], min_tile_n: 16, max_cluster: 1, block_latency: 0 cycles}
       prefill: {softmax_flops: 8, widen_flops: 14}
       decode: {widen_flops: 8}
       experts:  # its loop transposes the weights, two bytes at a time
@@ -162,10 +164,10 @@ kernels:
            max_tile_k: 128, warps: 0, max_stages: 8, max_blocks: 0, overlapped: false,
            widen_flops: 5, step_instructions: 0}
     mfma+fp8:
-      gemm: {max_split_k: 4, stream_k: true, step_latency: 200 cycles}
+      gemm: {row_overhead: 0 ns, max_split_k: 4, stream_k: true, quantize: static, step_latency: 200 cycles}
     mfma+widened:  # Triton kernels, which the host is slow to launch
       layers: {expert_operators: 50}
       experts:
         gemm:
-          {max_tile_m: 64, min_tile_n: 64, max_tile_k: 4096, warps: 0, max_blocks: 0, band: 0,
+          {tile_sizes: [16, 32, 64, 128, 256], max_tile_m: 64, min_tile_n: 64, max_tile_k: 4096, warps: 0, max_blocks: 0, band: 0,
            widen_flops: 8, step_latency: 500 cycles}

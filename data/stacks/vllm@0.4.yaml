@@ -22,3 +22,10 @@ kernels:
     {max_split: 8, key_tile: 64, stages: 2, step_latency: 500 cycles, block_latency: 2000 cycles}
   collectives:
     one_shot: {overhead: 6 us}
+  when:
+    mma:  # with the tuned tiles that it shipped for Mixtral
+      experts:
+        tile_tokens: [32, 96, 512]
+        gemm:
+          {tile_sizes: [16, 32, 64, 128], min_tile_n: 64, max_tile_n: 128, max_tile_k: 128,
+           max_stages: 4, step_instructions: 40}

@@ -11,7 +11,7 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-constexpr double quadratic_within = 0.05;
+constexpr double quadratic_within = 0.02;
 // A value counts as determined when it is known to this share of its scale.
 constexpr double determined_within = 0.25;
 
