@@ -4,287 +4,287 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8794, uncertainty: 0.0084}
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 19.19 B, uncertainty: 2 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 89.53 ns, uncertainty: 16 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.761 TB/s, uncertainty: 56 GB/s}
+  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8794, uncertainty: 0.0082}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 19.17 B, uncertainty: 2 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 89.32 ns, uncertainty: 15 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.764 TB/s, uncertainty: 56 GB/s}
   - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.01}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3321, uncertainty: 0.011}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.3456, uncertainty: 0.052}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.3662 pJ/FLOP, uncertainty: 0.088 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2545, uncertainty: 0.015}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 21.61 pJ/B, uncertainty: 1.2 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 66.47 cycles, uncertainty: 0.83 cycles}
-  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9752, uncertainty: 0.0096}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 26.32 B, uncertainty: 2.5 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 245 ns, uncertainty: 21 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5142, uncertainty: 0.012}
-  - {device: b200-sxm, path: power.burst_duration, value: 22.91 ms, uncertainty: 8.7 ms}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.5224, uncertainty: 0.022}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8567, uncertainty: 0.023}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 15.42 B, uncertainty: 1.2 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 280.4 ns, uncertainty: 9.8 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 9.066 TB/s, uncertainty: 94 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4471, uncertainty: 0.0074}
-  - {device: h100-sxm, path: l2.write_share, value: 0.313, uncertainty: 0.0082}
-  - {device: h100-sxm, path: power.burst_duration, value: 422.3 us, uncertainty: 197 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.464, uncertainty: 0.063}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8699, uncertainty: 0.024}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.5926 pJ/FLOP, uncertainty: 0.05 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.2521, uncertainty: 0.013}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 13.43 pJ/B, uncertainty: 1.8 pJ/B}
-  - {device: h100-sxm, path: sm.translation_interval, value: 21.8 cycles, uncertainty: 2.7 cycles}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6841, uncertainty: 0.012}
-  - {device: mi300x, path: hbm.run_overhead, value: 16.13 B, uncertainty: 2.4 B}
-  - {device: mi300x, path: l2.energy, value: 24.29 pJ/B, uncertainty: 2.3 pJ/B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.469 TB/s, uncertainty: 159 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.79 pJ/FLOP, uncertainty: 0.04 pJ/FLOP}
-  - {device: mi355x, path: launch_latency, value: 2.905 us, uncertainty: 120 ns}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 22.88 KiB, uncertainty: 302 B}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1374 cycles, uncertainty: 87 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 0 cycles, uncertainty: 286 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 293.8 cycles, uncertainty: 9.9 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 25520 cycles, uncertainty: 3443 cycles}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 16.73, uncertainty: 3.8}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 4157 cycles, uncertainty: 278 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 21.4, uncertainty: 0.74}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 490.9 cycles, uncertainty: 23 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 416.6 cycles, uncertainty: 28 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 6.43, uncertainty: 0.87}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 439.9 cycles, uncertainty: 52 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.436 us, uncertainty: 65 ns}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.744, uncertainty: 0.13}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 948.6 cycles, uncertainty: 57 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.573, uncertainty: 0.42}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1769 cycles, uncertainty: 62 cycles}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3315, uncertainty: 0.011}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.3469, uncertainty: 0.05}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.3667 pJ/FLOP, uncertainty: 0.083 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2547, uncertainty: 0.015}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 21.61 pJ/B, uncertainty: 1.1 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 66.65 cycles, uncertainty: 1.4 cycles}
+  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9754, uncertainty: 0.0081}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 26.36 B, uncertainty: 2.4 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 250.7 ns, uncertainty: 22 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5165, uncertainty: 0.015}
+  - {device: b200-sxm, path: power.burst_duration, value: 20.59 ms, uncertainty: 8.4 ms}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.4999, uncertainty: 0.029}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8706, uncertainty: 0.025}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 15.12 B, uncertainty: 1.1 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 280.7 ns, uncertainty: 9.5 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.996 TB/s, uncertainty: 92 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4471, uncertainty: 0.0072}
+  - {device: h100-sxm, path: l2.write_share, value: 0.3171, uncertainty: 0.008}
+  - {device: h100-sxm, path: power.burst_duration, value: 373.5 us, uncertainty: 180 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4795, uncertainty: 0.064}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.867, uncertainty: 0.023}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.5936 pJ/FLOP, uncertainty: 0.048 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.2525, uncertainty: 0.013}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 13.35 pJ/B, uncertainty: 1.8 pJ/B}
+  - {device: h100-sxm, path: sm.translation_interval, value: 21.78 cycles, uncertainty: 2.6 cycles}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6836, uncertainty: 0.013}
+  - {device: mi300x, path: hbm.run_overhead, value: 13.59 B, uncertainty: 2.4 B}
+  - {device: mi300x, path: l2.energy, value: 46.58 pJ/B, uncertainty: 3.5 pJ/B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.996 TB/s, uncertainty: 341 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.551 pJ/FLOP, uncertainty: 0.05 pJ/FLOP}
+  - {device: mi355x, path: launch_latency, value: 2.725 us, uncertainty: 82 ns}
+  - {device: mi355x, path: power.tensor_energy, value: 0.2 pJ/FLOP, uncertainty: 0.068 pJ/FLOP}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 23.38 KiB, uncertainty: 438 B}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1438 cycles, uncertainty: 77 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 548.2 cycles, uncertainty: 10 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 34548 cycles, uncertainty: 2844 cycles}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.5}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 4095 cycles, uncertainty: 176 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 19.27, uncertainty: 0.64}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 536.4 cycles, uncertainty: 21 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 559.7 cycles, uncertainty: 15 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 6.354, uncertainty: 0.74}
+  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 5.537 us, uncertainty: 1.1 us}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 28.43 cycles, uncertainty: 28 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.436 us, uncertainty: 63 ns}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.754, uncertainty: 0.26}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 949.2 cycles, uncertainty: 55 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.284, uncertainty: 0.43}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1765 cycles, uncertainty: 60 cycles}
   - {stack: jax-wallclock, path: launch.eager, value: 101 us, uncertainty: 4.4 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.609 us, uncertainty: 109 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 817.5 ns, uncertainty: 47 ns}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.61 us, uncertainty: 106 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 817.7 ns, uncertainty: 45 ns}
   - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.961, uncertainty: 0.057}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 269.1 ns, uncertainty: 237 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.936, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 675.3 cycles, uncertainty: 81 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.7, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 598.7 cycles, uncertainty: 82 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 282.9 ns, uncertainty: 236 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.933, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 671.5 cycles, uncertainty: 81 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.712, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 597.7 cycles, uncertainty: 82 cycles}
   - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.35, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.628, uncertainty: 0.15}
-  - {stack: torch, path: launch.eager, value: 17.93 us, uncertainty: 517 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.44 us, uncertainty: 492 ns}
-  - {stack: triton, path: launch.eager, value: 2.17 us, uncertainty: 228 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.178 B, uncertainty: 0.039 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.577 B, uncertainty: 0.17 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.89 us, uncertainty: 121 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.158 B, uncertainty: 0.061 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.38 us, uncertainty: 187 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.712 B, uncertainty: 0.097 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3664 cycles, uncertainty: 295 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.082 B, uncertainty: 1.1 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.095 us, uncertainty: 297 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 536.3 cycles, uncertainty: 24 cycles}
-  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 3.585 us, uncertainty: 2.3 us}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.273 us, uncertainty: 457 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 4.884 B, uncertainty: 0.51 B}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 17.54, uncertainty: 1.3}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 862.7 cycles, uncertainty: 48 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.547 us, uncertainty: 198 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 5.835 B, uncertainty: 0.32 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 946.1 cycles, uncertainty: 21 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.631 us, uncertainty: 279 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.318 B, uncertainty: 0.24 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 12.72 B, uncertainty: 0.36 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.72, uncertainty: 0.6}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.523 us, uncertainty: 182 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 325.8 ns, uncertainty: 396 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6050 cycles, uncertainty: 254 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.626 us, uncertainty: 498 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3889 cycles, uncertainty: 395 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.34 us, uncertainty: 270 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.893 B, uncertainty: 0.12 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1343 cycles, uncertainty: 38 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 10.47 B, uncertainty: 0.18 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.8, uncertainty: 0.57}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.086, uncertainty: 0.5}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.88, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.183, uncertainty: 0.15}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.43 B, uncertainty: 0.21 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.433, uncertainty: 0.49}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.52, uncertainty: 0.41}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 9.949, uncertainty: 1.4}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.622, uncertainty: 0.15}
+  - {stack: torch, path: launch.eager, value: 17.53 us, uncertainty: 514 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.434 us, uncertainty: 477 ns}
+  - {stack: triton, path: launch.eager, value: 2.163 us, uncertainty: 221 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.069 B, uncertainty: 0.2 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.428 B, uncertainty: 0.29 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.87 us, uncertainty: 121 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.101 B, uncertainty: 0.057 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.383 us, uncertainty: 186 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.716 B, uncertainty: 0.1 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3673 cycles, uncertainty: 298 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.024 B, uncertainty: 0.84 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.094 us, uncertainty: 297 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 540.7 cycles, uncertainty: 24 cycles}
+  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 992.4 ns, uncertainty: 2.3 us}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.088 us, uncertainty: 449 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 17.83, uncertainty: 1.2}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 860.4 cycles, uncertainty: 50 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.502 us, uncertainty: 197 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 6.289 B, uncertainty: 0.4 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 955.3 cycles, uncertainty: 22 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.633 us, uncertainty: 279 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.351 B, uncertainty: 0.24 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 12.75 B, uncertainty: 0.4 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.71, uncertainty: 0.6}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.514 us, uncertainty: 181 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 398.8 ns, uncertainty: 414 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6009 cycles, uncertainty: 254 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.658 us, uncertainty: 502 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3903 cycles, uncertainty: 395 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.333 us, uncertainty: 269 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.906 B, uncertainty: 0.083 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1344 cycles, uncertainty: 37 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 10.59 B, uncertainty: 0.3 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.87, uncertainty: 0.57}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.98, uncertainty: 0.5}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.73, uncertainty: 0.23}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.243, uncertainty: 0.11}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 6.792 B, uncertainty: 0.11 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.098, uncertainty: 0.48}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.501, uncertainty: 0.41}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.52, uncertainty: 1.1}
   - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.761, uncertainty: 0.24}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.66, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.71 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 5566 cycles, uncertainty: 217 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.208 us, uncertainty: 166 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.628 us, uncertainty: 785 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7678 cycles, uncertainty: 263 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.239 us, uncertainty: 516 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4050 cycles, uncertainty: 351 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.465 us, uncertainty: 243 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.938 B, uncertainty: 0.081 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 846.2 ns, uncertainty: 255 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 19.58, uncertainty: 0.56}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2606 cycles, uncertainty: 141 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.723 us, uncertainty: 275 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 17.77 us, uncertainty: 1.7 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.531 us, uncertainty: 253 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 5.851, uncertainty: 0.25}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.79 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.551 us, uncertainty: 149 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 30.77 B, uncertainty: 2.7 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.185 ns, uncertainty: 0.23 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.329 B, uncertainty: 0.07 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.758, uncertainty: 0.28}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.69, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.23 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 5559 cycles, uncertainty: 217 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.234 us, uncertainty: 164 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.596 us, uncertainty: 784 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7576 cycles, uncertainty: 258 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.369 us, uncertainty: 513 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4065 cycles, uncertainty: 362 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.458 us, uncertainty: 244 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.967 B, uncertainty: 0.081 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 846.1 ns, uncertainty: 254 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 19.44, uncertainty: 0.56}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2609 cycles, uncertainty: 141 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.758 us, uncertainty: 276 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 15.92 us, uncertainty: 1.4 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.529 us, uncertainty: 253 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 5.844, uncertainty: 0.25}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2.628 B, uncertainty: 0.1 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.578 us, uncertainty: 149 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 44.1 B, uncertainty: 19 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.177 ns, uncertainty: 0.23 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.278 B, uncertainty: 0.032 B}
   - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.621 us, uncertainty: 288 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.178 us, uncertainty: 766 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 23.48 us, uncertainty: 2.1 us}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.176 us, uncertainty: 766 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 23.58 us, uncertainty: 2.1 us}
   - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3167 cycles, uncertainty: 1403 cycles}
   - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 700.6 ns, uncertainty: 1.3 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.421 us, uncertainty: 156 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.455 B, uncertainty: 0.44 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1203 cycles, uncertainty: 147 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2487 cycles, uncertainty: 164 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.465 B, uncertainty: 0.22 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.5}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.73 us, uncertainty: 783 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.729, uncertainty: 0.078}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.82 us, uncertainty: 121 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1217 cycles, uncertainty: 128 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.466 us, uncertainty: 299 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2062 cycles, uncertainty: 218 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.96, uncertainty: 0.36}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.411 us, uncertainty: 156 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.396 B, uncertainty: 0.36 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1201 cycles, uncertainty: 147 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2489 cycles, uncertainty: 165 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.419 B, uncertainty: 0.19 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.55}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.74 us, uncertainty: 783 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.742, uncertainty: 0.14}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.823 us, uncertainty: 122 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1210 cycles, uncertainty: 128 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.468 us, uncertainty: 298 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1922 cycles, uncertainty: 217 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.97, uncertainty: 0.36}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.74}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.55}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.1 us, uncertainty: 500 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.015, uncertainty: 0.3}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 16.99 us, uncertainty: 1.1 us}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 15.86, uncertainty: 0.74}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.52}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.35 us, uncertainty: 501 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.99, uncertainty: 0.3}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 17.77 us, uncertainty: 1.1 us}
   - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2282 cycles, uncertainty: 120 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.195 us, uncertainty: 169 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 23.69 us, uncertainty: 644 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9210 cycles, uncertainty: 195 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.47, uncertainty: 0.82}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 701.2 cycles, uncertainty: 126 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 6.167, uncertainty: 0.12}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.363 us, uncertainty: 494 ns}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.193 us, uncertainty: 169 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 23.98 us, uncertainty: 650 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9149 cycles, uncertainty: 195 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 16.44, uncertainty: 0.81}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 453.7 cycles, uncertainty: 131 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 6.3, uncertainty: 0.12}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.718 us, uncertainty: 477 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9745, high: 1.053, smallest: 2.53, largest: 885}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9744, high: 1.053, smallest: 2.53, largest: 885}
   - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9287, high: 1.077, smallest: 2.11, largest: 120}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8397, high: 1.083, smallest: 7.31, largest: 62900}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8396, high: 1.083, smallest: 7.31, largest: 62900}
   - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8685, high: 1.195, smallest: 7.21, largest: 35.7}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8371, high: 1.169, smallest: 5.61, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8616, high: 1.193, smallest: 2.2, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8855, high: 1.147, smallest: 2.78, largest: 4980}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6307, high: 1.59, smallest: 20.8, largest: 339}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8616, high: 1.249, smallest: 12.3, largest: 3430000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8892, high: 1.251, smallest: 12.5, largest: 2480000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8213, high: 1.157, smallest: 14.9, largest: 141000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8866, high: 1.095, smallest: 4.04, largest: 17300}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8388, high: 1.138, smallest: 11.9, largest: 25200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8201, high: 1.248, smallest: 11.2, largest: 42000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.854, high: 1.254, smallest: 10.4, largest: 54600}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.789, high: 1.356, smallest: 59.8, largest: 190000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8343, high: 1.153, smallest: 11.4, largest: 2430}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8852, high: 1.326, smallest: 12.3, largest: 227000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8749, high: 1.107, smallest: 3.95, largest: 30200}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6347, high: 1.329, smallest: 60.4, largest: 504000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8596, high: 1.111, smallest: 10.8, largest: 1860}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8887, high: 1.155, smallest: 16.8, largest: 37800}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8325, high: 1.179, smallest: 16.7, largest: 16000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8969, high: 1.187, smallest: 2.46, largest: 147000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9132, high: 1.151, smallest: 15.1, largest: 15600}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9464, high: 1.237, smallest: 5.3, largest: 12300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9252, high: 1.23, smallest: 7.18, largest: 6320}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.802, high: 1.199, smallest: 9.97, largest: 5370}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8868, high: 1.253, smallest: 17.1, largest: 14800}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8181, high: 1.375, smallest: 29.8, largest: 9790}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9069, high: 1.506, smallest: 28.7, largest: 4900}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8649, high: 1.261, smallest: 30.7, largest: 7380}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8879, high: 1.221, smallest: 56.4, largest: 12100}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.839, high: 1.453, smallest: 33.2, largest: 4720}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9064, high: 1.172, smallest: 9.69, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8683, high: 1.137, smallest: 11.1, largest: 24500}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8738, high: 1.293, smallest: 11.1, largest: 18100}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8469, high: 1.172, smallest: 2.28, largest: 15300}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8439, high: 1.227, smallest: 6.34, largest: 6520}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8817, high: 1.214, smallest: 7.31, largest: 11300}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8452, high: 1.509, smallest: 20, largest: 24500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8491, high: 1.453, smallest: 20.4, largest: 12600}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7907, high: 1.297, smallest: 36.9, largest: 20500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.9017, high: 1.434, smallest: 22.1, largest: 6670}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7193, high: 1.606, smallest: 20.1, largest: 7830}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8446, high: 1.749, smallest: 54.6, largest: 45000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8813, high: 1.183, smallest: 85.2, largest: 225000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8563, high: 1.241, smallest: 5.73, largest: 242000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.918, high: 1.104, smallest: 2.84, largest: 64.8}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8365, high: 1.169, smallest: 5.62, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8615, high: 1.193, smallest: 2.2, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8857, high: 1.147, smallest: 2.78, largest: 4980}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6432, high: 1.594, smallest: 20.4, largest: 339}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8619, high: 1.248, smallest: 12.3, largest: 3430000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8896, high: 1.251, smallest: 12.5, largest: 2480000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8335, high: 1.169, smallest: 14.7, largest: 142000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8862, high: 1.095, smallest: 4.04, largest: 17300}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8391, high: 1.138, smallest: 11.9, largest: 25100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8204, high: 1.249, smallest: 11.2, largest: 41900}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.854, high: 1.255, smallest: 10.4, largest: 54500}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8081, high: 1.377, smallest: 57.4, largest: 191000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8342, high: 1.154, smallest: 11.4, largest: 2430}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8853, high: 1.327, smallest: 12.3, largest: 227000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8748, high: 1.107, smallest: 3.95, largest: 30100}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.638, high: 1.337, smallest: 60.3, largest: 504000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8604, high: 1.108, smallest: 10.8, largest: 1860}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8898, high: 1.157, smallest: 16.8, largest: 37500}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8256, high: 1.179, smallest: 16.7, largest: 16000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8993, high: 1.19, smallest: 2.47, largest: 144000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9133, high: 1.153, smallest: 15.1, largest: 15500}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.945, high: 1.238, smallest: 5.3, largest: 12300}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9186, high: 1.231, smallest: 7.14, largest: 6330}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8019, high: 1.199, smallest: 9.97, largest: 5370}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8864, high: 1.254, smallest: 17, largest: 14800}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8178, high: 1.381, smallest: 29.7, largest: 9820}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9067, high: 1.506, smallest: 28.7, largest: 4910}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8583, high: 1.263, smallest: 30.7, largest: 7380}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8882, high: 1.221, smallest: 56.4, largest: 12100}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8372, high: 1.458, smallest: 33.2, largest: 4720}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9064, high: 1.171, smallest: 9.69, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8715, high: 1.143, smallest: 11.1, largest: 24200}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8845, high: 1.307, smallest: 11, largest: 17900}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8471, high: 1.172, smallest: 2.28, largest: 15300}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8419, high: 1.219, smallest: 6.34, largest: 6560}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8824, high: 1.214, smallest: 7.3, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8453, high: 1.509, smallest: 20, largest: 24500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8491, high: 1.452, smallest: 20.4, largest: 12600}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7903, high: 1.297, smallest: 36.9, largest: 20600}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8989, high: 1.46, smallest: 22.2, largest: 6670}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7191, high: 1.605, smallest: 20.1, largest: 7830}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8523, high: 1.745, smallest: 55, largest: 45400}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8788, high: 1.183, smallest: 85.2, largest: 225000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8531, high: 1.24, smallest: 5.72, largest: 242000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9179, high: 1.104, smallest: 2.84, largest: 64.8}
   - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9286, high: 1.076, smallest: 2.84, largest: 70.4}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8483, high: 1.149, smallest: 6.14, largest: 3260}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8507, high: 1.102, smallest: 5.24, largest: 20.5}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8262, high: 1.132, smallest: 3.83, largest: 104}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8487, high: 1.149, smallest: 6.14, largest: 3260}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8517, high: 1.101, smallest: 5.25, largest: 20.5}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8258, high: 1.132, smallest: 3.83, largest: 104}
   - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8152, high: 1.12, smallest: 2.13, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8125, high: 1.046, smallest: 3.09, largest: 343}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8953, high: 1.22, smallest: 24.8, largest: 254000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7021, high: 1.239, smallest: 7.92, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8907, high: 1.161, smallest: 17.7, largest: 65600}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9299, high: 1.568, smallest: 17.4, largest: 53100}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9219, high: 1.115, smallest: 2.84, largest: 56800}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9473, high: 1.094, smallest: 12.6, largest: 24100}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8631, high: 1.277, smallest: 5.5, largest: 24300}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8732, high: 1.167, smallest: 13, largest: 6440}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9122, high: 1.176, smallest: 18, largest: 79000}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8591, high: 1.56, smallest: 27.1, largest: 21300}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9068, high: 1.311, smallest: 26.8, largest: 9390}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8584, high: 1.249, smallest: 24, largest: 34100}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.834, high: 1.413, smallest: 88.1, largest: 9710}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8374, high: 1.29, smallest: 13.7, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8689, high: 1.229, smallest: 14.4, largest: 42000}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8667, high: 1.501, smallest: 14.6, largest: 36500}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9033, high: 1.111, smallest: 2.79, largest: 23800}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8441, high: 1.39, smallest: 5.36, largest: 24400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.821, high: 1.416, smallest: 41.9, largest: 34500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8203, high: 1.354, smallest: 56.8, largest: 61700}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8442, high: 1.23, smallest: 29.1, largest: 21000}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.855, high: 1.462, smallest: 47.9, largest: 7110}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7913, high: 1.602, smallest: 58.6, largest: 56000}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7789, high: 1.307, smallest: 8, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9089, high: 1.15, smallest: 18.5, largest: 43800}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9359, high: 1.67, smallest: 17.3, largest: 49000}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8996, high: 1.118, smallest: 2.84, largest: 46600}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9413, high: 1.091, smallest: 12.6, largest: 20000}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8356, high: 1.248, smallest: 5.52, largest: 15300}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8772, high: 1.131, smallest: 13, largest: 4630}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8885, high: 1.148, smallest: 18, largest: 39600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.865, high: 2.638, smallest: 29.1, largest: 26900}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9055, high: 1.286, smallest: 26.7, largest: 11400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7372, high: 1.254, smallest: 24.5, largest: 33700}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8102, high: 1.529, smallest: 88.1, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8383, high: 1.279, smallest: 13.7, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8296, high: 1.174, smallest: 14.5, largest: 40600}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8658, high: 1.472, smallest: 15.2, largest: 30300}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9174, high: 1.11, smallest: 2.81, largest: 43600}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8134, high: 1.265, smallest: 5.37, largest: 22200}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.878, high: 1.349, smallest: 42.1, largest: 26300}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7801, high: 1.395, smallest: 55.9, largest: 59900}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8256, high: 1.219, smallest: 29.1, largest: 19500}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7939, high: 1.611, smallest: 47.9, largest: 6160}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7691, high: 1.613, smallest: 58.5, largest: 55800}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8591, high: 1.816, smallest: 29.2, largest: 618000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9624, high: 1.14, smallest: 55.2, largest: 24800}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8831, high: 1.187, smallest: 7.18, largest: 10600}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9063, high: 1.26, smallest: 30.9, largest: 8030}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.8418, high: 6.232, smallest: 4.57, largest: 1460}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8969, high: 1.149, smallest: 6.88, largest: 3090}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7415, high: 1.304, smallest: 5.95, largest: 1050}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.5879, high: 0.9205, smallest: 108, largest: 23100}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9581, high: 1.404, smallest: 4.98, largest: 446}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5487, high: 1.19, smallest: 1720, largest: 1720}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9377, high: 1.087, smallest: 36.3, largest: 10300}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.843, high: 1.499, smallest: 5.4, largest: 10600}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.6739, high: 3.251, smallest: 4.29, largest: 430}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8108, high: 1.196, smallest: 6.2, largest: 357}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8614, high: 1.202, smallest: 4.62, largest: 3330}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9525, high: 1.177, smallest: 59.6, largest: 12600}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6572, high: 1.094, smallest: 41.5, largest: 3930}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7794, high: 1.521, smallest: 4.6, largest: 377}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7389, high: 1.153, smallest: 9.4, largest: 9280}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.8962, high: 1.063, smallest: 151, largest: 1420}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9005, high: 1.178, smallest: 128, largest: 799}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8127, high: 1.047, smallest: 3.09, largest: 343}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8963, high: 1.22, smallest: 24.4, largest: 254000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7014, high: 1.238, smallest: 7.95, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8841, high: 1.148, smallest: 17.7, largest: 65400}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9302, high: 1.562, smallest: 17.3, largest: 53000}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9232, high: 1.114, smallest: 2.84, largest: 56700}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.947, high: 1.093, smallest: 12.6, largest: 24100}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8624, high: 1.277, smallest: 5.51, largest: 24400}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8731, high: 1.166, smallest: 13, largest: 6440}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.914, high: 1.179, smallest: 18, largest: 78900}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8584, high: 1.561, smallest: 27.1, largest: 21300}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.908, high: 1.312, smallest: 26.8, largest: 9370}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8612, high: 1.247, smallest: 23.9, largest: 34400}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8361, high: 1.418, smallest: 87.7, largest: 9720}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8375, high: 1.29, smallest: 13.7, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8723, high: 1.241, smallest: 14.4, largest: 41300}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8693, high: 1.509, smallest: 14.6, largest: 36400}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9048, high: 1.111, smallest: 2.79, largest: 23700}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8446, high: 1.382, smallest: 5.36, largest: 24500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8227, high: 1.418, smallest: 42.1, largest: 34500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.82, high: 1.352, smallest: 57.1, largest: 61700}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8424, high: 1.234, smallest: 29.3, largest: 21000}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8502, high: 1.46, smallest: 48.4, largest: 7110}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7993, high: 1.611, smallest: 58.3, largest: 56300}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7803, high: 1.305, smallest: 8.03, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9073, high: 1.147, smallest: 18.4, largest: 43700}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9313, high: 1.66, smallest: 17.3, largest: 49000}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8999, high: 1.116, smallest: 2.84, largest: 46600}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9422, high: 1.094, smallest: 12.6, largest: 19700}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.835, high: 1.248, smallest: 5.52, largest: 15300}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8775, high: 1.13, smallest: 13, largest: 4630}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8818, high: 1.14, smallest: 18, largest: 39500}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8662, high: 2.638, smallest: 29.1, largest: 26900}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.907, high: 1.288, smallest: 26.8, largest: 11300}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7315, high: 1.244, smallest: 24.5, largest: 33900}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8142, high: 1.528, smallest: 87.7, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8384, high: 1.279, smallest: 13.7, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8413, high: 1.185, smallest: 14.4, largest: 40600}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8673, high: 1.48, smallest: 15.2, largest: 30200}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9163, high: 1.11, smallest: 2.81, largest: 43600}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8085, high: 1.256, smallest: 5.37, largest: 22300}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8795, high: 1.354, smallest: 42.2, largest: 26200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7816, high: 1.393, smallest: 56.1, largest: 59700}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8259, high: 1.223, smallest: 29.3, largest: 19400}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7884, high: 1.604, smallest: 48.4, largest: 6160}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7682, high: 1.603, smallest: 58.2, largest: 56100}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8575, high: 1.804, smallest: 33.9, largest: 618000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9672, high: 1.12, smallest: 59.7, largest: 23700}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8871, high: 1.152, smallest: 7.13, largest: 10800}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9157, high: 1.242, smallest: 31.3, largest: 8350}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.6425, high: 5.248, smallest: 9.2, largest: 1480}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8916, high: 1.117, smallest: 11.5, largest: 3140}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7431, high: 1.287, smallest: 5.94, largest: 1040}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.5879, high: 0.9342, smallest: 107, largest: 23100}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.8924, high: 1.204, smallest: 5.58, largest: 451}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5885, high: 1.271, smallest: 1610, largest: 1610}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.8476, high: 1.169, smallest: 40.6, largest: 8970}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.6968, high: 1.465, smallest: 5.54, largest: 10000}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.6852, high: 2.331, smallest: 4.32, largest: 596}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8378, high: 1.213, smallest: 6.02, largest: 345}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8738, high: 1.219, smallest: 4.47, largest: 3050}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.977, high: 1.173, smallest: 58.3, largest: 12600}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6598, high: 1.093, smallest: 41.5, largest: 4010}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8092, high: 1.489, smallest: 4.42, largest: 368}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7325, high: 1.164, smallest: 9.19, largest: 9270}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.8961, high: 1.063, smallest: 151, largest: 1420}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9004, high: 1.178, smallest: 128, largest: 799}

@@ -68,7 +68,7 @@ power:                           # [est] but for the limit: the best GEMM known 
   limit: 400 W                   # [E]
   idle: 20 W                     # [Z] 45 W with the memory
   sm_active: 0.2 W               # [Z], [G] 66 W in all at the top clock
-  tensor_energy: 0.6 pJ/FLOP
+  tensor_energy: 0.45 pJ/FLOP
   vector_energy: 5.2 pJ/FLOP     # [G]
   min_voltage: 0.77              # [Z] 694 of about 900 mV
   min_voltage_clock: 0.72        # [Z] 1020 MHz

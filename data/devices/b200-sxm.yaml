@@ -72,12 +72,12 @@ power:                           # [est] but for the limit: long GEMMs settle ne
   limit: 1000 W                  # [E]
   idle: 100 W
   sm_active: 0.45 W
-  tensor_energy: 1.2 pJ/FLOP
+  tensor_energy: 1.05 pJ/FLOP
   vector_energy: 5 pJ/FLOP
   min_voltage: 0.7
   min_voltage_clock: 0.55
   hot_leakage: 50 W
-  burst_headroom: 0.5
+  burst_headroom: 0.42
   burst_duration: 20 ms
   constant_activity: 0.85
 price: {rental: 5 USD/h, purchase: 40000 USD, host: 12000 USD, date: 2025-12}  # [est]

@@ -74,7 +74,7 @@ power:                           # [est] but for the limit: long GEMMs settle ne
   limit: 700 W                   # [E]
   idle: 50 W
   sm_active: 0.35 W
-  tensor_energy: 0.8 pJ/FLOP
+  tensor_energy: 0.65 pJ/FLOP
   vector_energy: 5 pJ/FLOP
   min_voltage: 0.7
   min_voltage_clock: 0.55

@@ -78,7 +78,7 @@ kernels:
       collectives:
         {overhead: 6 us, channels: 112, channel_rate: 20 B/cycle,
          ll128: {overhead: 15 us, efficiency: 0.8}}
-      gemm: {overhead: 0.5 us, max_split_k: 4, step_latency: 400 cycles}
+      gemm: {overhead: 1.4 us, max_split_k: 1, step_latency: 50 cycles}
       prefill: {query_tiles: [128, 256], key_tile: 32, stages: 3, softmax_flops: 16}
     mxu:  # DMA engines move the data
       collectives:

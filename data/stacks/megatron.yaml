@@ -16,6 +16,6 @@ kernels:
   layers: {expert_overhead: 500 us}
   when:
     wgmma:
-      prefill: {backward_latency: 300 cycles}
+      prefill: {backward_latency: 1000 cycles}
     tcgen05:
       prefill: {backward_latency: 300 cycles}

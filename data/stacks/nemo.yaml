@@ -17,4 +17,8 @@ kernels:
   layers: {expert_overhead: 300 us}
   when:
     fp8:  # casts, transposes and their scales
-      gemm: {overhead: 5 us, step_latency: 50 cycles}
+      gemm: {overhead: 5 us, quantize_width: 32 B, step_latency: 50 cycles}
+    wgmma:
+      prefill: {backward_latency: 1000 cycles}
+    tcgen05+fp8:
+      gemm: {overhead: 5 us, quantize_width: 16 B}
