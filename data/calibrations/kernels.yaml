@@ -4,287 +4,285 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8794, uncertainty: 0.0082}
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 19.17 B, uncertainty: 2 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 89.32 ns, uncertainty: 15 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.764 TB/s, uncertainty: 56 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.01}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3315, uncertainty: 0.011}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.3469, uncertainty: 0.05}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.3667 pJ/FLOP, uncertainty: 0.083 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2547, uncertainty: 0.015}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 21.61 pJ/B, uncertainty: 1.1 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 66.65 cycles, uncertainty: 1.4 cycles}
-  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9754, uncertainty: 0.0081}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 26.36 B, uncertainty: 2.4 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 250.7 ns, uncertainty: 22 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5165, uncertainty: 0.015}
-  - {device: b200-sxm, path: power.burst_duration, value: 20.59 ms, uncertainty: 8.4 ms}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.4999, uncertainty: 0.029}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8706, uncertainty: 0.025}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 15.12 B, uncertainty: 1.1 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 280.7 ns, uncertainty: 9.5 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.996 TB/s, uncertainty: 92 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4471, uncertainty: 0.0072}
-  - {device: h100-sxm, path: l2.write_share, value: 0.3171, uncertainty: 0.008}
-  - {device: h100-sxm, path: power.burst_duration, value: 373.5 us, uncertainty: 180 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4795, uncertainty: 0.064}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.867, uncertainty: 0.023}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.5936 pJ/FLOP, uncertainty: 0.048 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.2525, uncertainty: 0.013}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 13.35 pJ/B, uncertainty: 1.8 pJ/B}
-  - {device: h100-sxm, path: sm.translation_interval, value: 21.78 cycles, uncertainty: 2.6 cycles}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6836, uncertainty: 0.013}
-  - {device: mi300x, path: hbm.run_overhead, value: 13.59 B, uncertainty: 2.4 B}
-  - {device: mi300x, path: l2.energy, value: 46.58 pJ/B, uncertainty: 3.5 pJ/B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.996 TB/s, uncertainty: 341 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.551 pJ/FLOP, uncertainty: 0.05 pJ/FLOP}
-  - {device: mi355x, path: launch_latency, value: 2.725 us, uncertainty: 82 ns}
-  - {device: mi355x, path: power.tensor_energy, value: 0.2 pJ/FLOP, uncertainty: 0.068 pJ/FLOP}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 23.38 KiB, uncertainty: 438 B}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1438 cycles, uncertainty: 77 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 548.2 cycles, uncertainty: 10 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 34548 cycles, uncertainty: 2844 cycles}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.5}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 4095 cycles, uncertainty: 176 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 19.27, uncertainty: 0.64}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 536.4 cycles, uncertainty: 21 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 559.7 cycles, uncertainty: 15 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 6.354, uncertainty: 0.74}
-  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 5.537 us, uncertainty: 1.1 us}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 28.43 cycles, uncertainty: 28 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.436 us, uncertainty: 63 ns}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.754, uncertainty: 0.26}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 949.2 cycles, uncertainty: 55 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.284, uncertainty: 0.43}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1765 cycles, uncertainty: 60 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 101 us, uncertainty: 4.4 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.61 us, uncertainty: 106 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 817.7 ns, uncertainty: 45 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.961, uncertainty: 0.057}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 282.9 ns, uncertainty: 236 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.933, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 671.5 cycles, uncertainty: 81 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.712, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 597.7 cycles, uncertainty: 82 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.35, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.622, uncertainty: 0.15}
-  - {stack: torch, path: launch.eager, value: 17.53 us, uncertainty: 514 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.434 us, uncertainty: 477 ns}
-  - {stack: triton, path: launch.eager, value: 2.163 us, uncertainty: 221 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.069 B, uncertainty: 0.2 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.428 B, uncertainty: 0.29 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.87 us, uncertainty: 121 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.101 B, uncertainty: 0.057 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.383 us, uncertainty: 186 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.716 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3673 cycles, uncertainty: 298 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.024 B, uncertainty: 0.84 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.094 us, uncertainty: 297 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 540.7 cycles, uncertainty: 24 cycles}
-  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 992.4 ns, uncertainty: 2.3 us}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.088 us, uncertainty: 449 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 17.83, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 860.4 cycles, uncertainty: 50 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.502 us, uncertainty: 197 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 6.289 B, uncertainty: 0.4 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 955.3 cycles, uncertainty: 22 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.633 us, uncertainty: 279 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.351 B, uncertainty: 0.24 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 12.75 B, uncertainty: 0.4 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.71, uncertainty: 0.6}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.514 us, uncertainty: 181 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 398.8 ns, uncertainty: 414 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6009 cycles, uncertainty: 254 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.658 us, uncertainty: 502 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3903 cycles, uncertainty: 395 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.333 us, uncertainty: 269 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.906 B, uncertainty: 0.083 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1344 cycles, uncertainty: 37 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 10.59 B, uncertainty: 0.3 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.87, uncertainty: 0.57}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.98, uncertainty: 0.5}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.73, uncertainty: 0.23}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.243, uncertainty: 0.11}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 6.792 B, uncertainty: 0.11 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.098, uncertainty: 0.48}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.501, uncertainty: 0.41}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.52, uncertainty: 1.1}
+  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8329, uncertainty: 0.0076}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 14.09 B, uncertainty: 1.9 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 113.2 ns, uncertainty: 16 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.625 TB/s, uncertainty: 40 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4131, uncertainty: 0.0099}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3564, uncertainty: 0.011}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.3112, uncertainty: 0.048}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.422 pJ/FLOP, uncertainty: 0.088 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2747, uncertainty: 0.016}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 20.35 pJ/B, uncertainty: 1.2 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 66.64 cycles, uncertainty: 1.2 cycles}
+  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9865, uncertainty: 0.0095}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 25.27 B, uncertainty: 2.5 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 290.8 ns, uncertainty: 21 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5243, uncertainty: 0.023}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.4123, uncertainty: 0.024}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8634, uncertainty: 0.023}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 15.19 B, uncertainty: 1.1 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 343.1 ns, uncertainty: 9.7 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.809 TB/s, uncertainty: 90 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4507, uncertainty: 0.007}
+  - {device: h100-sxm, path: l2.write_share, value: 0.3391, uncertainty: 0.0087}
+  - {device: h100-sxm, path: power.burst_duration, value: 549 us, uncertainty: 222 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4285, uncertainty: 0.049}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8698, uncertainty: 0.022}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.6413 pJ/FLOP, uncertainty: 0.027 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.2729, uncertainty: 0.014}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 12 pJ/B, uncertainty: 1.2 pJ/B}
+  - {device: h100-sxm, path: sm.translation_interval, value: 9.811 cycles, uncertainty: 16 cycles}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.8222, uncertainty: 0.017}
+  - {device: mi300x, path: hbm.run_overhead, value: 23.66 B, uncertainty: 2.4 B}
+  - {device: mi300x, path: l2.energy, value: 45.87 pJ/B, uncertainty: 3.1 pJ/B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.041 TB/s, uncertainty: 142 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.566 pJ/FLOP, uncertainty: 0.045 pJ/FLOP}
+  - {device: mi355x, path: launch_latency, value: 2.653 us, uncertainty: 78 ns}
+  - {device: mi355x, path: power.tensor_energy, value: 0.5057 pJ/FLOP, uncertainty: 0.049 pJ/FLOP}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 23.7 KiB, uncertainty: 287 B}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1360 cycles, uncertainty: 88 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 178.9 cycles, uncertainty: 11 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 25567 cycles, uncertainty: 3170 cycles}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.7}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 3388 cycles, uncertainty: 167 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 18.12, uncertainty: 0.63}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 578.8 cycles, uncertainty: 21 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 536.8 cycles, uncertainty: 14 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2.811, uncertainty: 0.73}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 42.94 cycles, uncertainty: 26 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.408 us, uncertainty: 62 ns}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.801, uncertainty: 0.32}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 632.4 cycles, uncertainty: 53 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.277, uncertainty: 0.41}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1605 cycles, uncertainty: 58 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 99.96 us, uncertainty: 4.4 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.663 us, uncertainty: 106 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 892.4 ns, uncertainty: 45 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.771, uncertainty: 0.055}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.091 us, uncertainty: 218 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.492, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 415.6 cycles, uncertainty: 75 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 0 cycles, uncertainty: 10 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 429.5 cycles, uncertainty: 79 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.34, uncertainty: 0.11}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.735, uncertainty: 0.15}
+  - {stack: torch, path: launch.eager, value: 17.85 us, uncertainty: 510 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 3.422 us, uncertainty: 476 ns}
+  - {stack: triton, path: launch.eager, value: 2.827 us, uncertainty: 237 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 4.222 B, uncertainty: 62 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 8.946 B, uncertainty: 1.1 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.12 us, uncertainty: 113 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 4.355 B, uncertainty: 0.089 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.395 us, uncertainty: 191 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.901 B, uncertainty: 0.089 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3090 cycles, uncertainty: 282 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.905 B, uncertainty: 0.59 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.085 us, uncertainty: 295 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 638.3 cycles, uncertainty: 27 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.647 us, uncertainty: 463 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 9.771 B, uncertainty: 7.5 B}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 16.88, uncertainty: 1.2}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 783.1 cycles, uncertainty: 55 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.157 us, uncertainty: 184 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.96 B, uncertainty: 0.37 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 946.8 cycles, uncertainty: 20 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.666 us, uncertainty: 273 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.242 B, uncertainty: 0.31 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 21.9 B, uncertainty: 1.8 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.86, uncertainty: 0.59}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.502 us, uncertainty: 181 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 0 ns, uncertainty: 383 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6391 cycles, uncertainty: 236 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.778 us, uncertainty: 489 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 4764 cycles, uncertainty: 440 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 1.959 us, uncertainty: 282 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 64 B, uncertainty: 17 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1149 cycles, uncertainty: 21 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 14.08 B, uncertainty: 0.35 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.753, uncertainty: 0.5}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.002, uncertainty: 0.46}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 108.6 ns, uncertainty: 326 ns}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.3, uncertainty: 0.32}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.243, uncertainty: 0.2}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 5.704, uncertainty: 0.41}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 2.359, uncertainty: 0.38}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.83, uncertainty: 1.5}
   - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.758, uncertainty: 0.28}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.69, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.23 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 5559 cycles, uncertainty: 217 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.234 us, uncertainty: 164 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.596 us, uncertainty: 784 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7576 cycles, uncertainty: 258 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.369 us, uncertainty: 513 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4065 cycles, uncertainty: 362 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.458 us, uncertainty: 244 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.967 B, uncertainty: 0.081 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 846.1 ns, uncertainty: 254 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 19.44, uncertainty: 0.56}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2609 cycles, uncertainty: 141 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.758 us, uncertainty: 276 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 15.92 us, uncertainty: 1.4 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.529 us, uncertainty: 253 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 5.844, uncertainty: 0.25}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2.628 B, uncertainty: 0.1 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.578 us, uncertainty: 149 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 44.1 B, uncertainty: 19 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.177 ns, uncertainty: 0.23 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.278 B, uncertainty: 0.032 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.621 us, uncertainty: 288 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.176 us, uncertainty: 766 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 23.58 us, uncertainty: 2.1 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3167 cycles, uncertainty: 1403 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 700.6 ns, uncertainty: 1.3 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.411 us, uncertainty: 156 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.396 B, uncertainty: 0.36 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1201 cycles, uncertainty: 147 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2489 cycles, uncertainty: 165 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.419 B, uncertainty: 0.19 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.55}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.74 us, uncertainty: 783 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.742, uncertainty: 0.14}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.823 us, uncertainty: 122 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1210 cycles, uncertainty: 128 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.468 us, uncertainty: 298 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1922 cycles, uncertainty: 217 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.97, uncertainty: 0.36}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.803, uncertainty: 0.28}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 12.14, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 50.55 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6026 cycles, uncertainty: 222 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 2.956 us, uncertainty: 166 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.269 us, uncertainty: 834 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7673 cycles, uncertainty: 256 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.705 us, uncertainty: 508 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4285 cycles, uncertainty: 333 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.352 us, uncertainty: 235 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 5.901 B, uncertainty: 0.15 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 188.4 ns, uncertainty: 245 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 15.93, uncertainty: 0.51}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2588 cycles, uncertainty: 138 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.183 us, uncertainty: 262 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 15.05 us, uncertainty: 1.4 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.99 us, uncertainty: 243 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.359, uncertainty: 0.24}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.21 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 3.999 us, uncertainty: 143 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.239 ns, uncertainty: 0.23 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.394 B, uncertainty: 0.04 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.819 us, uncertainty: 289 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.733 us, uncertainty: 756 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 26.69 us, uncertainty: 2.2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3844 cycles, uncertainty: 1432 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 363.9 ns, uncertainty: 1.3 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.322 us, uncertainty: 150 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.567 B, uncertainty: 0.33 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 369.8 cycles, uncertainty: 139 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2452 cycles, uncertainty: 162 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.173 B, uncertainty: 0.21 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.3, uncertainty: 0.57}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.75 us, uncertainty: 767 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.491, uncertainty: 0.13}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.671 us, uncertainty: 120 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 167.7 cycles, uncertainty: 119 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.162 us, uncertainty: 286 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2238 cycles, uncertainty: 209 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.85, uncertainty: 0.41}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 15.86, uncertainty: 0.74}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.52}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.35 us, uncertainty: 501 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.99, uncertainty: 0.3}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 17.77 us, uncertainty: 1.1 us}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2282 cycles, uncertainty: 120 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.193 us, uncertainty: 169 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 23.98 us, uncertainty: 650 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9149 cycles, uncertainty: 195 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 16.44, uncertainty: 0.81}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 453.7 cycles, uncertainty: 131 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 6.3, uncertainty: 0.12}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.718 us, uncertainty: 477 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.73}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 2, uncertainty: 7.7}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 4.62 us, uncertainty: 539 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.402, uncertainty: 0.29}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 16.34 us, uncertainty: 1 us}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2885 cycles, uncertainty: 126 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.83 us, uncertainty: 170 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 4988 cycles, uncertainty: 213 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 15.58 us, uncertainty: 721 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9171 cycles, uncertainty: 190 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.46, uncertainty: 0.81}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 773.5 cycles, uncertainty: 102 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.71, uncertainty: 0.14}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.519 us, uncertainty: 484 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9744, high: 1.053, smallest: 2.53, largest: 885}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9287, high: 1.077, smallest: 2.11, largest: 120}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8396, high: 1.083, smallest: 7.31, largest: 62900}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8685, high: 1.195, smallest: 7.21, largest: 35.7}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8365, high: 1.169, smallest: 5.62, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8615, high: 1.193, smallest: 2.2, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8857, high: 1.147, smallest: 2.78, largest: 4980}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6432, high: 1.594, smallest: 20.4, largest: 339}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8619, high: 1.248, smallest: 12.3, largest: 3430000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8896, high: 1.251, smallest: 12.5, largest: 2480000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8335, high: 1.169, smallest: 14.7, largest: 142000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8862, high: 1.095, smallest: 4.04, largest: 17300}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8391, high: 1.138, smallest: 11.9, largest: 25100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8204, high: 1.249, smallest: 11.2, largest: 41900}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.854, high: 1.255, smallest: 10.4, largest: 54500}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8081, high: 1.377, smallest: 57.4, largest: 191000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8342, high: 1.154, smallest: 11.4, largest: 2430}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8853, high: 1.327, smallest: 12.3, largest: 227000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8748, high: 1.107, smallest: 3.95, largest: 30100}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.638, high: 1.337, smallest: 60.3, largest: 504000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8604, high: 1.108, smallest: 10.8, largest: 1860}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8898, high: 1.157, smallest: 16.8, largest: 37500}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8256, high: 1.179, smallest: 16.7, largest: 16000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8993, high: 1.19, smallest: 2.47, largest: 144000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9133, high: 1.153, smallest: 15.1, largest: 15500}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.945, high: 1.238, smallest: 5.3, largest: 12300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9186, high: 1.231, smallest: 7.14, largest: 6330}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8019, high: 1.199, smallest: 9.97, largest: 5370}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8864, high: 1.254, smallest: 17, largest: 14800}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8178, high: 1.381, smallest: 29.7, largest: 9820}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9067, high: 1.506, smallest: 28.7, largest: 4910}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8583, high: 1.263, smallest: 30.7, largest: 7380}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8882, high: 1.221, smallest: 56.4, largest: 12100}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8372, high: 1.458, smallest: 33.2, largest: 4720}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9064, high: 1.171, smallest: 9.69, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8715, high: 1.143, smallest: 11.1, largest: 24200}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8845, high: 1.307, smallest: 11, largest: 17900}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8471, high: 1.172, smallest: 2.28, largest: 15300}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8419, high: 1.219, smallest: 6.34, largest: 6560}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8824, high: 1.214, smallest: 7.3, largest: 11400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8453, high: 1.509, smallest: 20, largest: 24500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8491, high: 1.452, smallest: 20.4, largest: 12600}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7903, high: 1.297, smallest: 36.9, largest: 20600}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8989, high: 1.46, smallest: 22.2, largest: 6670}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7191, high: 1.605, smallest: 20.1, largest: 7830}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8523, high: 1.745, smallest: 55, largest: 45400}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8788, high: 1.183, smallest: 85.2, largest: 225000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8531, high: 1.24, smallest: 5.72, largest: 242000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9179, high: 1.104, smallest: 2.84, largest: 64.8}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9286, high: 1.076, smallest: 2.84, largest: 70.4}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8487, high: 1.149, smallest: 6.14, largest: 3260}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8517, high: 1.101, smallest: 5.25, largest: 20.5}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8258, high: 1.132, smallest: 3.83, largest: 104}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8152, high: 1.12, smallest: 2.13, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8127, high: 1.047, smallest: 3.09, largest: 343}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8963, high: 1.22, smallest: 24.4, largest: 254000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7014, high: 1.238, smallest: 7.95, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8841, high: 1.148, smallest: 17.7, largest: 65400}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9302, high: 1.562, smallest: 17.3, largest: 53000}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9232, high: 1.114, smallest: 2.84, largest: 56700}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.947, high: 1.093, smallest: 12.6, largest: 24100}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8624, high: 1.277, smallest: 5.51, largest: 24400}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8731, high: 1.166, smallest: 13, largest: 6440}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.914, high: 1.179, smallest: 18, largest: 78900}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8584, high: 1.561, smallest: 27.1, largest: 21300}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.908, high: 1.312, smallest: 26.8, largest: 9370}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8612, high: 1.247, smallest: 23.9, largest: 34400}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8361, high: 1.418, smallest: 87.7, largest: 9720}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8375, high: 1.29, smallest: 13.7, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8723, high: 1.241, smallest: 14.4, largest: 41300}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8693, high: 1.509, smallest: 14.6, largest: 36400}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9048, high: 1.111, smallest: 2.79, largest: 23700}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8446, high: 1.382, smallest: 5.36, largest: 24500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8227, high: 1.418, smallest: 42.1, largest: 34500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.82, high: 1.352, smallest: 57.1, largest: 61700}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8424, high: 1.234, smallest: 29.3, largest: 21000}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8502, high: 1.46, smallest: 48.4, largest: 7110}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7993, high: 1.611, smallest: 58.3, largest: 56300}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7803, high: 1.305, smallest: 8.03, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9073, high: 1.147, smallest: 18.4, largest: 43700}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9313, high: 1.66, smallest: 17.3, largest: 49000}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8999, high: 1.116, smallest: 2.84, largest: 46600}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9422, high: 1.094, smallest: 12.6, largest: 19700}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.835, high: 1.248, smallest: 5.52, largest: 15300}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8775, high: 1.13, smallest: 13, largest: 4630}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8818, high: 1.14, smallest: 18, largest: 39500}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8662, high: 2.638, smallest: 29.1, largest: 26900}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.907, high: 1.288, smallest: 26.8, largest: 11300}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7315, high: 1.244, smallest: 24.5, largest: 33900}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8142, high: 1.528, smallest: 87.7, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8384, high: 1.279, smallest: 13.7, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8413, high: 1.185, smallest: 14.4, largest: 40600}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8673, high: 1.48, smallest: 15.2, largest: 30200}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9163, high: 1.11, smallest: 2.81, largest: 43600}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8085, high: 1.256, smallest: 5.37, largest: 22300}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8795, high: 1.354, smallest: 42.2, largest: 26200}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7816, high: 1.393, smallest: 56.1, largest: 59700}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8259, high: 1.223, smallest: 29.3, largest: 19400}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7884, high: 1.604, smallest: 48.4, largest: 6160}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7682, high: 1.603, smallest: 58.2, largest: 56100}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8575, high: 1.804, smallest: 33.9, largest: 618000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9672, high: 1.12, smallest: 59.7, largest: 23700}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8871, high: 1.152, smallest: 7.13, largest: 10800}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9157, high: 1.242, smallest: 31.3, largest: 8350}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.6425, high: 5.248, smallest: 9.2, largest: 1480}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8916, high: 1.117, smallest: 11.5, largest: 3140}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7431, high: 1.287, smallest: 5.94, largest: 1040}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.5879, high: 0.9342, smallest: 107, largest: 23100}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.8924, high: 1.204, smallest: 5.58, largest: 451}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5885, high: 1.271, smallest: 1610, largest: 1610}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.8476, high: 1.169, smallest: 40.6, largest: 8970}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.6968, high: 1.465, smallest: 5.54, largest: 10000}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.6852, high: 2.331, smallest: 4.32, largest: 596}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8378, high: 1.213, smallest: 6.02, largest: 345}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8738, high: 1.219, smallest: 4.47, largest: 3050}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.977, high: 1.173, smallest: 58.3, largest: 12600}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6598, high: 1.093, smallest: 41.5, largest: 4010}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8092, high: 1.489, smallest: 4.42, largest: 368}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7325, high: 1.164, smallest: 9.19, largest: 9270}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.8961, high: 1.063, smallest: 151, largest: 1420}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9004, high: 1.178, smallest: 128, largest: 799}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9665, high: 1.048, smallest: 2.68, largest: 886}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9028, high: 1.094, smallest: 2.6, largest: 118}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8746, high: 1.093, smallest: 7.55, largest: 62500}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9318, high: 1.158, smallest: 7.07, largest: 38.5}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7959, high: 1.082, smallest: 5.43, largest: 1400}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8464, high: 1.183, smallest: 2.37, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8583, high: 1.18, smallest: 2.79, largest: 4750}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6318, high: 1.499, smallest: 20.7, largest: 618}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8921, high: 1.169, smallest: 11.4, largest: 3430000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8217, high: 1.23, smallest: 11.3, largest: 2380000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8203, high: 1.153, smallest: 14.3, largest: 140000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8992, high: 1.105, smallest: 3.87, largest: 16800}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.853, high: 1.138, smallest: 11.9, largest: 25200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8355, high: 1.249, smallest: 10.8, largest: 41200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8596, high: 1.255, smallest: 10.3, largest: 53100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7739, high: 1.206, smallest: 60.2, largest: 260000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8536, high: 1.145, smallest: 11.3, largest: 3270}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8916, high: 1.325, smallest: 11.8, largest: 226000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8836, high: 1.131, smallest: 3.64, largest: 29800}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6119, high: 1.323, smallest: 60.3, largest: 497000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8179, high: 1.13, smallest: 10.7, largest: 1560}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9217, high: 1.17, smallest: 16, largest: 37200}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8546, high: 1.193, smallest: 15.9, largest: 15800}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8659, high: 1.164, smallest: 2.52, largest: 137000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9291, high: 1.155, smallest: 14.9, largest: 15300}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9469, high: 1.252, smallest: 5.09, largest: 11900}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9443, high: 1.193, smallest: 6.85, largest: 6320}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.7994, high: 1.192, smallest: 9.9, largest: 4910}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8962, high: 1.283, smallest: 16.2, largest: 14400}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8081, high: 1.369, smallest: 29.6, largest: 9760}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8813, high: 1.486, smallest: 28.7, largest: 5880}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8701, high: 1.262, smallest: 30.5, largest: 7520}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8892, high: 1.217, smallest: 56, largest: 12200}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8613, high: 1.493, smallest: 32.9, largest: 4710}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9277, high: 1.196, smallest: 9.46, largest: 615}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8294, high: 1.131, smallest: 10.6, largest: 23500}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8221, high: 1.272, smallest: 10.6, largest: 17300}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8447, high: 1.181, smallest: 2.18, largest: 15100}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8443, high: 1.222, smallest: 6.18, largest: 6590}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8989, high: 1.26, smallest: 7.12, largest: 11900}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8177, high: 1.47, smallest: 19.4, largest: 26400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8082, high: 1.344, smallest: 20.1, largest: 14900}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7653, high: 1.32, smallest: 36.5, largest: 20500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.877, high: 1.303, smallest: 23, largest: 6540}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7396, high: 1.683, smallest: 19.5, largest: 7180}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.9062, high: 1.735, smallest: 47.7, largest: 47900}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8922, high: 1.186, smallest: 90.6, largest: 234000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8464, high: 1.236, smallest: 5.76, largest: 291000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9323, high: 1.131, smallest: 2.89, largest: 61.7}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8931, high: 1.059, smallest: 3.22, largest: 69.1}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8577, high: 1.168, smallest: 6.23, largest: 3260}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8558, high: 1.103, smallest: 5.37, largest: 22.2}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7459, high: 1.118, smallest: 3.63, largest: 108}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8175, high: 1.15, smallest: 2.24, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8123, high: 1.054, smallest: 3.3, largest: 330}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8962, high: 1.229, smallest: 24.9, largest: 252000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7291, high: 1.262, smallest: 7.67, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9046, high: 1.125, smallest: 16.9, largest: 63300}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9216, high: 1.582, smallest: 16.6, largest: 54000}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9163, high: 1.095, smallest: 2.81, largest: 57000}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9471, high: 1.103, smallest: 12.4, largest: 24100}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8832, high: 1.202, smallest: 5.23, largest: 23900}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8897, high: 1.147, smallest: 12.9, largest: 6410}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.8951, high: 1.133, smallest: 16.9, largest: 77800}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8527, high: 1.506, smallest: 27, largest: 21600}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9036, high: 1.272, smallest: 26.7, largest: 9900}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8512, high: 1.256, smallest: 23.7, largest: 33100}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8253, high: 1.387, smallest: 89, largest: 9640}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8393, high: 1.373, smallest: 13.5, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8906, high: 1.209, smallest: 13.9, largest: 42100}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.879, high: 1.493, smallest: 14.1, largest: 36300}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8866, high: 1.114, smallest: 2.74, largest: 23800}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8548, high: 1.364, smallest: 5.24, largest: 24600}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8507, high: 1.409, smallest: 38.3, largest: 34200}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8486, high: 1.242, smallest: 52.4, largest: 71300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8315, high: 1.207, smallest: 28.4, largest: 21400}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8603, high: 1.492, smallest: 46.3, largest: 7100}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8654, high: 1.586, smallest: 52.4, largest: 50400}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7929, high: 1.436, smallest: 7.72, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9168, high: 1.111, smallest: 17.6, largest: 42400}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9128, high: 1.625, smallest: 16.6, largest: 49900}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8962, high: 1.117, smallest: 2.78, largest: 46800}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.94, high: 1.099, smallest: 12.4, largest: 19700}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8537, high: 1.232, smallest: 5.27, largest: 15400}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8609, high: 1.147, smallest: 12.9, largest: 4550}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.754, high: 1.044, smallest: 16.9, largest: 39000}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8593, high: 2.61, smallest: 29, largest: 27100}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8956, high: 1.278, smallest: 26.6, largest: 11400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7331, high: 1.238, smallest: 24.2, largest: 32600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8019, high: 1.521, smallest: 89, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8193, high: 1.243, smallest: 13.6, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8323, high: 1.156, smallest: 13.9, largest: 40100}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8638, high: 1.484, smallest: 14.7, largest: 30300}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8939, high: 1.115, smallest: 2.78, largest: 43700}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8145, high: 1.266, smallest: 5.27, largest: 22200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8709, high: 1.352, smallest: 38.4, largest: 26100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7506, high: 1.217, smallest: 51.5, largest: 71100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7825, high: 1.192, smallest: 28.4, largest: 19200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8158, high: 1.659, smallest: 46.3, largest: 6150}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8431, high: 1.677, smallest: 51.8, largest: 49900}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8493, high: 1.796, smallest: 30, largest: 623000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9594, high: 1.111, smallest: 59.4, largest: 24300}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8901, high: 1.153, smallest: 7.11, largest: 10800}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9146, high: 1.231, smallest: 31.9, largest: 8230}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.8315, high: 6.865, smallest: 4.93, largest: 1300}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8973, high: 1.125, smallest: 7.9, largest: 3160}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7427, high: 1.297, smallest: 5.37, largest: 1020}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6022, high: 0.8962, smallest: 111, largest: 22500}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9525, high: 1.467, smallest: 4.97, largest: 450}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.583, high: 1.258, smallest: 1630, largest: 1630}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9524, high: 1.101, smallest: 37.7, largest: 9860}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7876, high: 1.521, smallest: 5.25, largest: 9590}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.8213, high: 2.643, smallest: 3.69, largest: 528}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8315, high: 1.21, smallest: 5.29, largest: 354}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8647, high: 1.167, smallest: 4.5, largest: 3320}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.922, high: 1.188, smallest: 62.1, largest: 12700}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6976, high: 1.127, smallest: 40.8, largest: 3970}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8151, high: 1.569, smallest: 4.37, largest: 343}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7238, high: 1.149, smallest: 8.95, largest: 9260}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.8972, high: 1.077, smallest: 150, largest: 1420}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9015, high: 1.172, smallest: 127, largest: 805}
