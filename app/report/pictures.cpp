@@ -24,11 +24,15 @@ Json roofs_json(const Device& device) {
     if (device.tensor.speedup(format) > 0)
       peaks.emplace_back(name_of(format), json_number(device.peak(format, device.clock).value()));
   }
-  peaks.emplace_back("vector",
-                     json_number((device.sm.vector_rate * device.clock * device.sm.count).value()));
-  return json_object({{"device", json_string(device.name)},
-                      {"dram_bytes_per_s", json_number(device.hbm.bandwidth.value())},
-                      {"flop_per_s", json_object(peaks)}});
+  const Hertz all_sms = device.clock * device.sm.count;
+  peaks.emplace_back("vector", json_number((device.sm.vector_rate * all_sms).value()));
+  return json_object(
+      {{"device", json_string(device.name)},
+       {"dram_bytes_per_s", json_number(device.hbm.bandwidth.value())},
+       {"l2_bytes_per_s", json_number(device.l2.bandwidth.value())},
+       {"shared_memory_bytes_per_s", json_number((device.sm.shared_bandwidth * all_sms).value())},
+       {"exponentials_per_s", json_number((device.sm.special_rate * all_sms).value())},
+       {"flop_per_s", json_object(peaks)}});
 }
 
 void add_estimate(const std::string& key, const std::string& suffix, const Estimate& estimate,

@@ -4,6 +4,7 @@
 
 #include "scenario/context.h"
 #include "scenario/kernel/kernel_timeline.h"
+#include "sim/kernel/analytic.h"
 #include "sim/kernel/limit.h"
 #include "sim/kernel/program_file.h"
 #include "sim/kernel/reuse.h"
@@ -112,32 +113,62 @@ void describe_main_launch(const DetailedCost& detail, const Device& device,
   if (stats.events > 0) describe_engine_run(stats, device, out);
 }
 
+// A launch that multiplies has its share of the operator's FLOP, and its own traffic and bound.
+void place_launch(const DetailedCost& detail, std::size_t index, const Device& device,
+                  schema::TimePart& part) {
+  const std::vector<gpu::TileProgram>& launches = detail.lowering->launches;
+  const bool is_main = index == detail.lowering->main;
+  const gpu::LaunchStats stats = is_main ? gpu::LaunchStats(detail.kernel.main)
+                                         : kernel::AnalyticLaunch(launches[index], device).counts();
+  if (!is_main && stats.work.tensor_flops == Flops(0)) return;
+  Flops flops = detail.cost.flops;
+  Seconds bound = detail.cost.roofline;
+  if (launches.size() > 1) {
+    const Flops all = kernel::roofline_of(launches, device).least.work.tensor_flops;
+    const kernel::Roofline own = kernel::roofline_of(std::vector{launches[index]}, device);
+    if (all > Flops(0)) flops *= own.least.work.tensor_flops / all;
+    bound = std::max(flops / device.peak(own.format, device.clock),
+                     own.least.traffic.dram() / device.hbm.bandwidth);
+  }
+  part.set_roofline_us(bound / microsecond);
+  if (is_main) part.set_limit(std::string(detail.cost.limit));
+  if (flops <= Flops(0)) return;
+  part.set_flop(flops.value());
+  part.set_dram_bytes(stats.traffic.dram().value());
+  part.set_l2_bytes(stats.traffic.l2().value());
+  part.set_shared_memory_bytes(
+      (stats.work.busy[gpu::Pipe::shared] * device.sm.shared_bandwidth).value());
+  if (stats.work.special_results > Flops(0))
+    part.set_exponentials(stats.work.special_results.value());
+}
+
 void add_breakdown(const KernelTiming& timing, const Device& device, schema::Result& result) {
   const DetailedCost& detail = timing.detail;
-  const auto add = [&](const std::string& name, Seconds time, bool is_main) {
-    if (time <= Seconds(0)) return;
+  const auto add = [&](const std::string& name, Seconds time) -> schema::TimePart& {
     schema::TimePart& part = *result.add_breakdown();
     part.set_name(name);
     part.set_time_us(time / microsecond);
     part.set_share(time / timing.time());
-    if (!is_main) return;
-    part.set_roofline_us(detail.cost.roofline / microsecond);
-    part.set_limit(std::string(detail.cost.limit));
-    if (detail.cost.flops <= Flops(0)) return;
-    part.set_flop(detail.cost.flops.value());
-    part.set_dram_bytes(detail.cost.dram_bytes.value());
+    return part;
   };
   Seconds launching = timing.launch_cost;
   if (const auto& lowering = detail.lowering) {
     for (std::size_t i = 0; i < lowering->launches.size(); ++i) {
-      add(lowering->launches[i].name, detail.kernel.launch_times[i], i == lowering->main);
+      place_launch(detail, i, device,
+                   add(lowering->launches[i].name, detail.kernel.launch_times[i]));
       launching += device.launch_latency;
     }
-    add("library overhead", lowering->overhead, false);
-  } else {
-    add(result.scenario().op(), detail.cost.time, true);
+    if (lowering->overhead > Seconds(0)) add("library overhead", lowering->overhead);
+  } else if (detail.cost.time > Seconds(0)) {
+    schema::TimePart& part = add(result.scenario().op(), detail.cost.time);
+    part.set_roofline_us(detail.cost.roofline / microsecond);
+    part.set_limit(std::string(detail.cost.limit));
+    if (detail.cost.flops > Flops(0)) {
+      part.set_flop(detail.cost.flops.value());
+      part.set_dram_bytes(detail.cost.dram_bytes.value());
+    }
   }
-  add("launch", launching, false);
+  if (launching > Seconds(0)) add("launch", launching);
 }
 
 }  // namespace

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "sim/gpu/engine.h"
+#include "sim/kernel/program_names.h"
 
 namespace rooftile {
 namespace {
@@ -48,6 +51,53 @@ class ChipCounters {
   std::map<std::string, std::vector<std::pair<Seconds, double>>> samples_;
 };
 
+// "mma", "copy keys"
+std::string instruction_name(gpu::Opcode opcode, int buffer, const gpu::TileProgram& program) {
+  std::string name(kernel::opcode_names.at(static_cast<std::size_t>(opcode)));
+  if (gpu::Instruction{opcode}.uses_memory()) name += " " + program.buffers[buffer].name;
+  return name;
+}
+
+// "wait for barrier 2 (loaders: copy keys)"
+std::string wait_name(int barrier, const gpu::TileProgram& program) {
+  std::vector<std::string> signallers;
+  for (const gpu::WarpGroup& group : program.groups) {
+    std::vector<std::string> own;
+    for (const auto* section : {&group.prologue, &group.loop, &group.epilogue}) {
+      for (const gpu::Instruction& each : *section) {
+        if (each.signals() && each.barrier == barrier)
+          own.push_back(instruction_name(each.opcode, each.tile.buffer, program));
+      }
+    }
+    if (!own.empty()) signallers.push_back(fmt::format("{}: {}", group.name, fmt::join(own, ", ")));
+  }
+  return fmt::format("wait for barrier {} ({})", barrier, fmt::join(signallers, "; "));
+}
+
+// One track for each warp group of each block that the first SM holds. An overview has its first
+// slot only, and no more than a share of its room.
+void draw_groups(const gpu::Recorder& recorder, const gpu::TileProgram& program, Seconds start,
+                 Hertz clock, Timeline& timeline) {
+  std::size_t room = timeline.capacity() / 4;
+  for (const gpu::Recorder::GroupSpan& span : recorder.group_spans()) {
+    if (span.slot > 0 && !timeline.is_full_detail()) continue;
+    if (room-- == 0) {
+      timeline.note(
+          fmt::format("The warp groups of {} are shown for its start only.", program.name));
+      return;
+    }
+    const bool waits = span.between_blocks || span.opcode == gpu::Opcode::wait;
+    std::string name = span.between_blocks ? "wait for a block"
+                       : waits             ? wait_name(span.barrier, program)
+                                           : instruction_name(span.opcode, span.buffer, program);
+    const std::string& group = program.groups[span.group].name;
+    timeline.add("SM 0",
+                 span.slot == 0 ? group : fmt::format("{} in slot {}", group, span.slot + 1),
+                 {{start + span.start / clock, start + span.end / clock, std::move(name),
+                   waits ? "waiting" : "instruction"}});
+  }
+}
+
 }  // namespace
 
 void draw_kernel(const kernel::Lowering& lowering, const Device& device, Hertz clock,
@@ -63,6 +113,8 @@ void draw_kernel(const kernel::Lowering& lowering, const Device& device, Hertz c
           fmt::format("SM {}", block.sm), "blocks",
           {{start + block.start / clock, start + block.end / clock, program.name, "block"}});
     }
+    if (timeline.is_full_detail() || &program == &lowering.launches[lowering.main])
+      draw_groups(recorder, program, start, clock, timeline);
     if (timeline.is_full_detail()) {
       for (const auto& [pipe, from, to] : recorder.pipe_spans()) {
         const std::string name(gpu::pipe_names[static_cast<std::size_t>(pipe)]);

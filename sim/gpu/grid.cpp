@@ -33,4 +33,22 @@ StepSummary Grid::summarize_steps() const {
   return summary;
 }
 
+Extents Grid::reach(double count) const {
+  const double x = as_double(extent[0]);
+  const double y = as_double(extent[1]);
+  const double z = as_double(extent[2]);
+  const double mean_band = x / as_double(ceil_div(extent[0], std::min(band, extent[0])));
+  const double across = std::min({x, count, std::max(mean_band, count / y)});
+  return {across, std::min(y, count / across), std::clamp(count / (x * y), 1.0, z),
+          std::max(1.0, count / (x * y * z))};
+}
+
+double Grid::sharers(const BlockIndex& stride, const Extents& reach) const {
+  double count = 1;
+  for (std::size_t axis = 0; axis < grid_rank; ++axis) {
+    if (stride[axis] == 0 && (axis != steps.axis || !splits_steps())) count *= reach[axis];
+  }
+  return count;
+}
+
 }  // namespace rooftile::gpu

@@ -11,6 +11,8 @@ namespace rooftile::gpu {
 inline constexpr std::size_t grid_rank = 4;
 using BlockIndex = std::array<Count, grid_rank>;
 
+using Extents = std::array<double, grid_rank>;
+
 // clamp(floor((scale * i + offset) / divisor), 0, most)
 struct StepBound {
   Count scale = 0;
@@ -63,6 +65,14 @@ struct Grid {
   [[nodiscard]] Count blocks() const { return extent[0] * extent[1] * extent[2] * extent[3]; }
   [[nodiscard]] Block block_at(Count position) const;
   [[nodiscard]] StepSummary summarize_steps() const;
+  // How far along each axis a run of `count` consecutive blocks reaches, on average.
+  [[nodiscard]] Extents reach(double count) const;
+  // The blocks within `reach` whose loops read the same tiles of an address with these strides.
+  [[nodiscard]] double sharers(const BlockIndex& stride, const Extents& reach) const;
+  // The blocks along the steps' axis each run their own part of one loop, as in split-K.
+  [[nodiscard]] bool splits_steps() const {
+    return steps.first.scale != 0 && steps.first.at(1) == steps.end.at(0);
+  }
 };
 
 }  // namespace rooftile::gpu

@@ -4,7 +4,7 @@ namespace rooftile::gpu {
 namespace {
 
 // The load/store unit and the copy engine both take one line at a time, however little of it a row
-// fills.
+// fills. An access that misalignment narrows takes as long as a whole one.
 InstructionTiming time_transfer(const Instruction& instruction, const TileProgram& program,
                                 const Device& device) {
   const Sm& sm = device.sm;
@@ -20,7 +20,8 @@ InstructionTiming time_transfer(const Instruction& instruction, const TileProgra
   }
   const Bytes bytes = program.received(instruction.tile);
   timing.busy = bytes / sm.load_store_rate / std::min(buffer.alignment, filled);
-  if (instruction.opcode == Opcode::copy) timing.shared_busy = bytes / sm.shared_bandwidth;
+  if (instruction.opcode == Opcode::copy)
+    timing.shared_busy = bytes / buffer.alignment / sm.shared_bandwidth;
   return timing;
 }
 
@@ -29,6 +30,7 @@ void add_instruction(const Instruction& instruction, const InstructionTiming& ti
   work.instructions += 1;
   work.busy[timing.pipe] += timing.busy;
   work.busy[Pipe::shared] += timing.shared_busy;
+  if (instruction.opcode == Opcode::special) work.special_results += instruction.flops;
   (instruction.opcode == Opcode::mma ? work.tensor_flops : work.vector_flops) += instruction.flops;
   if (instruction.reads_memory()) {
     work.received += program.received(instruction.tile);
@@ -89,6 +91,7 @@ void Work::add(const Work& other, double times) {
   for (std::size_t pipe = 0; pipe < pipe_count; ++pipe) busy[pipe] += other.busy[pipe] * times;
   tensor_flops += other.tensor_flops * times;
   vector_flops += other.vector_flops * times;
+  special_results += other.special_results * times;
   received += other.received * times;
   read += other.read * times;
   written += other.written * times;

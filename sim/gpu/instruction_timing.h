@@ -40,6 +40,7 @@ struct Work {
   PipeCycles busy{};
   Flops tensor_flops;  // padding included
   Flops vector_flops;
+  Flops special_results;
   Bytes received;  // by the SM
   Bytes read;      // from L2, which multicast makes fewer
   Bytes written;

@@ -87,6 +87,7 @@ class Assembler {
               std::vector<MicroOp>& ops) const {
     for (const Instruction& instruction : section) {
       MicroOp op{.kind = kind_of(instruction),
+                 .opcode = instruction.opcode,
                  .pieces = instruction.pieces,
                  .in_loop = &section == &group.loop,
                  .barrier = instruction.barrier,

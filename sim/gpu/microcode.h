@@ -22,6 +22,7 @@ struct MicroOp {
   };
 
   Kind kind = Kind::arrive;
+  Opcode opcode = Opcode::arrive;
   Pieces pieces = Pieces::all;
   bool in_loop = false;
   bool phase_per_step = false;  // of its barrier

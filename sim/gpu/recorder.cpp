@@ -6,7 +6,7 @@ namespace rooftile::gpu {
 namespace {
 
 constexpr std::size_t most_bins = 1024;
-constexpr std::size_t most_pipe_spans = 200000;
+constexpr std::size_t most_spans = 200000;
 
 }  // namespace
 
@@ -18,10 +18,14 @@ void Recorder::Bin::add(const Bin& other, double share) {
 
 void Recorder::add_pipe(std::size_t sm, Pipe pipe, Cycles start, Cycles end) {
   if (end <= start) return;
-  if (sm == 0 && pipe_spans_.size() < most_pipe_spans) pipe_spans_.push_back({pipe, start, end});
+  if (sm == 0 && pipe_spans_.size() < most_spans) pipe_spans_.push_back({pipe, start, end});
   Bin amount;
   amount.busy[pipe] = end - start;
   spread(amount, start, end);
+}
+
+void Recorder::add_group(const GroupSpan& span) {
+  if (span.end > span.start && group_spans_.size() < most_spans) group_spans_.push_back(span);
 }
 
 void Recorder::add_traffic(const Traffic& before, const Traffic& after, double weight, Cycles start,

@@ -16,6 +16,18 @@ class Recorder {
     Cycles end;
   };
 
+  // The time for which one instruction held up a warp group.
+  struct GroupSpan {
+    std::size_t slot = 0;
+    std::size_t group = 0;
+    bool between_blocks = false;  // it waited for a block, and the next three say nothing
+    Opcode opcode = Opcode::wait;
+    int barrier = no_barrier;
+    int buffer = 0;
+    Cycles start;
+    Cycles end;
+  };
+
   // One stretch of time, over the whole chip.
   struct Bin {
     PipeCycles busy{};
@@ -25,12 +37,14 @@ class Recorder {
   };
 
   void add_pipe(std::size_t sm, Pipe pipe, Cycles start, Cycles end);
+  void add_group(const GroupSpan& span);
   // What `after` has over `before`, divided by `weight`, moved evenly from `start` to `end`.
   void add_traffic(const Traffic& before, const Traffic& after, double weight, Cycles start,
                    Cycles end);
 
   // Of the first SM only, since the others do much the same.
   [[nodiscard]] const std::vector<PipeSpan>& pipe_spans() const { return pipe_spans_; }
+  [[nodiscard]] const std::vector<GroupSpan>& group_spans() const { return group_spans_; }
   [[nodiscard]] const std::vector<Bin>& bins() const { return bins_; }
   [[nodiscard]] Cycles bin_width() const { return bin_width_; }
 
@@ -38,6 +52,7 @@ class Recorder {
   void spread(const Bin& amount, Cycles start, Cycles end);
 
   std::vector<PipeSpan> pipe_spans_;
+  std::vector<GroupSpan> group_spans_;
   std::vector<Bin> bins_;
   Cycles bin_width_{16};
 };

@@ -57,6 +57,18 @@ void SmModel::record_pipes(const InstructionTiming& timing) const {
   recorder_->add_pipe(index_, Pipe::shared, shared_end - timing.shared_busy, shared_end);
 }
 
+void SmModel::record_group(Group& group, const MicroOp& op) const {
+  if (index_ != 0) return;
+  recorder_->add_group({.slot = group.index / groups_per_block_,
+                        .group = group.index % groups_per_block_,
+                        .between_blocks = op.kind == Kind::begin_block,
+                        .opcode = op.opcode,
+                        .barrier = op.barrier,
+                        .buffer = op.tile.buffer,
+                        .start = std::exchange(group.recorded_until, group.time),
+                        .end = group.time});
+}
+
 inline Cycles SmModel::reserve(Cycles now, const InstructionTiming& timing) {
   Cycles& free = pipe_free_[timing.pipe];
   Cycles done = free = later(free, now) + timing.busy;
@@ -283,8 +295,11 @@ inline SmModel::Outcome SmModel::execute(Group& group, const MicroOp& op) {
 
 inline SmModel::Outcome SmModel::advance(Group& group) {
   while (true) {
-    const Outcome outcome = execute(group, *group.op);
+    const MicroOp& op = *group.op;
+    const Outcome outcome = execute(group, op);
     if (outcome != Outcome::went_on) return outcome;
+    if (recorder_ != nullptr) [[unlikely]]
+      record_group(group, op);
     ++group.op;
     ++events_;
   }

@@ -89,6 +89,7 @@ class SmModel {
     SmState delay = SmState::dispatch;  // what last held it up
     SmState earlier_delay = SmState::dispatch;
     Cycles delayed_since;
+    Cycles recorded_until;
 
     void delay_until(Cycles until, SmState reason) {
       if (until <= time) return;
@@ -116,6 +117,7 @@ class SmModel {
   [[nodiscard]] Outcome take_turn(const Group& group) const;
   Cycles reserve(Cycles now, const InstructionTiming& timing);
   void record_pipes(const InstructionTiming& timing) const;
+  void record_group(Group& group, const MicroOp& op) const;
   void charge_gap(const Group& group);
   void complete(Group& group, const MicroOp& op, Cycles time, SmState reason);
   void signal(const Group& group, const MicroOp& op, Cycles time);

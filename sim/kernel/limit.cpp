@@ -23,6 +23,7 @@ constexpr auto resources = std::to_array<Resource>({
     {{"load/store", "sm.load_store_rate"}, [](Device& d) { d.sm.load_store_rate *= more; }},
     {{"dram", "hbm.bandwidth"}, [](Device& d) { d.hbm.bandwidth *= more; }},
     {{"l2", "l2.bandwidth"}, [](Device& d) { d.l2.bandwidth *= more; }},
+    {{"l2 capacity", "l2.capacity"}, [](Device& d) { d.l2.capacity *= more; }},
     {{"l3", "l3.bandwidth"},
      [](Device& d) {
        if (d.l3) d.l3->bandwidth *= more;

@@ -2,32 +2,24 @@
 
 #include <cmath>
 
+#include "sim/gpu/reuse_margin.h"
+
 namespace rooftile::kernel {
 namespace {
 
+using gpu::Extents;
 using gpu::grid_rank;
-using Extents = std::array<double, grid_rank>;
 
 // One memory instruction, over one grid.
 struct Access {
   int buffer = 0;
   bool writes = false;
+  bool in_loop = false;
   Bytes requested;  // of L2, by one block
   double l2_cost = 1;
   Bytes per_block;                       // distinct
   std::array<bool, grid_rank> shared{};  // blocks along the axis touch the same tiles
 };
-
-// How far along each axis a run of consecutive blocks reaches, on average.
-Extents coverage(const gpu::Grid& grid, double blocks) {
-  const double x = as_double(grid.extent[0]);
-  const double y = as_double(grid.extent[1]);
-  const double z = as_double(grid.extent[2]);
-  const double band = x / as_double(ceil_div(grid.extent[0], std::min(grid.band, grid.extent[0])));
-  const double across = std::min({x, blocks, std::max(band, blocks / y)});
-  return {across, std::min(y, blocks / across), std::clamp(blocks / (x * y), 1.0, z),
-          std::max(1.0, blocks / (x * y * z))};
-}
 
 class GridReuse {
  public:
@@ -53,7 +45,7 @@ class GridReuse {
   [[nodiscard]] Extents sharing(const Cache& cache, double wave) const {
     const Bytes capacity = cache.capacity / cache.instances;
     const double together = std::min(wave, as_double(grid_.blocks())) / as_double(cache.instances);
-    const Extents in_wave = coverage(grid_, std::max(1.0, together));
+    const Extents in_wave = grid_.reach(std::max(1.0, together));
     const double band = product(std::min(grid_.band, grid_.extent[0]), grid_.extent[1]);
     const double plane = product(grid_.extent[0], grid_.extent[1]);
     // The blocks that are launched between two neighbours along each axis.
@@ -71,7 +63,7 @@ class GridReuse {
   }
 
   [[nodiscard]] Bytes footprint(double blocks) const {
-    const Extents reach = coverage(grid_, std::max(1.0, blocks));
+    const Extents reach = grid_.reach(std::max(1.0, blocks));
     Bytes total;
     for (const Access& access : accesses_)
       total += access.per_block * blocks / sharers(access, reach);
@@ -90,14 +82,13 @@ class GridReuse {
     Access access{
         .buffer = instruction.tile.buffer,
         .writes = !instruction.reads_memory(),
+        .in_loop = in_loop,
         .requested = tile * (in_loop ? steps : 1) / instruction.tile.multicast,
         .per_block = tile * (in_loop ? steps / as_double(instruction.tile.step_repeat) : 1)};
     for (std::size_t axis = 0; axis < grid_rank; ++axis) {
       access.shared[axis] = instruction.tile.stride[axis] == 0;
     }
-    const gpu::StepRange& range = grid_.steps;
-    const bool disjoint_steps = range.first.scale != 0 && range.first.at(1) == range.end.at(0);
-    if (in_loop && disjoint_steps) access.shared[range.axis] = false;
+    if (in_loop && grid_.splits_steps()) access.shared[grid_.steps.axis] = false;
     accesses_.push_back(access);
   }
 
@@ -110,6 +101,7 @@ struct Misses {
   std::size_t part = 0;
   int buffer = 0;
   bool writes = false;
+  bool in_loop = false;
   gpu::LevelBytes bytes;
   double l2_cost = 1;
 };
@@ -131,6 +123,7 @@ void add_grid(const GridReuse& reuse, double blocks, double dealt, std::size_t p
     misses.push_back({part,
                       access.buffer,
                       access.writes,
+                      access.in_loop,
                       {access.requested * whole, access.per_block * whole / by_l2,
                        access.per_block * whole / by_last},
                       access.l2_cost});
@@ -139,10 +132,22 @@ void add_grid(const GridReuse& reuse, double blocks, double dealt, std::size_t p
         {part + 1,
          access.buffer,
          access.writes,
+         access.in_loop,
          {access.requested * dealt, access.per_block * dealt / dealt_sharing(device.l2, by_l2),
           access.per_block * dealt / dealt_sharing(device.last_cache(), by_last)},
          access.l2_cost});
   }
+}
+
+// The share of a wave's sharing that a small cache loses, which follows the engine: three quarters
+// at a margin of a half, and a twentieth at two. A cache behind L2 catches it.
+double evicted_share(const gpu::TileProgram& program, const gpu::StepSummary& steps,
+                     const Device& device, double wave) {
+  constexpr double half_lost = 0.75;
+  constexpr double ample_margin = 8;
+  if (device.l3) return 0;
+  const double margin = gpu::reuse_margin(program, steps, device, wave);
+  return margin < ample_margin ? 1 / (1 + std::pow(margin / half_lost, 3)) : 0;
 }
 
 }  // namespace
@@ -159,6 +164,8 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
              i + 1 == grids ? as_double(program.dealt_blocks) : 0, i, device, wave, misses);
   }
 
+  const double evicted = evicted_share(program, steps.front(), device, wave);
+
   // Each buffer is missed whole at least, except for what was resident from the start.
   TrafficEstimate estimate{.reads = std::vector<ReadLoad>(grids + 1)};
   for (int index = 0; index < std::ssize(program.buffers); ++index) {
@@ -173,7 +180,9 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
     const double to_l3 = std::max(1.0, buffer.size / sum.beyond_l2);
     for (const Misses& part : misses) {
       if (part.buffer != index) continue;
-      const Bytes dram = part.bytes.dram * to_dram;
+      const Bytes hits = std::max(Bytes(0), part.bytes.l2 - part.bytes.beyond_l2);
+      const Bytes dram =
+          part.bytes.dram * to_dram + hits * (part.in_loop && !part.writes ? evicted : 0);
       const gpu::LevelBytes bytes{part.bytes.l2, device.l3 ? part.bytes.beyond_l2 * to_l3 : dram,
                                   dram};
       (part.writes ? estimate.total.written : estimate.total.read).add(bytes, 1);

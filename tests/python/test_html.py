@@ -162,6 +162,7 @@ HOSTILE = "</script><img src=x onerror=window.ran=1><!--/*SCRIPT*/&amp;" + "w" *
 SMALL = "--model llama-3-8b --device h100-sxm --fidelity analytic"
 COMMANDS = {
     "kernel": "kernel gemm --device h100-sxm --m 2048 --n 2048 --k 2048 --scale sm.count=0.5",
+    "attention": "kernel attention_prefill --device b200-sxm --seq 2048 --heads 8 --cache cold",
     "bound": "kernel gemm --device h100-sxm --m 512 --n 512 --k 512 --fidelity roofline",
     "collective": "kernel all_reduce --device h100-sxm --gpus 8 --bytes 1MiB --fidelity analytic",
     "train": f"train {SMALL} --gpus 8 --tp 2 --pp 4 --global-batch 8",
@@ -181,6 +182,7 @@ COMMANDS = {
 }
 MEASURED_ROWS = 12
 CHARTS = {
+    "attention": {"roofline", "breakdown", "timeline", "utilization", "sm-cycles"},
     "kernel": {"roofline", "breakdown", "timeline", "utilization", "sm-cycles"},
     "train": {"roofline", "breakdown", "timeline", "memory", "stages", "critical-path"},
     "infer": {"roofline", "breakdown", "timeline", "curve", "memory"},
@@ -294,6 +296,17 @@ def test_headline_and_charts_are_the_answers(browser, report, name, key, factor)
     if "curve" in data:
         assert points["curve"] == len(data["curve"]["points"]) + 1
     assert len(browser.texts("#breakdown tbody tr")) == len(parts)
+
+
+def test_a_launch_has_roofs_from_the_chips_memories_and_its_exponentials(browser, report):
+    browser.open(report("attention").page)
+    assert (
+        "attention_prefill: L2, shared memory, exponentials." in browser.texts("#roofline .note")[0]
+    )
+    roofs = report("attention").data["roofs"]
+    (part,) = (each for each in report("attention").answer["breakdown"] if "flop" in each)
+    for amount in ("l2_bytes", "shared_memory_bytes", "exponentials"):
+        assert 0 < part[amount] / roofs[f"{amount}_per_s"] < part["time_us"] * 1e-6
 
 
 def test_hover_gives_an_operators_values_and_zoom_narrows_the_timeline(browser, report):

@@ -63,6 +63,18 @@ def test_a_kernel_shows_every_block_and_the_bytes_that_it_reads(trace):
     assert drawn.area("DRAM reads, GB/s") * 1e3 == pytest.approx(2 * 2 * 2048 * 1024, rel=0.02)
 
 
+def test_a_kernel_shows_its_warp_groups_and_what_they_wait_for(trace):
+    drawn = trace("kernel attention_prefill --device h100-sxm --seq 2048 --heads 8")
+    names = {track: {event["name"] for event in events} for track, events in drawn.tracks.items()}
+    for team in ("multipliers", "multipliers 2"):
+        assert {"mma", "special", "store result"} <= names["SM 0", team]
+        assert "wait for barrier 0 (loaders: copy queries)" in names["SM 0", team]
+    assert "wait for barrier 4 (multipliers: mma; multipliers 2: mma)" in names["SM 0", "loaders"]
+    # A group is always at one instruction, so its slices leave no gap.
+    for before, after in pairwise(drawn.tracks["SM 0", "multipliers"]):
+        assert before["ts"] + before["dur"] == pytest.approx(after["ts"], abs=1e-3)
+
+
 def test_a_step_shows_each_stage_and_ends_with_the_step(trace):
     drawn = trace(TRAIN)
     assert {stage for stage, _ in drawn.tracks} == {f"stage {n}" for n in range(4)}

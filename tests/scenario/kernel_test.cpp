@@ -177,5 +177,32 @@ TEST(Kernel, RefusesFieldsThatContradictEachOther) {
   }
 }
 
+TEST(Breakdown, NoPartBeatsItsRoofline) {
+  for (const char* fields :
+       {"op=moe tokens=8192 hidden=4096 ffn=14336 experts=8 top_k=2",
+        "op=moe tokens=4 hidden=4096 ffn=14336 experts=8 top_k=2",
+        "op=gemm m=8192 n=128 k=8192 dtype=fp8", "op=attention_decode context=9000 heads=8",
+        "op=attention_prefill seq=2048 heads=8 attention=unfused",
+        "op=attention_backward seq=2048 heads=8"}) {
+    const schema::Result result = run(fields);
+    double flop = 0;
+    for (const schema::TimePart& part : result.breakdown()) {
+      EXPECT_GE(part.time_us(), part.roofline_us()) << fields << ": " << part.name();
+      flop += part.flop();
+    }
+    EXPECT_NEAR(flop / result.flop(), 1, 1e-9) << fields;
+  }
+}
+
+TEST(Breakdown, GivesALaunchItsTrafficOnTheChipAndItsExponentials) {
+  const schema::TimePart part =
+      run("op=attention_prefill seq=1024 heads=1 causal=false kv_cache=false tile_m=128 tile_n=128")
+          .breakdown(0);
+  EXPECT_DOUBLE_EQ(part.exponentials(), 1024 * 1024);
+  // Eight blocks each read all keys and values; the queries and the results pass once.
+  EXPECT_NEAR(part.l2_bytes(), (8 * 2 + 2) * 1024 * 128 * 2, 1);
+  EXPECT_GT(part.shared_memory_bytes(), part.l2_bytes());
+}
+
 }  // namespace
 }  // namespace rooftile

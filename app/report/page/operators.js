@@ -37,30 +37,48 @@ function dramRateOf(part) {
   return part.dram_bytes / (part.time_us * 1e-6);
 }
 
+// The roofs that a launch's own work sets: the FLOP rate at which its traffic on the chip, or its
+// exponentials, would use all that the device has. DRAM traffic does not move them, so they are flat.
+function launchRoofs(roofs, part) {
+  return [
+    ["L2", part.l2_bytes, roofs.l2_bytes_per_s],
+    ["shared memory", part.shared_memory_bytes, roofs.shared_memory_bytes_per_s],
+    ["exponentials", part.exponentials, roofs.exponentials_per_s],
+  ].filter(([, amount, rate]) => amount > 0 && rate > 0)
+    .map(([name, amount, rate]) => [name, part.flop / amount * rate]);
+}
+
 // Formats with the same peak share a roof.
-function roofLines(roofs, [left, right]) {
+function roofLines(roofs, own, [left, right]) {
   const bandwidth = roofs.dram_bytes_per_s;
   const formats = Object.entries(roofs.flop_per_s ?? {}).filter(([, peak]) => peak > 0);
   const peaks = largestFirst(groupsOf(formats, ([, peak]) => peak), ([peak]) => peak);
-  const ridge = peaks[0][0] / bandwidth;
+  const ridge = Math.max(peaks[0][0], ...own.map(([, peak]) => peak)) / bandwidth;
   const along = left * (ridge / left) ** 0.4;
   const slope = guide("", [left, along, ridge].map((x) => [x, x * bandwidth]));
   Object.assign(slope.data[1], {
     label: `DRAM ${quantityText(bandwidth, "B/s", 3)}`, labelSides: [[-1, -1], [1, 1]], weight: 2,
   });
-  return [slope, ...peaks.map(([peak, named]) => {
-    const roof = guide("", [[peak / bandwidth, peak], [right, peak]]);
+  const flat = ([name, peak], style) => {
+    const roof = guide("", [[peak / bandwidth, peak], [right, peak]], style);
     Object.assign(roof.data[1], {
-      label: `${named[0][0]} ${quantityText(peak, "FLOP/s", 3)}`,
+      label: `${name} ${quantityText(peak, "FLOP/s", 3)}`,
       labelSides: [[-1, -1], [-1, 1]],
       weight: 2,
     });
     return roof;
-  })];
+  };
+  return [
+    slope,
+    ...peaks.map(([peak, named]) => flat([named[0][0], peak])),
+    ...own.map((roof) => flat(roof, { borderDash: [4, 3] })),
+  ];
 }
 
 function rooflineChart(roofs, placed, totalTime) {
-  const peaks = Object.values(roofs.flop_per_s).filter((peak) => peak > 0);
+  const own = launchRoofs(roofs, placed[0]);
+  const peaks = [...Object.values(roofs.flop_per_s), ...own.map(([, peak]) => peak)]
+    .filter((peak) => peak > 0);
   const ridges = peaks.map((peak) => peak / roofs.dram_bytes_per_s);
   const [least, most] = extent([placed.map(intensityOf), ridges]);
   const xRange = [least / 2.5, Math.max(most * 3, Math.max(...ridges) * 25)];
@@ -85,7 +103,7 @@ function rooflineChart(roofs, placed, totalTime) {
     return dots(limit.name, limit.color, data, style);
   });
   return {
-    datasets: [...datasets, ...roofLines(roofs, xRange)],
+    datasets: [...datasets, ...roofLines(roofs, own, xRange)],
     x: logarithmicAxis("Arithmetic intensity", "FLOP per DRAM byte", xRange),
     y: logarithmicAxis("Arithmetic rate", "FLOP/s", yRange),
   };
@@ -98,8 +116,10 @@ function addRoofline(roofs, operators = []) {
     const placed = timed.filter(hasPlace);
     if (!roofs?.flop_per_s || placed.length === 0) return;
     const absent = [...new Set(timed.filter((part) => !hasPlace(part)).map(({ name }) => name))];
+    const own = launchRoofs(roofs, placed[0]).map(([name]) => name);
+    const dashed = `The dashed roofs are those of ${placed[0].name}: ${own.join(", ")}. `;
     card.add(note(`The roofs are the peaks of ${roofs.device} at its top clock. ` +
-      "Larger points take more time."));
+      (own.length > 0 ? dashed : "") + "Larger points take more time."));
     addChart(card, 354, () => rooflineChart(roofs, placed, sum(timed, (part) => part.time_us)));
     card.add(
       absent.length > 0 && note("Not on the chart, with no arithmetic or no DRAM traffic: " +

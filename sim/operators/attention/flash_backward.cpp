@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "sim/operators/attention/flash_program.h"
 
 namespace rooftile::kernel {
@@ -80,7 +82,7 @@ gpu::TileProgram flash_backward(const AttentionProblem& problem, const Tiling& t
   const Flops softmax = (problem.library.softmax + Flops(4)) * scores;
   for (Count team = 0; team < teams; ++team) {
     program.groups.push_back(
-        {.name = "multipliers",
+        {.name = team > 0 ? fmt::format("multipliers {}", team + 1) : "multipliers",
          .warps = warps,
          .prologue = {gpu::wait(keys_full)},
          .loop = {gpu::wait(full), first, gpu::special(Flops(scores)),

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "sim/operators/attention/flash_program.h"
 
 namespace rooftile::kernel {
@@ -34,10 +36,14 @@ class ForwardBuilder {
     program_.groups.push_back(multipliers(result));
     for (Count team = 1; team < teams_; ++team) {
       program_.groups.push_back(program_.groups.back());
+      program_.groups.back().name = fmt::format("multipliers {}", team + 1);
       program_.groups.back().epilogue.back().tile.offset = team;
     }
     const Bytes queries = size_of(op_.dtype) * product(tiling_.m, op_.head_dim);
     (keeps_queries_in_registers() ? program_.registers : program_.shared_memory) = queries;
+    // Scores in tensor memory are read into registers for the softmax.
+    if (unit_.sums_in_tensor_memory())
+      program_.registers += fp32_size * product(tiling_.m, tiling_.n);
     unit_.allocate(program_, size_of(op_.kv_dtype) * product(tiling_.n, cached_width()),
                    tiling_.stages, fp32_size * product(tiling_.m, op_.value_width() + tiling_.n));
     return std::move(program_);

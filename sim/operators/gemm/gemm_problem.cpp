@@ -104,6 +104,12 @@ double GemmProblem::copies_per_thread(const Tiling& tiling) const {
                                  : 0;
 }
 
+// Packed weights are laid out anew when they are loaded, so their rows narrow no copy.
+double GemmProblem::copy_width() const {
+  const bool is_packed = size_of(op.precision.weight) < Bytes(1);
+  return unit.copies_by_thread() && input_value_ < fp32_size && !is_packed ? alignment_of(op) : 1;
+}
+
 // Counted in what Triton 3.0 and ptxas make of 23 tilings for sm_80 and sm_90: about 24 registers
 // for counters, 3 for each copy's addresses, and the fragments of two instructions' depth.
 double GemmProblem::working_registers(const Tiling& tiling) const {

@@ -34,6 +34,9 @@ struct GemmProblem {
   [[nodiscard]] Count buffers(const Tiling& tiling) const;
   // In each step; 0 unless the threads copy asynchronously.
   [[nodiscard]] double copies_per_thread(const Tiling& tiling) const;
+  // The share of their usual width that the threads' copies have. Kernels for 32-bit values read
+  // them one by one in any case, and lose nothing more to odd rows.
+  [[nodiscard]] double copy_width() const;
   // That a thread would like beside its sums.
   [[nodiscard]] double working_registers(const Tiling& tiling) const;
   // Vector work beside the multiplication: widening narrow operands, and applying block scales.

@@ -25,6 +25,7 @@ class GemmBuilder {
         tiling_(tiling),
         known_(problem.target.wanted.known),
         alignment_(alignment_of(op_)),
+        copy_width_(problem.copy_width()),
         steps_(ceil_div(op_.k, tiling.k)),
         row_tiles_(problem.row_tiles(tiling.m)),
         column_tiles_(ceil_div(op_.n, tiling.n)),
@@ -226,6 +227,15 @@ class GemmBuilder {
     return group;
   }
 
+  // Of each warp, in one step. A tuned kernel's copies take their addresses from a few registers,
+  // but a narrow one has too many for that, and works out each with its own test of the bounds.
+  [[nodiscard]] double copy_instructions() const {
+    constexpr double for_narrow_copy = 4;
+    const double each =
+        std::max(problem_.library.copy_instructions, copy_width_ < 1 ? for_narrow_copy : 0);
+    return each * problem_.copies_per_thread(tiling_) / alignment_;
+  }
+
   [[nodiscard]] gpu::WarpGroup multipliers() const {
     gpu::WarpGroup group{.name = "multipliers", .warps = tiling_.warps};
     std::vector<gpu::Instruction>& loop = group.loop;
@@ -236,13 +246,17 @@ class GemmBuilder {
     if (const Flops conversion = problem_.conversion_flops(tiling_); conversion > Flops(0)) {
       loop.push_back(gpu::vector(conversion));
     }
+    // Narrow copies overflow the load/store unit's queue, and a warp that waits for room in it
+    // issues no product.
+    if (copy_width_ < 1) {
+      loop.push_back(
+          gpu::scalar(problem_.stage_bytes(tiling_) / copy_width_ / device_.sm.load_store_rate));
+    }
     gpu::Instruction multiply = unit_.multiply(problem_.step_of(tiling_), tiling_.warps);
     if (op_.sparse && multiply.opcode == gpu::Opcode::mma)
       multiply.flops *= 1 / device_.tensor.sparse_speedup;
     // The warps issue their copies and addressing beside the product.
-    const double instructions =
-        problem_.library.step_instructions +
-        problem_.library.copy_instructions * problem_.copies_per_thread(tiling_) / alignment_;
+    const double instructions = problem_.library.step_instructions + copy_instructions();
     if (instructions > 0) {
       loop.push_back(multiply.signalling(empty));
       loop.push_back(
@@ -316,7 +330,9 @@ class GemmBuilder {
     }
     // Sums are converted, and pass through shared memory to be stored in whole lines.
     const double tile = product(tiling_.m, tiling_.n);
-    epilogue.push_back(gpu::vector(Flops(2 * tile), 2 * value * tile).only(Pieces::last));
+    epilogue.push_back(
+        gpu::vector(Flops(2 * tile) / copy_width_, value * tile * (1 + 1 / copy_width_))
+            .only(Pieces::last));
     const Bytes partials = fp32_size * problem_.rows() * product(op_.n, tiling_.split);
     const double resident =
         split ? std::min(1.0, device_.lasting_cache() / partials) : residency_.outputs;
@@ -332,6 +348,7 @@ class GemmBuilder {
   const Tiling& tiling_;
   const KnownKernel& known_;
   double alignment_;
+  double copy_width_;
   Count steps_;
   Count row_tiles_;  // of all the products
   Count column_tiles_;

@@ -1,6 +1,7 @@
 #include "sim/operators/gemm/gemm_tilings.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace rooftile::kernel {
@@ -41,7 +42,8 @@ class Screening {
                                                        : device_.last_cache().latency) *
                  device_.clock),
         per_flop_(1 / unit_.rate()),
-        room_for_sums_(unit_.room_for_sums()) {
+        room_for_sums_(unit_.room_for_sums()),
+        is_narrow_(problem.copy_width() < 1) {
     best_.reserve(finalists);
   }
 
@@ -81,6 +83,10 @@ class Screening {
     std::vector<Count> result;
     result.reserve(library_.tile_sizes.size() + 1);
     for (const Count size : library_.tile_sizes) {
+      // The older kernels that take misaligned rows come in powers of two.
+      if (is_narrow_ && !std::has_single_bit(static_cast<std::size_t>(size)) &&
+          size != library_.tile_sizes.front())
+        continue;
       const Count edge =
           round_up(std::clamp(size, std::min(least, most), most), unit_.short_edge());
       const bool is_long = edge % unit_.long_edge() == 0;
@@ -223,6 +229,7 @@ class Screening {
   Cycles latency_;
   decltype(Cycles() / Flops(1)) per_flop_;
   Bytes room_for_sums_;
+  bool is_narrow_;
   std::vector<Candidate> best_;
 };
 
