@@ -14,6 +14,7 @@ BENCHMARKS = {
     "attention": "FlashAttention 2: prefill, backward and decode",
     "rowwise": "RMSNorm, softmax and SwiGLU",
     "triton_gemm": "reference GEMM in Triton, by tiling",
+    "triton_tilings": "the same, varying one thing of its tiling at a time",
     "triton_experts": "the same, grouped by expert",
     "triton_attention": "reference flash attention in Triton, forward and backward",
     "triton_norm": "the residual sum fused with RMSNorm, in Triton",

@@ -14,7 +14,10 @@ from rooftile_collect.machine import Machine
 from rooftile_collect.results import ResultFolder, slug
 
 # `rowwise` is here for its silu_mul.
-_NEED_TRITON = ("rowwise", "triton_gemm", "triton_experts", "triton_attention", "triton_norm")
+_NEED_TRITON = (
+    *("rowwise", "triton_gemm", "triton_tilings"),
+    *("triton_experts", "triton_attention", "triton_norm"),
+)
 
 
 def measure(options: argparse.Namespace, shapes: Sequence[ModelShape]) -> int:

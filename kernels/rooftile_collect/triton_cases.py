@@ -26,6 +26,23 @@ GEMM_TILINGS = (
     GemmTiling(64, 64, 64, 4, 4),
     GemmTiling(32, 128, 64, 4, 4),
 )
+# Each series varies one thing, so that its cost shows alone.
+SERIES_TILINGS = tuple(
+    dict.fromkeys(
+        (
+            *(GemmTiling(64, 64, 32, stages, 4) for stages in (1, 2, 3, 5)),
+            *(GemmTiling(128, 128, 64, stages, 8) for stages in (1, 3, 4, 5)),
+            *(GemmTiling(64, 64, depth, 3, 4) for depth in (16, 64, 128)),
+            *(GemmTiling(128, 128, depth, 3, 4) for depth in (16, 32)),
+            *(GemmTiling(128, 64, 32, 3, warps) for warps in (2, 4, 8)),
+            *(GemmTiling(64, 128, 64, 3, warps) for warps in (4, 8)),
+            *(GemmTiling(64, width, 64, 3, 4) for width in (16, 32, 256)),
+            *(GemmTiling(height, 64, 64, 3, 4) for height in (16, 32, 128, 256)),
+            *(GemmTiling(32, 32, depth, 3, 2) for depth in (16, 32, 128)),
+            *(GemmTiling(16, 32, 32, stages, 2) for stages in (1, 2, 4)),
+        )
+    )
+)
 GROUPED_TILINGS = (
     GemmTiling(16, 128, 64, 4, 4),
     GemmTiling(64, 64, 64, 2, 4),
@@ -49,6 +66,8 @@ _GEMMS = (
     *((4096, 4096, 4096), (1024, 1024, 1024), (8192, 8192, 256)),
     *((2208, 5008, 3008), (128, 28672, 4096)),
 )
+# Many waves, one wave at most, weights from DRAM, and little but the ends of blocks.
+_SERIES_GEMMS = ((4096, 4096, 2048), (512, 1024, 4096), (64, 16384, 4096), (4096, 4096, 128))
 # Experts, rows for each, n and k: the layers of Mixtral 8x7B and of Qwen3 30B-A3B.
 _GROUPED = (
     (8, 1024, 4096, 14336),
@@ -78,7 +97,7 @@ class Entry:
 
 def _ring(tiling: GemmTiling | AttentionTiling) -> Cells:
     # Triton's pipeliner loads one step fewer than `num_stages` ahead.
-    return dataclasses.asdict(tiling) | {"prefetch": tiling.stages - 1}
+    return dataclasses.asdict(tiling) | {"prefetch": max(1, tiling.stages - 1)}
 
 
 def _gemm_ring(tiling: GemmTiling) -> Cells:
@@ -90,11 +109,18 @@ def _gemm_entries(*, small: bool) -> Iterator[Entry]:
     def shape(batch: int, m: int, n: int, k: int) -> Cells:
         return {"op": "gemm", "batch": batch, "m": m, "n": n, "k": k, "layout": "nt"}
 
-    for m, n, k in [(40, 48, 64)] if small else _GEMMS:
+    def plain(benchmark: str, m: int, n: int, k: int, tiling: GemmTiling) -> Entry:
+        cells = _gemm_ring(tiling) | {"group_m": gemm.BAND}
+        build = partial(triton_operators.product, m=m, n=n, k=k, tiling=tiling)
+        return Entry(benchmark, "gemm.csv", shape(1, m, n, k), cells, build)
+
+    for sizes in [(40, 48, 64)] if small else _GEMMS:
         for tiling in GEMM_TILINGS[:1] if small else GEMM_TILINGS:
-            cells = _gemm_ring(tiling) | {"group_m": gemm.BAND}
-            build = partial(triton_operators.product, m=m, n=n, k=k, tiling=tiling)
-            yield Entry("triton_gemm", "gemm.csv", shape(1, m, n, k), cells, build)
+            yield plain("triton_gemm", *sizes, tiling)
+    for tiling in SERIES_TILINGS[:1] if small else SERIES_TILINGS:
+        one_block = (tiling.tile_m, tiling.tile_n, 8192)
+        for sizes in [(40, 48, 64)] if small else (one_block, *_SERIES_GEMMS):
+            yield plain("triton_tilings", *sizes, tiling)
     # With even loads, the grouped product's twin is a batch of equal ones.
     for experts, m, n, k in [(3, 8, 48, 64)] if small else _GROUPED:
         for tiling in GROUPED_TILINGS[:1] if small else GROUPED_TILINGS:

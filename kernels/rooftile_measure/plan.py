@@ -43,6 +43,7 @@ PLAN = (
     Step(NATIVE, ("peer_copy", "collective", "gemm_cublaslt")),
     Step(NATIVE, ()),
     Step(COLLECTOR, ("triton_gemm", "triton_attention", "triton_experts", "triton_norm")),
+    Step(COLLECTOR, ("triton_tilings",)),
     Step(COLLECTOR, ("attention", "training", "inference", "rowwise", "gemm")),
     Step(COLLECTOR, ()),
 )

@@ -94,7 +94,7 @@ void draw_groups(const gpu::Recorder& recorder, const gpu::TileProgram& program,
     timeline.add("SM 0",
                  span.slot == 0 ? group : fmt::format("{} in slot {}", group, span.slot + 1),
                  {{start + span.start / clock, start + span.end / clock, std::move(name),
-                   waits ? "wait" : "instruction"}});
+                   waits ? "waiting" : "instruction"}});
   }
 }
 

@@ -1,8 +1,6 @@
 #include "sim/gpu/drift.h"
 
-#include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace rooftile::gpu {
 namespace {
@@ -21,22 +19,6 @@ void each_read(const TileProgram& program, double together, Visit visit) {
 }
 
 }  // namespace
-
-double reuse_margin(const TileProgram& program, const StepSummary& steps, const Device& device,
-                    double wave) {
-  const double blocks = as_double(program.grids.front().blocks());
-  const double together = std::max(1.0, std::min(wave, blocks) / as_double(device.l2.instances));
-  const double stagger = blocks > wave ? ratio(steps.longest - steps.shortest, 2) : 0;
-  Bytes between;
-  bool shares = false;
-  each_read(program, together, [&](const TileAddress& tile, double sharers) {
-    between +=
-        program.bytes_of(tile) * together / sharers * (1 + (sharers > 1 ? stagger / sharers : 0));
-    shares |= sharers > as_double(tile.multicast);
-  });
-  return shares ? device.l2.capacity / device.l2.instances / between
-                : std::numeric_limits<double>::infinity();
-}
 
 // The n readers of a tile fall at random within the drift, so the gaps between them are
 // exponential. The mean gap, in bytes that enter the cache meanwhile, is drift x what a wave reads

@@ -6,6 +6,7 @@
 #include "base/core/interrupt.h"
 #include "sim/gpu/drift.h"
 #include "sim/gpu/event_queue.h"
+#include "sim/gpu/reuse_margin.h"
 #include "sim/gpu/sm_model.h"
 
 namespace rooftile::gpu {

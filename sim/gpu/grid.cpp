@@ -46,7 +46,7 @@ Extents Grid::reach(double count) const {
 double Grid::sharers(const BlockIndex& stride, const Extents& reach) const {
   double count = 1;
   for (std::size_t axis = 0; axis < grid_rank; ++axis) {
-    if (stride[axis] == 0 && !(axis == steps.axis && splits_steps())) count *= reach[axis];
+    if (stride[axis] == 0 && (axis != steps.axis || !splits_steps())) count *= reach[axis];
   }
   return count;
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "sim/gpu/drift.h"
+#include "sim/gpu/reuse_margin.h"
 
 namespace rooftile::kernel {
 namespace {
@@ -142,6 +143,16 @@ void add_grid(const GridReuse& reuse, double blocks, double dealt, std::size_t p
   }
 }
 
+// The share of a wave's sharing that a small cache loses, which follows the engine: three quarters
+// at a margin of a half, and a twentieth at two.
+double evicted_share(const gpu::TileProgram& program, const gpu::StepSummary& steps,
+                     const Device& device, double wave) {
+  constexpr double half_lost = 0.75;
+  constexpr double ample_margin = 8;
+  const double margin = gpu::reuse_margin(program, steps, device, wave);
+  return margin < ample_margin ? 1 / (1 + std::pow(margin / half_lost, 3)) : 0;
+}
+
 }  // namespace
 
 bool rereads(std::span<const gpu::Instruction> section, const gpu::Instruction& instruction) {
@@ -166,12 +177,7 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
   const std::vector<double> strays = gpu::stray_shares(
       program, device, wave, steps.front().total / as_double(program.grids.front().blocks()));
 
-  // The share of a wave's sharing that a small cache loses, which follows the engine: three
-  // quarters at a margin of a half, and a twentieth at two.
-  constexpr double half_lost = 0.75;
-  constexpr double ample_margin = 8;
-  const double margin = gpu::reuse_margin(program, steps.front(), device, wave);
-  const double evicted = margin < ample_margin ? 1 / (1 + std::pow(margin / half_lost, 3)) : 0;
+  const double evicted = evicted_share(program, steps.front(), device, wave);
 
   // Each buffer is missed whole at least, except for what was resident from the start.
   TrafficEstimate estimate{.reads = std::vector<ReadLoad>(grids + 1)};

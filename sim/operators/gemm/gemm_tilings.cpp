@@ -43,7 +43,7 @@ class Screening {
                  device_.clock),
         per_flop_(1 / unit_.rate()),
         room_for_sums_(unit_.room_for_sums()),
-        alignment_(alignment_of(op_)) {
+        is_narrow_(problem.copy_width() < 1) {
     best_.reserve(finalists);
   }
 
@@ -84,7 +84,7 @@ class Screening {
     result.reserve(library_.tile_sizes.size() + 1);
     for (const Count size : library_.tile_sizes) {
       // The older kernels that take misaligned rows come in powers of two.
-      if (alignment_ < 1 && !std::has_single_bit(static_cast<std::size_t>(size)) &&
+      if (is_narrow_ && !std::has_single_bit(static_cast<std::size_t>(size)) &&
           size != library_.tile_sizes.front())
         continue;
       const Count edge =
@@ -176,7 +176,8 @@ class Screening {
   [[nodiscard]] StepCost step_cost(const Tiling& tiling) const {
     const TileProduct step = problem_.step_of(tiling);
     const Bytes bytes = fetched(step);
-    const Bytes filled = unit_.specialized() ? Bytes(0) : problem_.stage_bytes(tiling) / alignment_;
+    const Bytes filled =
+        unit_.specialized() ? Bytes(0) : problem_.stage_bytes(tiling) / problem_.copy_width();
     const Cycles math =
         std::max(Flops(product(2, unit_.padded_area(tiling.m, tiling.n), tiling.k)) * per_flop_,
                  (unit_.operand_traffic(step, tiling.warps) + filled) / sm_.shared_bandwidth);
@@ -231,7 +232,7 @@ class Screening {
   Cycles latency_;
   decltype(Cycles() / Flops(1)) per_flop_;
   Bytes room_for_sums_;
-  double alignment_;
+  bool is_narrow_;
   std::vector<Candidate> best_;
 };
 
