@@ -41,7 +41,7 @@ kernels:
       experts:
         overhead: 0 us
         gemm:
-          {tile_sizes: [16, 32, 64, 128], min_tile_m: 16, min_tile_n: 128, max_tile_k: 64, max_stages: 3,
+          {tile_sizes: [32, 64, 128], min_tile_m: 32, min_tile_n: 128, max_tile_k: 64, max_stages: 3,
            max_blocks: 1, step_latency: 500 cycles, block_latency: 0 cycles}
     wgmma:
       collectives:

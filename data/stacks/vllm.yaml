@@ -130,7 +130,7 @@ kernels:
         full_buffers: false
         gemm:
           {tile_sizes: [16, 32, 64, 128, 256], min_tile_n: 32, max_tile_n: 64, max_tile_k: 64,
-           max_stages: 1, max_blocks: 1, weight_access: 2 B}
+           max_stages: 1, max_blocks: 1, weight_access: 2 B, block_latency: 3000 cycles}
     wgmma+fp8_block:
       experts:
         overhead: 9 us

@@ -124,13 +124,11 @@ def _gemm_entries(*, small: bool) -> Iterator[Entry]:
     # With even loads, the grouped product's twin is a batch of equal ones.
     for experts, m, n, k in [(3, 8, 48, 64)] if small else _GROUPED:
         for tiling in GROUPED_TILINGS[:1] if small else GROUPED_TILINGS:
-            cells = _gemm_ring(tiling) | {
-                "group_m": -(-m // tiling.tile_m),
-                "implementation": "grouped",
-            }
+            cells: Cells = {"group_m": -(-m // tiling.tile_m), "implementation": "grouped"}
             build = partial(
                 triton_operators.grouped_product, loads=[m] * experts, n=n, k=k, tiling=tiling
             )
+            cells = _gemm_ring(tiling) | cells
             yield Entry("triton_experts", "gemm.csv", shape(experts, m, n, k), cells, build)
 
 

@@ -97,8 +97,9 @@ DetailedCost cost_of(const Operator& op, const Residency& residency, const Machi
   const kernel::Roofline bound = kernel::roofline_of(op, device, residency);
   if (conditions.fidelity == Fidelity::roofline) return {bound_cost(bound, device), device.clock};
 
-  return launched_cost(lower(op, {device, machine.stack.kernels, residency, wanted}), bound, device,
-                       conditions);
+  kernel::Lowering lowering = lower(op, {device, machine.stack.kernels, residency, wanted});
+  lowering.wanted_products = bound.least.work.tensor_flops;
+  return launched_cost(std::move(lowering), bound, device, conditions);
 }
 
 DetailedCost cost_of(kernel::Lowering lowering, const Device& device,

@@ -25,14 +25,14 @@ Hertz reference_clock(const Device& device) {
 }
 
 SwitchingEnergy switching_energy(const Device& device, MathFormat format, const LaunchStats& stats,
-                                 double activity) {
+                                 Activity activity) {
   const Power& power = device.power;
   const Flops as_16_bit = stats.work.tensor_flops * (device.tensor.rate / device.math_rate(format));
   const Bytes shared = stats.work.busy[Pipe::shared] * device.sm.shared_bandwidth;
-  const Joules operands = as_16_bit * power.tensor_energy + shared * device.sm.shared_energy +
-                          stats.traffic.l2() * device.l2.energy;
+  const Joules operands = as_16_bit * activity.filled * power.tensor_energy +
+                          shared * device.sm.shared_energy + stats.traffic.l2() * device.l2.energy;
   SwitchingEnergy energy{
-      .core = operands * activity + stats.work.vector_flops * power.vector_energy,
+      .core = operands * activity.data + stats.work.vector_flops * power.vector_energy,
       .memory = stats.traffic.dram() * device.hbm.energy};
   if (device.l3) energy.memory += stats.traffic.beyond_l2() * device.l3->energy;
   return energy;

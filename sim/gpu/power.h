@@ -15,10 +15,14 @@ struct SwitchingEnergy {
   Joules memory;  // off the chip's supply
 };
 
-// `activity` is the switching of the tensor cores, and of what feeds them, against that on random
-// data.
+// How much the operands make the chip switch, against whole tiles of random values.
+struct Activity {
+  double data = 1;    // of the tensor cores, and of what feeds them
+  double filled = 1;  // share of the products that are no padding, whose zeros switch nothing
+};
+
 SwitchingEnergy switching_energy(const Device& device, MathFormat format, const LaunchStats& stats,
-                                 double activity = 1);
+                                 Activity activity = {});
 
 // With clocking and idle power, over `time` at `clock`.
 Joules total_energy(const Device& device, SwitchingEnergy energy, Hertz clock, Seconds time);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/core/error.h"
@@ -57,6 +58,15 @@ double Buffer::padding_to(Bytes unit) const {
   if (row == Bytes(0) || unit == Bytes(0)) return 1;
   const Count step = std::gcd(std::gcd(whole(pitch), whole(row)), whole(unit));
   return 1 + (unit - Bytes(as_double(step))) / row;
+}
+
+// Each run lies in another bank, which may be busy with a refresh or with another row. The more runs
+// a tile has, the surer it is that one of them waits.
+Seconds Buffer::dram_latency(const Hbm& hbm) const {
+  constexpr double runs_for_one_late = 50;
+  if (run == Bytes(0)) return hbm.latency;
+  const double runs = tile / (row > Bytes(0) ? row : run);
+  return hbm.latency + hbm.tail_latency * -std::expm1(-runs / runs_for_one_late);
 }
 
 double TileProgram::l2_cost(const Instruction& instruction, const Device& device) const {

@@ -31,9 +31,8 @@ struct Buffer {
   [[nodiscard]] double stray_cost() const { return row > Bytes(0) ? std::max(1.0, run / row) : 1; }
   // The bytes of the aligned pieces of size `unit` that its rows touch, for each byte of the rows.
   [[nodiscard]] double padding_to(Bytes unit) const;
-  [[nodiscard]] Seconds dram_latency(const Hbm& hbm) const {
-    return hbm.latency + (run > Bytes(0) ? hbm.tail_latency : Seconds());
-  }
+  // Until the last of a tile's runs has come from DRAM.
+  [[nodiscard]] Seconds dram_latency(const Hbm& hbm) const;
 };
 
 // Tile number offset + stride . block index + step_stride * step. Its address within the buffer is

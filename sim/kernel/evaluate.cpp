@@ -39,12 +39,18 @@ KernelResult evaluate(const Lowering& lowering, const Device& device,
     for (Launch& launch : launches) time += launch.time(clock);
     return time;
   };
+  Flops products;
+  for (const Launch& launch : launches) products += launch.stats.work.tensor_flops;
+  const gpu::Activity activity{
+      .data = conditions.constant_weights ? device.power.constant_activity : 1,
+      .filled = lowering.wanted_products > Flops(0) && products > lowering.wanted_products
+                    ? lowering.wanted_products / products
+                    : 1};
   const auto switching = [&] {
     gpu::SwitchingEnergy total;
     for (std::size_t i = 0; i < launches.size(); ++i) {
       const auto [core, memory] =
-          gpu::switching_energy(device, lowering.launches[i].format, launches[i].stats,
-                                conditions.constant_weights ? device.power.constant_activity : 1);
+          gpu::switching_energy(device, lowering.launches[i].format, launches[i].stats, activity);
       total = {total.core + core, total.memory + memory};
     }
     return total;

@@ -56,6 +56,8 @@ struct Lowering {
   std::size_t main = 0;
   Tiling tiling;     // of the main launch, with every choice made
   Seconds overhead;  // the library's fixed time
+  // What the operator asks of the tensor cores; the rest of their work is padding. 0 if unknown.
+  Flops wanted_products;
 
   void prepend(gpu::TileProgram launch) {
     launches.insert(launches.begin(), std::move(launch));

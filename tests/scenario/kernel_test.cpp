@@ -112,6 +112,12 @@ TEST(Kernel, AStackResolvesTheDtype) {
               ::testing::Contains(HasSubstr("has no fp8 matrix hardware")));
 }
 
+TEST(Kernel, ADirtyCacheWritesBackAsMuchAsASmallKernelReads) {
+  const std::string reading = "op=gemm m=16 n=4096 k=2048 fidelity=analytic scale=hbm.bandwidth=0.01 "
+                              "launch=none cache=";
+  EXPECT_NEAR(run(reading + "dirty").time_us() / run(reading + "cold").time_us(), 2, 0.03);
+}
+
 TEST(Kernel, SettingALibrarysFieldReplacesItsSpecialCases) {
   const std::string gemm =
       "op=gemm m=64 n=64 k=64 stack=trtllm dtype=fp8 set=stack.kernels.gemm.overhead=";

@@ -1,6 +1,9 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "sim/gpu/dram.h"
+#include "sim/gpu/drift.h"
 #include "sim/gpu/tile_tags.h"
 #include "tests/sim/gpu/toy_device.h"
 
@@ -27,10 +30,42 @@ TEST(Memory, ALoadTakesItsLevelsLatencyAndItsTimeThroughThePort) {
   EXPECT_DOUBLE_EQ(cycles(kernel), 100 + 200 + 64);
 }
 
-TEST(Memory, TheLastRowFromDramComesLaterThanALoneLine) {
+TEST(Memory, TheLastOfManyRunsFromDramComesLaterThanALoneLine) {
   Device late = device();
   late.hbm.tail_latency = 150 * nanosecond;
-  EXPECT_DOUBLE_EQ(cycles(sharing(1, 1), late), 100 + 500 + 150 + 64);
+  TileProgram kernel = sharing(1, 1);
+  EXPECT_DOUBLE_EQ(cycles(kernel, late), 100 + 500 + 64);
+  kernel.buffers[0].run = Bytes(128);  // so 32 runs, of which one in fifty is late
+  EXPECT_DOUBLE_EQ(cycles(kernel, late), 100 + 500 + 150 * (1 - std::exp(-32.0 / 50)) + 64);
+}
+
+TEST(Memory, RowsThatStraddleLinesTakeThemWhole) {
+  const auto lines = [](double row, double pitch) {
+    return Buffer{.row = Bytes(row), .pitch = Bytes(pitch)}.padding_to(Bytes(128)) * row / 128;
+  };
+  EXPECT_DOUBLE_EQ(lines(128, 4096), 1);
+  EXPECT_DOUBLE_EQ(lines(32, 4096), 1);
+  EXPECT_DOUBLE_EQ(lines(128, 4096 + 64), 1.5);  // every second row starts in the middle of a line
+}
+
+TEST(Memory, EachFurtherPageOfATileTakesATranslation) {
+  TileProgram kernel = program(1, 1, {looping({copy({0, {}, 1})})});
+  kernel.buffers[0].resident = 1;
+  kernel.buffers[0].row = Bytes(128);
+  Device paged = device();
+  paged.sm.translation_interval = Cycles(20);
+  kernel.buffers[0].pitch = paged.sm.page / 4;  // so its 32 rows lie in 8 pages
+  EXPECT_DOUBLE_EQ(cycles(kernel, paged), 100 + 200 + 8 * 20);
+  kernel.buffers[0].pitch = paged.sm.page * 4;
+  EXPECT_DOUBLE_EQ(cycles(kernel, paged), 100 + 200 + 32 * 20);
+}
+
+TEST(Memory, ATileLargerThanTheWindowTakesATripForEachTurn) {
+  TileProgram kernel = sharing(1, 1);
+  kernel.buffers[0].resident = 1;
+  Device narrow = device();
+  narrow.sm.bytes_in_flight = tile / 4;
+  EXPECT_DOUBLE_EQ(cycles(kernel, narrow), 100 + 4 + 4 * 200);
 }
 
 TEST(Memory, TheCopyEngineTakesARowACycleAndAddsItsLatency) {
@@ -66,6 +101,40 @@ TEST(Memory, AtomicAdditionsReachAShareOfL2sBandwidth) {
   const double plain = cycles(kernel, chip);
   kernel.buffers[0].atomic = true;
   EXPECT_DOUBLE_EQ(cycles(kernel, chip) - plain, 64 * (16 - 4));
+}
+
+TEST(Memory, WritesReachAShareOfL2sBandwidth) {
+  TileProgram kernel = program(64, 1, {looping({store({0, {1}})})});
+  kernel.buffers[0].resident = 1;
+  Device chip = device(64);
+  const double plain = cycles(kernel, chip);
+  chip.l2.write_share = 0.5;
+  EXPECT_DOUBLE_EQ(cycles(kernel, chip) - plain, 64 * (8 - 4));
+}
+
+TEST(Memory, EachPartOfL2TakesTheFarHalfOfATileOverTheLinkOnce) {
+  Device halves = device(64);
+  halves.l2.parts = 2;
+  halves.l2.link_bandwidth = BytesPerSecond(32e9);  // 64 cycles for half a tile
+  EXPECT_EQ(run(sharing(64, 1), halves).traffic.crossing(), tile);
+  // 32 SMs on either side each want a tile of their own, which DRAM alone would give in 16 cycles.
+  const TileProgram streaming = program(64, 1, {looping({load({0, {1}})})});
+  EXPECT_EQ(run(streaming, halves).traffic.crossing(), 32 * tile);
+  EXPECT_DOUBLE_EQ(cycles(streaming, halves), 100 + 32 * 64 + 500);
+}
+
+TEST(Drift, BlocksThatShareAnSmLoseTilesThatL2CannotKeepBetweenThem) {
+  Device chip = device(4);
+  chip.sm.drift = 0.5;
+  chip.l2.capacity = 2 * tile;
+  const TileProgram kernel = sharing(16, 128);
+  // Two blocks on each SM and two waves leave 0.5 x 1/2 x 1/2 of a loop. Its 128 tiles then put
+  // 16 between the first and last of eight readers, and two between neighbours.
+  EXPECT_DOUBLE_EQ(stray_shares(kernel, chip, 8, 128).at(0), std::exp(-1));
+  EXPECT_TRUE(stray_shares(kernel, chip, 4, 128).empty());
+  EXPECT_TRUE(stray_shares(kernel, chip, 16, 128).empty());
+  chip.l2.capacity = mebibyte;
+  EXPECT_TRUE(stray_shares(kernel, chip, 8, 128).empty());
 }
 
 TEST(Memory, AddressesDecideWhatHits) {

@@ -29,6 +29,22 @@ TEST(Pipes, OperandsFromSharedMemoryCanBeTheLimit) {
                    100 + 80 + 20 + 30);
 }
 
+TEST(Pipes, IntegerWorkReachesAShareOfTheVectorRate) {
+  Device half = device();
+  half.sm.integer_share = 0.5;
+  EXPECT_DOUBLE_EQ(cycles(program(1, 1, {looping({integer(Flops(700))})}), half), 100 + 14 + 4);
+}
+
+TEST(Pipes, AllPipesShareTheSchedulersIssueSlots) {
+  // Each takes 64 cycles of its own pipe: 100 vector instructions, and 20 exponentials of a warp.
+  const TileProgram both =
+      program(1, 1, {looping({vector(Flops(6400))}), looping({special(Flops(640))})});
+  EXPECT_DOUBLE_EQ(cycles(both), 100 + 64 + 4);
+  Device slow = device();
+  slow.sm.issue_rate = 0.4;
+  EXPECT_DOUBLE_EQ(cycles(both, slow), 100 + (100 + 20) / (4 * 0.4) + 4);
+}
+
 TEST(Pipes, OneWarpUsesOnePartition) {
   EXPECT_DOUBLE_EQ(cycles(program(1, 1, {looping({mma(fifty_cycles)}, 1)})), 100 + 4 * 50 + 20);
 }

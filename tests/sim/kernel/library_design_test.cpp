@@ -1,0 +1,119 @@
+// What a stack says about a kernel's design shows in its program, and so in its time.
+#include <gmock/gmock.h>
+
+#include "tests/sim/kernel/machines.h"
+
+namespace rooftile::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::Not;
+
+const Attention long_prompt{.tokens = 16384, .heads = 32, .kv_heads = 32};
+const Attention one_head{.pass = AttentionPass::decode, .tokens = 640, .heads = 1, .kv_heads = 1};
+
+Machine with(const std::string& field) {
+  return fixed_machine({no_power_limit, "stack.kernels." + field});
+}
+
+kernel::Lowering lowered(const Operator& op, const Machine& machine) {
+  return *cost_at(Fidelity::analytic, op, machine).lowering;
+}
+
+std::vector<std::string> launch_names(const Operator& op, const Machine& machine) {
+  std::vector<std::string> names;
+  for (const gpu::TileProgram& launch : lowered(op, machine).launches) names.push_back(launch.name);
+  return names;
+}
+
+Experts layer(Count tokens) {
+  return {.tokens = tokens, .hidden = 1024, .ffn = 512, .experts = 8, .top_k = 2};
+}
+
+TEST(LibraryDesign, ALookupIsATripToL2) {
+  const auto time = [](const std::string& field) {
+    return microseconds(one_head, with(field), {.n = 64, .stages = 1, .split = 1});
+  };
+  EXPECT_NEAR(time("decode.lookups=3") - time("decode.lookups=0"), 3 * 0.2, 0.01);
+  // One for each of ten steps, at most: a step's values are still on their way meanwhile.
+  const double pages = time("decode.looks_up_pages=true") - time("decode.looks_up_pages=false");
+  EXPECT_GT(pages, 0.2);
+  EXPECT_LT(pages, 10 * 0.21);
+}
+
+TEST(LibraryDesign, APolynomialMovesExponentialsToTheVectorPipe) {
+  const auto step = [](const std::string& share) {
+    const Machine machine = with("prefill.emulated_share=" + share);
+    const kernel::Lowering lowering = lowered(long_prompt, machine);
+    return gpu::block_work(lowering.launches[lowering.main], machine.device).per_step.busy;
+  };
+  const gpu::PipeCycles exact = step("0");
+  const gpu::PipeCycles mixed = step("0.25");
+  EXPECT_EQ(exact[gpu::Pipe::special], Cycles(128.0 * 128 / 16));
+  EXPECT_EQ(mixed[gpu::Pipe::special], Cycles(96.0 * 128 / 16));
+  EXPECT_EQ(mixed[gpu::Pipe::vector] - exact[gpu::Pipe::vector], Cycles(32.0 * 128 * 12 / 256));
+}
+
+TEST(LibraryDesign, TeamsThatTakeTurnsAreBoundByTheirSoftmaxes) {
+  // With a quarter of the exponentials' rate, two teams' turns take 2 x (2048 + 704) cycles and
+  // four latencies, where their products take 2048.
+  const Machine slow = fixed_machine({no_power_limit, "sm.special_rate=4"});
+  for (const Fidelity fidelity : {Fidelity::analytic, Fidelity::cycle}) {
+    const auto cycles = [&](Count tokens) {
+      const Attention op{.tokens = tokens, .heads = 1, .kv_heads = 1, .causal = false};
+      return cost_at(fidelity, op, slow).kernel.main.cycles.value();
+    };
+    EXPECT_NEAR((cycles(8192) - cycles(4096)) / 32, 2 * (2048 + 704 + 2 * 4 + 30), 10);
+  }
+}
+
+TEST(LibraryDesign, LongestBlocksFirstLeaveAShorterTail) {
+  const Attention op{.tokens = 8192, .heads = 8, .kv_heads = 8};
+  EXPECT_LT(microseconds(op, with("prefill.orders_heads=true")),
+            0.9 * microseconds(op, with("prefill.orders_heads=false")));
+}
+
+TEST(LibraryDesign, NarrowLoadsLeaveAPassBoundByLatency) {
+  const auto appending = [](const std::string& width) {
+    const Machine machine = with("prefill.prepare_width=" + width);
+    return gpu::simulate(lowered(long_prompt, machine).launches.front(), machine.device,
+                         machine.device.clock, {})
+        .cycles;
+  };
+  // 2048 threads with 2 B each have 4 KiB in flight, where an SM's share of DRAM needs 9.
+  EXPECT_GT(appending("2B"), 2 * appending("64B"));
+}
+
+TEST(LibraryDesign, AnUntunedExpertKernelTakesItsHeightFromTheTokens) {
+  const Machine machine = with("experts.tile_tokens=[32, 96, 512]");
+  EXPECT_EQ(lowered(layer(32), machine).tiling.m, 16);
+  EXPECT_EQ(lowered(layer(33), machine).tiling.m, 32);
+  EXPECT_EQ(lowered(layer(513), machine).tiling.m, 128);
+}
+
+TEST(LibraryDesign, SortingAndTransposingAreLaunchesOfTheirOwn) {
+  EXPECT_THAT(launch_names(layer(64), with("experts.sorts_in_one_block=true")), Contains("sort"));
+  EXPECT_THAT(launch_names(layer(64), fixed_machine()), Not(Contains("sort")));
+  Attention op{.pass = AttentionPass::decode, .batch = 4, .tokens = 64, .heads = 8, .kv_heads = 2};
+  const Machine transposing = with("decode.transposes_heads=true");
+  EXPECT_THAT(launch_names(op, transposing), Contains("transpose queries"));
+  op.batch = 1;  // whose other order is a view
+  EXPECT_THAT(launch_names(op, transposing), Not(Contains("transpose queries")));
+}
+
+TEST(LibraryDesign, APaddedTileDrawsOnlyForItsRealRows) {
+  const auto energy = [](Count m) {
+    const auto at = [&](const std::string& per_flop) {
+      const Machine machine = fixed_machine({no_power_limit, "power.tensor_energy=" + per_flop});
+      return cost_at(Fidelity::analytic, Gemm{.m = m, .n = 128, .k = 1024}, machine,
+                     {.m = 128, .n = 128, .split = 1})
+          .cost.energy;
+    };
+    return (at("2 pJ/FLOP") - at("1 pJ/FLOP")).value() * 1e12;
+  };
+  EXPECT_NEAR(energy(1), 2 * 128 * 1024, 1);
+  EXPECT_NEAR(energy(128), 128 * 2 * 128 * 1024, 1);
+}
+
+}  // namespace
+}  // namespace rooftile::testing
