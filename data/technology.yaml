@@ -12,8 +12,8 @@ processes:
   n3: {logic: 0.63, sram: 1, wafer: 20000 USD, defects_per_cm2: 0.1}
   n2: {logic: 0.55, sram: 0.85, wafer: 30000 USD, defects_per_cm2: 0.15}
 # Fitted to data/dies.yaml: `rooftile list dies` prints these.
-area: {sm: 0.673, vector: 0.386, tensor: 1.53, sm_memory: 3.91, cache: 1.01, network: 2.03,
-       interface: 0.988, links: 7.46, fixed: 39.2, underlay: 0.393}
+area: {sm: 0.673, vector: 0.385, tensor: 1.53, sm_memory: 3.92, cache: 1.01, network: 1.97,
+       interface: 0.984, links: 7.45, fixed: 39.3, underlay: 0.393}
 price:                           # [est]
   date: 2025-12
   host: 10000 USD

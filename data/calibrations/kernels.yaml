@@ -4,285 +4,286 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8329, uncertainty: 0.0076}
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 14.09 B, uncertainty: 1.9 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 113.2 ns, uncertainty: 16 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.625 TB/s, uncertainty: 40 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4131, uncertainty: 0.0099}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3564, uncertainty: 0.011}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.3112, uncertainty: 0.048}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.422 pJ/FLOP, uncertainty: 0.088 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2747, uncertainty: 0.016}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 20.35 pJ/B, uncertainty: 1.2 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 66.64 cycles, uncertainty: 1.2 cycles}
-  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9865, uncertainty: 0.0095}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 25.27 B, uncertainty: 2.5 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 290.8 ns, uncertainty: 21 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5243, uncertainty: 0.023}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.4123, uncertainty: 0.024}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8634, uncertainty: 0.023}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 15.19 B, uncertainty: 1.1 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 343.1 ns, uncertainty: 9.7 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.809 TB/s, uncertainty: 90 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4507, uncertainty: 0.007}
-  - {device: h100-sxm, path: l2.write_share, value: 0.3391, uncertainty: 0.0087}
-  - {device: h100-sxm, path: power.burst_duration, value: 549 us, uncertainty: 222 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4285, uncertainty: 0.049}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8698, uncertainty: 0.022}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.6413 pJ/FLOP, uncertainty: 0.027 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.2729, uncertainty: 0.014}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 12 pJ/B, uncertainty: 1.2 pJ/B}
-  - {device: h100-sxm, path: sm.translation_interval, value: 9.811 cycles, uncertainty: 16 cycles}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.8222, uncertainty: 0.017}
-  - {device: mi300x, path: hbm.run_overhead, value: 23.66 B, uncertainty: 2.4 B}
-  - {device: mi300x, path: l2.energy, value: 45.87 pJ/B, uncertainty: 3.1 pJ/B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.041 TB/s, uncertainty: 142 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.566 pJ/FLOP, uncertainty: 0.045 pJ/FLOP}
-  - {device: mi355x, path: launch_latency, value: 2.653 us, uncertainty: 78 ns}
-  - {device: mi355x, path: power.tensor_energy, value: 0.5057 pJ/FLOP, uncertainty: 0.049 pJ/FLOP}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 23.7 KiB, uncertainty: 287 B}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1360 cycles, uncertainty: 88 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 178.9 cycles, uncertainty: 11 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 25567 cycles, uncertainty: 3170 cycles}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.7}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 3388 cycles, uncertainty: 167 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 18.12, uncertainty: 0.63}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 578.8 cycles, uncertainty: 21 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 536.8 cycles, uncertainty: 14 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2.811, uncertainty: 0.73}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 42.94 cycles, uncertainty: 26 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.408 us, uncertainty: 62 ns}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.801, uncertainty: 0.32}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 632.4 cycles, uncertainty: 53 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.277, uncertainty: 0.41}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1605 cycles, uncertainty: 58 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 99.96 us, uncertainty: 4.4 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.663 us, uncertainty: 106 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 892.4 ns, uncertainty: 45 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.771, uncertainty: 0.055}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.091 us, uncertainty: 218 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.492, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 415.6 cycles, uncertainty: 75 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 0 cycles, uncertainty: 10 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 429.5 cycles, uncertainty: 79 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.34, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.735, uncertainty: 0.15}
-  - {stack: torch, path: launch.eager, value: 17.85 us, uncertainty: 510 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 3.422 us, uncertainty: 476 ns}
-  - {stack: triton, path: launch.eager, value: 2.827 us, uncertainty: 237 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 4.222 B, uncertainty: 62 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 8.946 B, uncertainty: 1.1 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.12 us, uncertainty: 113 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 4.355 B, uncertainty: 0.089 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.395 us, uncertainty: 191 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.901 B, uncertainty: 0.089 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3090 cycles, uncertainty: 282 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.905 B, uncertainty: 0.59 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.085 us, uncertainty: 295 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 638.3 cycles, uncertainty: 27 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.647 us, uncertainty: 463 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 9.771 B, uncertainty: 7.5 B}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 16.88, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 783.1 cycles, uncertainty: 55 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.157 us, uncertainty: 184 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.96 B, uncertainty: 0.37 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 946.8 cycles, uncertainty: 20 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.666 us, uncertainty: 273 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.242 B, uncertainty: 0.31 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 21.9 B, uncertainty: 1.8 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.86, uncertainty: 0.59}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.502 us, uncertainty: 181 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 0 ns, uncertainty: 383 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6391 cycles, uncertainty: 236 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.778 us, uncertainty: 489 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 4764 cycles, uncertainty: 440 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 1.959 us, uncertainty: 282 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 64 B, uncertainty: 17 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1149 cycles, uncertainty: 21 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 14.08 B, uncertainty: 0.35 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.753, uncertainty: 0.5}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.002, uncertainty: 0.46}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 108.6 ns, uncertainty: 326 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.3, uncertainty: 0.32}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.243, uncertainty: 0.2}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 5.704, uncertainty: 0.41}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 2.359, uncertainty: 0.38}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.83, uncertainty: 1.5}
+  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8795, uncertainty: 0.0081}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 19.24 B, uncertainty: 2 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 119.5 ns, uncertainty: 24 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.768 TB/s, uncertainty: 55 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.01}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.332, uncertainty: 0.011}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.353, uncertainty: 0.05}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.4176 pJ/FLOP, uncertainty: 0.086 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2548, uncertainty: 0.014}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 20.96 pJ/B, uncertainty: 1.2 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 66.66 cycles, uncertainty: 0.81 cycles}
+  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9771, uncertainty: 0.0093}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 27.95 B, uncertainty: 2.4 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 265.6 ns, uncertainty: 9.9 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5131, uncertainty: 0.016}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3664, uncertainty: 0.016}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8474, uncertainty: 0.019}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 14.47 B, uncertainty: 1.1 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 454.9 ns, uncertainty: 14 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 9.051 TB/s, uncertainty: 95 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4481, uncertainty: 0.007}
+  - {device: h100-sxm, path: l2.write_share, value: 0.3163, uncertainty: 0.0082}
+  - {device: h100-sxm, path: power.burst_duration, value: 457.3 us, uncertainty: 182 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4669, uncertainty: 0.031}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8615, uncertainty: 0.023}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.6469 pJ/FLOP, uncertainty: 0.041 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.2567, uncertainty: 0.013}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 12.1 pJ/B, uncertainty: 1.5 pJ/B}
+  - {device: h100-sxm, path: sm.translation_interval, value: 21.88 cycles, uncertainty: 2.6 cycles}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6843, uncertainty: 0.012}
+  - {device: mi300x, path: hbm.run_overhead, value: 13.58 B, uncertainty: 2.5 B}
+  - {device: mi300x, path: l2.energy, value: 58.05 pJ/B, uncertainty: 2.9 pJ/B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.107 TB/s, uncertainty: 147 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.485 pJ/FLOP, uncertainty: 0.045 pJ/FLOP}
+  - {device: mi355x, path: launch_latency, value: 2.754 us, uncertainty: 103 ns}
+  - {device: mi355x, path: power.tensor_energy, value: 0.2 pJ/FLOP, uncertainty: 0.047 pJ/FLOP}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 22.75 KiB, uncertainty: 262 B}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1306 cycles, uncertainty: 87 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 459.7 cycles, uncertainty: 9.5 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 36089 cycles, uncertainty: 2888 cycles}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.6}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 3702 cycles, uncertainty: 183 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 16.38, uncertainty: 0.64}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 595.3 cycles, uncertainty: 21 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 536.1 cycles, uncertainty: 21 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 3.116, uncertainty: 0.73}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 48.73 cycles, uncertainty: 29 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.437 us, uncertainty: 63 ns}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.76, uncertainty: 0.26}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 964.2 cycles, uncertainty: 54 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.655, uncertainty: 0.42}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1757 cycles, uncertainty: 59 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 101 us, uncertainty: 4.4 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.581 us, uncertainty: 106 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 827.6 ns, uncertainty: 45 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.961, uncertainty: 0.057}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 280.5 ns, uncertainty: 235 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.943, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 673.2 cycles, uncertainty: 80 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.721, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 598.7 cycles, uncertainty: 82 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.35, uncertainty: 0.11}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.627, uncertainty: 0.15}
+  - {stack: torch, path: launch.eager, value: 17.86 us, uncertainty: 514 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.618 us, uncertainty: 474 ns}
+  - {stack: triton, path: launch.eager, value: 1.857 us, uncertainty: 220 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.146 B, uncertainty: 0.039 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.641 B, uncertainty: 0.17 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.87 us, uncertainty: 120 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.088 B, uncertainty: 0.062 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.367 us, uncertainty: 186 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.715 B, uncertainty: 0.097 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3692 cycles, uncertainty: 292 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.414 B, uncertainty: 1.1 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.095 us, uncertainty: 296 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 532.8 cycles, uncertainty: 24 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.166 us, uncertainty: 451 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 11.87 B, uncertainty: 0.28 B}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 18, uncertainty: 1.2}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 923.3 cycles, uncertainty: 32 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.526 us, uncertainty: 197 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.236 B, uncertainty: 0.48 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 963.3 cycles, uncertainty: 22 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.634 us, uncertainty: 278 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.631 B, uncertainty: 0.25 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 12.74 B, uncertainty: 0.35 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.81, uncertainty: 0.6}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.518 us, uncertainty: 183 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 361.4 ns, uncertainty: 395 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6037 cycles, uncertainty: 254 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.535 us, uncertainty: 494 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3872 cycles, uncertainty: 393 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.34 us, uncertainty: 268 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.921 B, uncertainty: 0.082 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1358 cycles, uncertainty: 33 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 11.39 B, uncertainty: 0.34 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.84, uncertainty: 0.57}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.932, uncertainty: 0.5}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.74, uncertainty: 0.22}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.45, uncertainty: 0.34}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.405 B, uncertainty: 0.22 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.689, uncertainty: 0.48}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.528, uncertainty: 0.41}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.52, uncertainty: 1}
   - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.803, uncertainty: 0.28}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 12.14, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 50.55 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6026 cycles, uncertainty: 222 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 2.956 us, uncertainty: 166 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.269 us, uncertainty: 834 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7673 cycles, uncertainty: 256 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.705 us, uncertainty: 508 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4285 cycles, uncertainty: 333 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.352 us, uncertainty: 235 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 5.901 B, uncertainty: 0.15 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 188.4 ns, uncertainty: 245 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 15.93, uncertainty: 0.51}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2588 cycles, uncertainty: 138 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.183 us, uncertainty: 262 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 15.05 us, uncertainty: 1.4 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.99 us, uncertainty: 243 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.359, uncertainty: 0.24}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.21 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 3.999 us, uncertainty: 143 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.239 ns, uncertainty: 0.23 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.394 B, uncertainty: 0.04 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.819 us, uncertainty: 289 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.733 us, uncertainty: 756 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 26.69 us, uncertainty: 2.2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3844 cycles, uncertainty: 1432 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 363.9 ns, uncertainty: 1.3 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.322 us, uncertainty: 150 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.567 B, uncertainty: 0.33 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 369.8 cycles, uncertainty: 139 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2452 cycles, uncertainty: 162 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.173 B, uncertainty: 0.21 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.3, uncertainty: 0.57}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.75 us, uncertainty: 767 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.491, uncertainty: 0.13}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.671 us, uncertainty: 120 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 167.7 cycles, uncertainty: 119 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.162 us, uncertainty: 286 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2238 cycles, uncertainty: 209 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.85, uncertainty: 0.41}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.743, uncertainty: 0.24}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.67, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.68 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 5560 cycles, uncertainty: 216 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.235 us, uncertainty: 164 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.625 us, uncertainty: 782 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7599 cycles, uncertainty: 257 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.09 us, uncertainty: 509 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 3851 cycles, uncertainty: 358 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.505 us, uncertainty: 242 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.958 B, uncertainty: 0.082 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 655.8 ns, uncertainty: 253 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 19.34, uncertainty: 0.56}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2610 cycles, uncertainty: 140 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.75 us, uncertainty: 274 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 16.61 us, uncertainty: 1.6 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.551 us, uncertainty: 252 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 5.812, uncertainty: 0.25}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2.131 B, uncertainty: 0.81 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.541 us, uncertainty: 148 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 28.43 B, uncertainty: 18 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.131 ns, uncertainty: 0.23 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.358 B, uncertainty: 0.041 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.623 us, uncertainty: 287 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.179 us, uncertainty: 763 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 24.9 us, uncertainty: 2.1 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3167 cycles, uncertainty: 1398 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 701.8 ns, uncertainty: 1.3 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.351 us, uncertainty: 156 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.989 B, uncertainty: 0.3 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1197 cycles, uncertainty: 145 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2511 cycles, uncertainty: 165 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.434 B, uncertainty: 0.2 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.55}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.72 us, uncertainty: 780 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.772, uncertainty: 0.14}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.82 us, uncertainty: 122 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1215 cycles, uncertainty: 128 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.457 us, uncertainty: 297 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2086 cycles, uncertainty: 215 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.22, uncertainty: 0.4}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 4619 cycles, uncertainty: 259 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.73}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 2, uncertainty: 7.7}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 4.62 us, uncertainty: 539 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.402, uncertainty: 0.29}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 16.34 us, uncertainty: 1 us}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2885 cycles, uncertainty: 126 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.83 us, uncertainty: 170 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 4988 cycles, uncertainty: 213 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 15.58 us, uncertainty: 721 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9171 cycles, uncertainty: 190 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.46, uncertainty: 0.81}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 773.5 cycles, uncertainty: 102 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.71, uncertainty: 0.14}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.519 us, uncertainty: 484 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.74}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.61}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 9.982 us, uncertainty: 497 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.931, uncertainty: 0.29}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 17.76 us, uncertainty: 1.1 us}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2271 cycles, uncertainty: 120 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.184 us, uncertainty: 169 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 21.3 us, uncertainty: 655 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9217 cycles, uncertainty: 193 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.53, uncertainty: 0.82}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 283.9 cycles, uncertainty: 192 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 7.045, uncertainty: 0.11}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.308 us, uncertainty: 499 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9665, high: 1.048, smallest: 2.68, largest: 886}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9028, high: 1.094, smallest: 2.6, largest: 118}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8746, high: 1.093, smallest: 7.55, largest: 62500}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9318, high: 1.158, smallest: 7.07, largest: 38.5}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7959, high: 1.082, smallest: 5.43, largest: 1400}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8464, high: 1.183, smallest: 2.37, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8583, high: 1.18, smallest: 2.79, largest: 4750}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6318, high: 1.499, smallest: 20.7, largest: 618}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8921, high: 1.169, smallest: 11.4, largest: 3430000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8217, high: 1.23, smallest: 11.3, largest: 2380000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8203, high: 1.153, smallest: 14.3, largest: 140000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8992, high: 1.105, smallest: 3.87, largest: 16800}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.853, high: 1.138, smallest: 11.9, largest: 25200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8355, high: 1.249, smallest: 10.8, largest: 41200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8596, high: 1.255, smallest: 10.3, largest: 53100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7739, high: 1.206, smallest: 60.2, largest: 260000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8536, high: 1.145, smallest: 11.3, largest: 3270}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8916, high: 1.325, smallest: 11.8, largest: 226000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8836, high: 1.131, smallest: 3.64, largest: 29800}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6119, high: 1.323, smallest: 60.3, largest: 497000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8179, high: 1.13, smallest: 10.7, largest: 1560}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9217, high: 1.17, smallest: 16, largest: 37200}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8546, high: 1.193, smallest: 15.9, largest: 15800}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8659, high: 1.164, smallest: 2.52, largest: 137000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9291, high: 1.155, smallest: 14.9, largest: 15300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9469, high: 1.252, smallest: 5.09, largest: 11900}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9443, high: 1.193, smallest: 6.85, largest: 6320}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.7994, high: 1.192, smallest: 9.9, largest: 4910}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8962, high: 1.283, smallest: 16.2, largest: 14400}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8081, high: 1.369, smallest: 29.6, largest: 9760}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8813, high: 1.486, smallest: 28.7, largest: 5880}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8701, high: 1.262, smallest: 30.5, largest: 7520}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8892, high: 1.217, smallest: 56, largest: 12200}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8613, high: 1.493, smallest: 32.9, largest: 4710}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9277, high: 1.196, smallest: 9.46, largest: 615}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8294, high: 1.131, smallest: 10.6, largest: 23500}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8221, high: 1.272, smallest: 10.6, largest: 17300}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8447, high: 1.181, smallest: 2.18, largest: 15100}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8443, high: 1.222, smallest: 6.18, largest: 6590}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8989, high: 1.26, smallest: 7.12, largest: 11900}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8177, high: 1.47, smallest: 19.4, largest: 26400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8082, high: 1.344, smallest: 20.1, largest: 14900}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7653, high: 1.32, smallest: 36.5, largest: 20500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.877, high: 1.303, smallest: 23, largest: 6540}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7396, high: 1.683, smallest: 19.5, largest: 7180}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.9062, high: 1.735, smallest: 47.7, largest: 47900}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8922, high: 1.186, smallest: 90.6, largest: 234000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8464, high: 1.236, smallest: 5.76, largest: 291000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9323, high: 1.131, smallest: 2.89, largest: 61.7}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8931, high: 1.059, smallest: 3.22, largest: 69.1}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8577, high: 1.168, smallest: 6.23, largest: 3260}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8558, high: 1.103, smallest: 5.37, largest: 22.2}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7459, high: 1.118, smallest: 3.63, largest: 108}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8175, high: 1.15, smallest: 2.24, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8123, high: 1.054, smallest: 3.3, largest: 330}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8962, high: 1.229, smallest: 24.9, largest: 252000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7291, high: 1.262, smallest: 7.67, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9046, high: 1.125, smallest: 16.9, largest: 63300}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9216, high: 1.582, smallest: 16.6, largest: 54000}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9163, high: 1.095, smallest: 2.81, largest: 57000}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9471, high: 1.103, smallest: 12.4, largest: 24100}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8832, high: 1.202, smallest: 5.23, largest: 23900}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8897, high: 1.147, smallest: 12.9, largest: 6410}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.8951, high: 1.133, smallest: 16.9, largest: 77800}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8527, high: 1.506, smallest: 27, largest: 21600}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9036, high: 1.272, smallest: 26.7, largest: 9900}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8512, high: 1.256, smallest: 23.7, largest: 33100}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8253, high: 1.387, smallest: 89, largest: 9640}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8393, high: 1.373, smallest: 13.5, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8906, high: 1.209, smallest: 13.9, largest: 42100}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.879, high: 1.493, smallest: 14.1, largest: 36300}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8866, high: 1.114, smallest: 2.74, largest: 23800}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8548, high: 1.364, smallest: 5.24, largest: 24600}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8507, high: 1.409, smallest: 38.3, largest: 34200}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8486, high: 1.242, smallest: 52.4, largest: 71300}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8315, high: 1.207, smallest: 28.4, largest: 21400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8603, high: 1.492, smallest: 46.3, largest: 7100}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8654, high: 1.586, smallest: 52.4, largest: 50400}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7929, high: 1.436, smallest: 7.72, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9168, high: 1.111, smallest: 17.6, largest: 42400}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9128, high: 1.625, smallest: 16.6, largest: 49900}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8962, high: 1.117, smallest: 2.78, largest: 46800}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.94, high: 1.099, smallest: 12.4, largest: 19700}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8537, high: 1.232, smallest: 5.27, largest: 15400}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8609, high: 1.147, smallest: 12.9, largest: 4550}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.754, high: 1.044, smallest: 16.9, largest: 39000}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8593, high: 2.61, smallest: 29, largest: 27100}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8956, high: 1.278, smallest: 26.6, largest: 11400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7331, high: 1.238, smallest: 24.2, largest: 32600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8019, high: 1.521, smallest: 89, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8193, high: 1.243, smallest: 13.6, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8323, high: 1.156, smallest: 13.9, largest: 40100}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8638, high: 1.484, smallest: 14.7, largest: 30300}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8939, high: 1.115, smallest: 2.78, largest: 43700}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8145, high: 1.266, smallest: 5.27, largest: 22200}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8709, high: 1.352, smallest: 38.4, largest: 26100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7506, high: 1.217, smallest: 51.5, largest: 71100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7825, high: 1.192, smallest: 28.4, largest: 19200}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8158, high: 1.659, smallest: 46.3, largest: 6150}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8431, high: 1.677, smallest: 51.8, largest: 49900}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8493, high: 1.796, smallest: 30, largest: 623000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9594, high: 1.111, smallest: 59.4, largest: 24300}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8901, high: 1.153, smallest: 7.11, largest: 10800}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9146, high: 1.231, smallest: 31.9, largest: 8230}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.8315, high: 6.865, smallest: 4.93, largest: 1300}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8973, high: 1.125, smallest: 7.9, largest: 3160}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7427, high: 1.297, smallest: 5.37, largest: 1020}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6022, high: 0.8962, smallest: 111, largest: 22500}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9525, high: 1.467, smallest: 4.97, largest: 450}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.583, high: 1.258, smallest: 1630, largest: 1630}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9524, high: 1.101, smallest: 37.7, largest: 9860}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7876, high: 1.521, smallest: 5.25, largest: 9590}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.8213, high: 2.643, smallest: 3.69, largest: 528}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8315, high: 1.21, smallest: 5.29, largest: 354}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8647, high: 1.167, smallest: 4.5, largest: 3320}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.922, high: 1.188, smallest: 62.1, largest: 12700}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6976, high: 1.127, smallest: 40.8, largest: 3970}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8151, high: 1.569, smallest: 4.37, largest: 343}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7238, high: 1.149, smallest: 8.95, largest: 9260}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.8972, high: 1.077, smallest: 150, largest: 1420}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9015, high: 1.172, smallest: 127, largest: 805}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9724, high: 1.052, smallest: 2.54, largest: 885}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9287, high: 1.077, smallest: 2.11, largest: 120}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8431, high: 1.081, smallest: 7.28, largest: 63100}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8681, high: 1.194, smallest: 7.22, largest: 35.7}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8369, high: 1.168, smallest: 5.62, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.862, high: 1.192, smallest: 2.2, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8858, high: 1.147, smallest: 2.78, largest: 4980}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6337, high: 1.589, smallest: 20.7, largest: 339}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8648, high: 1.25, smallest: 12.2, largest: 3430000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8858, high: 1.247, smallest: 12.3, largest: 2480000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8264, high: 1.171, smallest: 14.8, largest: 142000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8831, high: 1.095, smallest: 4.04, largest: 17300}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8392, high: 1.138, smallest: 11.9, largest: 25200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8231, high: 1.25, smallest: 11.2, largest: 42000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8547, high: 1.256, smallest: 10.4, largest: 54500}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7909, high: 1.345, smallest: 59.5, largest: 190000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8346, high: 1.153, smallest: 11.4, largest: 2430}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8876, high: 1.328, smallest: 12.3, largest: 227000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8753, high: 1.106, smallest: 3.95, largest: 30100}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6394, high: 1.34, smallest: 61.8, largest: 503000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8593, high: 1.11, smallest: 10.8, largest: 1860}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8901, high: 1.156, smallest: 16.7, largest: 37200}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8253, high: 1.171, smallest: 16.7, largest: 16000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8937, high: 1.194, smallest: 2.47, largest: 137000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9206, high: 1.158, smallest: 15.1, largest: 15500}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9485, high: 1.235, smallest: 5.31, largest: 12300}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9314, high: 1.24, smallest: 7.18, largest: 6410}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.802, high: 1.194, smallest: 9.97, largest: 5220}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8995, high: 1.254, smallest: 17, largest: 14900}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8125, high: 1.376, smallest: 29.7, largest: 9700}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8993, high: 1.501, smallest: 28.6, largest: 4890}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8624, high: 1.265, smallest: 30.6, largest: 7370}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8859, high: 1.218, smallest: 56.6, largest: 12200}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8363, high: 1.453, smallest: 33.4, largest: 4850}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9064, high: 1.172, smallest: 9.69, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8615, high: 1.134, smallest: 11.1, largest: 24200}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8849, high: 1.359, smallest: 11.1, largest: 18100}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8612, high: 1.169, smallest: 2.29, largest: 15000}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8435, high: 1.242, smallest: 6.35, largest: 6550}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8799, high: 1.211, smallest: 7.25, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8456, high: 1.499, smallest: 20, largest: 24700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8503, high: 1.454, smallest: 20.4, largest: 12700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7886, high: 1.293, smallest: 36.9, largest: 20800}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.9159, high: 1.479, smallest: 21.6, largest: 6700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7191, high: 1.592, smallest: 20.1, largest: 7840}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8284, high: 1.681, smallest: 57.1, largest: 48800}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8797, high: 1.195, smallest: 85.3, largest: 224000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8485, high: 1.235, smallest: 5.62, largest: 244000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9182, high: 1.107, smallest: 2.84, largest: 64.8}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9288, high: 1.076, smallest: 2.84, largest: 70.4}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8419, high: 1.148, smallest: 6.15, largest: 3290}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8522, high: 1.101, smallest: 5.25, largest: 20.5}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8267, high: 1.131, smallest: 3.83, largest: 104}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8157, high: 1.119, smallest: 2.13, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8131, high: 1.048, smallest: 3.09, largest: 343}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8895, high: 1.218, smallest: 24.7, largest: 254000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7012, high: 1.238, smallest: 7.95, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8853, high: 1.15, smallest: 17.7, largest: 65600}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.929, high: 1.559, smallest: 17.3, largest: 53300}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9276, high: 1.113, smallest: 2.84, largest: 57200}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.946, high: 1.093, smallest: 12.6, largest: 24300}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8611, high: 1.271, smallest: 5.52, largest: 24400}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8783, high: 1.165, smallest: 13, largest: 6440}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9156, high: 1.176, smallest: 18, largest: 79300}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8594, high: 1.562, smallest: 26.9, largest: 21300}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9055, high: 1.301, smallest: 26.6, largest: 9330}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8558, high: 1.244, smallest: 24, largest: 34200}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8337, high: 1.411, smallest: 88.1, largest: 9710}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8375, high: 1.299, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8685, high: 1.229, smallest: 14.4, largest: 42200}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8708, high: 1.51, smallest: 14.6, largest: 36500}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9017, high: 1.114, smallest: 2.79, largest: 23900}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8392, high: 1.384, smallest: 5.36, largest: 24400}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8455, high: 1.437, smallest: 39.6, largest: 34400}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7475, high: 1.147, smallest: 58.7, largest: 68300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8437, high: 1.224, smallest: 28.9, largest: 21000}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8511, high: 1.459, smallest: 48.4, largest: 6950}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7657, high: 1.533, smallest: 61.5, largest: 59700}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7793, high: 1.304, smallest: 8.03, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.909, high: 1.148, smallest: 18.4, largest: 43900}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9317, high: 1.658, smallest: 17.3, largest: 49200}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8965, high: 1.11, smallest: 2.84, largest: 46900}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9415, high: 1.089, smallest: 12.6, largest: 19800}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8344, high: 1.26, smallest: 5.53, largest: 15400}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8812, high: 1.135, smallest: 13, largest: 4640}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8899, high: 1.147, smallest: 18, largest: 39700}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8644, high: 2.46, smallest: 28.9, largest: 27000}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.912, high: 1.307, smallest: 26.5, largest: 11400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7359, high: 1.245, smallest: 24.5, largest: 33700}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8108, high: 1.528, smallest: 88.1, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8367, high: 1.278, smallest: 13.7, largest: 1050}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8295, high: 1.173, smallest: 14.5, largest: 39700}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8677, high: 1.487, smallest: 15.2, largest: 30200}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.91, high: 1.104, smallest: 2.81, largest: 43800}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.813, high: 1.263, smallest: 5.37, largest: 22200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8868, high: 1.364, smallest: 39.7, largest: 26100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.679, high: 1.114, smallest: 57.8, largest: 66000}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8178, high: 1.22, smallest: 28.9, largest: 19400}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7883, high: 1.604, smallest: 48.4, largest: 6160}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7263, high: 1.551, smallest: 61.3, largest: 59500}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8614, high: 1.815, smallest: 30.1, largest: 592000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9978, high: 1.139, smallest: 61.4, largest: 23300}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8931, high: 1.15, smallest: 6.95, largest: 10800}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9365, high: 1.277, smallest: 30.3, largest: 8350}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9436, high: 6.729, smallest: 5.07, largest: 1070}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.885, high: 1.124, smallest: 7.95, largest: 3200}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7386, high: 1.261, smallest: 5.77, largest: 1030}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6184, high: 0.9388, smallest: 107, largest: 22000}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.8925, high: 1.26, smallest: 5.39, largest: 458}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5799, high: 1.242, smallest: 1640, largest: 1640}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.8198, high: 1.141, smallest: 41.7, largest: 9170}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7412, high: 1.463, smallest: 5.35, largest: 9980}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.687, high: 2.628, smallest: 4.27, largest: 528}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8341, high: 1.209, smallest: 5.93, largest: 348}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8756, high: 1.202, smallest: 4.48, largest: 3130}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9685, high: 1.183, smallest: 58.4, largest: 12600}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6777, high: 1.087, smallest: 40, largest: 4010}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8086, high: 1.489, smallest: 4.44, largest: 360}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7364, high: 1.154, smallest: 9.04, largest: 9260}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.8964, high: 1.064, smallest: 151, largest: 1420}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9006, high: 1.179, smallest: 128, largest: 799}

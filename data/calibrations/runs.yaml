@@ -4,232 +4,234 @@
 version: 1
 data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/inferencemax.csv, rows/megatron-bridge.csv, rows/mlenergy.csv, rows/simumax.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, training/dgxc.csv, training/llama3-paper.csv, training/llm-foundry.csv, training/megatron-bridge.csv, training/megatron-recompute.csv, training/megatron-sc21.csv, training/nanotron.csv, training/primus.csv, training/simumax.csv, training/torchao.csv, training/torchtitan.csv, training/vtrain.csv]
 values:
-  - {device: a100-sxm-80gb, path: power.hot_leakage, value: 0 W, uncertainty: 12 W}
-  - {device: b200-sxm, path: power.hot_leakage, value: 137.5 W, uncertainty: 23 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.9809 pJ/FLOP, uncertainty: 0.0079 pJ/FLOP}
-  - {device: h100-sxm, path: power.hot_leakage, value: 81.01 W, uncertainty: 11 W}
-  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2517, uncertainty: 0.028}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 3433 cycles, uncertainty: 990 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1155 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 30.93, uncertainty: 4.5}
-  - {stack: llm-foundry, path: training.step_overhead, value: 34.1 ms, uncertainty: 25 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.581 ms, uncertainty: 117 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 157 cycles}
-  - {stack: megatron, path: training.step_overhead, value: 17.59 ms, uncertainty: 2.9 ms}
-  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6577, uncertainty: 0.076}
-  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2319, uncertainty: 0.02}
-  - {stack: nanotron, path: launch.eager, value: 60.23 us, uncertainty: 8.1 us}
-  - {stack: nanotron, path: training.layer_passes, value: 29.58, uncertainty: 9.8}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.988 ms, uncertainty: 1.3 ms}
-  - {stack: nemo, path: kernels.layers.expert_overhead, value: 966.1 us, uncertainty: 67 us}
-  - {stack: nemo, path: kernels.when.wgmma.prefill.backward_latency, value: 7918 cycles, uncertainty: 324 cycles}
-  - {stack: nemo, path: launch.eager, value: 167.1 us, uncertainty: 1.8 us}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 22.93 us, uncertainty: 47 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 0.6353, uncertainty: 1.5}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 45.93 us, uncertainty: 19 us}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 12 us}
-  - {stack: sglang, path: kernels.when.wgmma.layers.expert_operators, value: 0, uncertainty: 3.4}
-  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 27 us}
-  - {stack: sglang, path: launch.eager, value: 131.7 us, uncertainty: 5.7 us}
-  - {stack: sglang, path: serving.sequence_overhead, value: 14.33 us, uncertainty: 8.1 us}
-  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 380 us}
-  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2052, uncertainty: 0.13}
-  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 83 ms}
-  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0, uncertainty: 0.99}
-  - {stack: trtllm, path: kernels.layers.expert_overhead, value: 0 ns, uncertainty: 4.6 us}
-  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 22.76 us, uncertainty: 6.5 us}
-  - {stack: trtllm, path: kernels.layers.overhead, value: 0 ns, uncertainty: 4.6 us}
-  - {stack: trtllm, path: launch.eager, value: 150 us, uncertainty: 9.4 us}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 19.67 us, uncertainty: 4.1 us}
+  - {device: a100-sxm-80gb, path: power.hot_leakage, value: 0 W, uncertainty: 11 W}
+  - {device: b200-sxm, path: power.hot_leakage, value: 140.1 W, uncertainty: 23 W}
+  - {device: b200-sxm, path: power.tensor_energy, value: 0.9756 pJ/FLOP, uncertainty: 0.012 pJ/FLOP}
+  - {device: h100-sxm, path: power.hot_leakage, value: 83.16 W, uncertainty: 10 W}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2513, uncertainty: 0.031}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 3587 cycles, uncertainty: 1025 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1208 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 28.6, uncertainty: 4.7}
+  - {stack: llm-foundry, path: training.step_overhead, value: 32.73 ms, uncertainty: 26 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.612 ms, uncertainty: 168 us}
+  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 228 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 16.38 ms, uncertainty: 4.1 ms}
+  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6591, uncertainty: 0.08}
+  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2326, uncertainty: 0.021}
+  - {stack: nanotron, path: launch.eager, value: 60.1 us, uncertainty: 8.3 us}
+  - {stack: nanotron, path: training.layer_passes, value: 26.92, uncertainty: 10}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.869 ms, uncertainty: 1.4 ms}
+  - {stack: nemo, path: kernels.layers.expert_overhead, value: 897.7 us, uncertainty: 95 us}
+  - {stack: nemo, path: kernels.when.wgmma.prefill.backward_latency, value: 5499 cycles, uncertainty: 469 cycles}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 371.3 us, uncertainty: 73 us}
+  - {stack: nemo, path: training.step_overhead, value: 109.7 ms, uncertainty: 18 ms}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 30.96, uncertainty: 8.9}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 87.18 us, uncertainty: 416 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.latent_overhead, value: 12.01 us, uncertainty: 200 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.operators, value: 4.227, uncertainty: 4.7}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 76.14, uncertainty: 15}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 14 us}
+  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 23 us}
+  - {stack: sglang, path: launch.eager, value: 59.67 us, uncertainty: 8.6 us}
+  - {stack: sglang, path: serving.sequence_overhead, value: 0 ns, uncertainty: 11 us}
+  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 556 us}
+  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2182, uncertainty: 0.15}
+  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 88 ms}
+  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0, uncertainty: 0.93}
+  - {stack: trtllm, path: kernels.layers.expert_overhead, value: 0 ns, uncertainty: 4.7 us}
+  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 23.31 us, uncertainty: 6.6 us}
+  - {stack: trtllm, path: kernels.layers.overhead, value: 0 ns, uncertainty: 4.7 us}
+  - {stack: trtllm, path: launch.eager, value: 151 us, uncertainty: 9.4 us}
+  - {stack: trtllm, path: serving.sequence_overhead, value: 18.82 us, uncertainty: 4.1 us}
   - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 213 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 1.828, uncertainty: 6.7}
-  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 4.816 us, uncertainty: 2 us}
-  - {stack: trtllm@0.11, path: serving.step_overhead, value: 2.694 ms, uncertainty: 926 us}
-  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 3000 cycles, uncertainty: 1557 cycles}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 728 cycles, uncertainty: 203 cycles}
-  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 30, uncertainty: 14}
-  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 7.389 us, uncertainty: 2.6 us}
-  - {stack: trtllm@0.9, path: serving.step_overhead, value: 786.8 us, uncertainty: 123 us}
-  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 876.5 cycles, uncertainty: 57 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 759 cycles, uncertainty: 301 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 15.19, uncertainty: 1.6}
-  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 137, uncertainty: 40}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.27}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 0 ns, uncertainty: 2.5 us}
-  - {stack: vllm, path: kernels.when.mfma.decode.block_latency, value: 30553 cycles, uncertainty: 32604 cycles}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 5.961, uncertainty: 5.1}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 0 ns, uncertainty: 6.6 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 38.12, uncertainty: 16}
-  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 2.062 us, uncertainty: 15 us}
-  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 599 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 4.3}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 2.334 us, uncertainty: 6.5 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 123.2 us, uncertainty: 20 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 23.26, uncertainty: 11}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 2.527 us, uncertainty: 2.6 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 0.751, uncertainty: 6.3}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 5.413 us, uncertainty: 6.6 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.operators, value: 7.44, uncertainty: 9.2}
-  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 11.86 us, uncertainty: 3.7 us}
-  - {stack: vllm, path: launch.eager, value: 25.6 us, uncertainty: 8.4 us}
-  - {stack: vllm, path: serving.sampling_passes, value: 2.176, uncertainty: 1.7}
-  - {stack: vllm, path: serving.sequence_overhead, value: 15.24 us, uncertainty: 3.2 us}
-  - {stack: vllm, path: serving.step_overhead, value: 135.3 us, uncertainty: 218 us}
-  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 6.352 us, uncertainty: 4.7 us}
-  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 68.49 us, uncertainty: 8 us}
-  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.107 ms, uncertainty: 200 us}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 9.671, uncertainty: 3.2}
+  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 4.338 us, uncertainty: 2 us}
+  - {stack: trtllm@0.11, path: serving.step_overhead, value: 3.038 ms, uncertainty: 981 us}
+  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 3000 cycles, uncertainty: 1550 cycles}
+  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 777.6 cycles, uncertainty: 207 cycles}
+  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 30, uncertainty: 15}
+  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 6.329 us, uncertainty: 2.6 us}
+  - {stack: trtllm@0.9, path: serving.step_overhead, value: 765.4 us, uncertainty: 124 us}
+  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 976.9 cycles, uncertainty: 75 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 636.3 cycles, uncertainty: 314 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 16, uncertainty: 1.7}
+  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 113.4, uncertainty: 36}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.26}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 0 ns, uncertainty: 2.3 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 3.122, uncertainty: 4.7}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 17.8 us, uncertainty: 8.1 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 27.65, uncertainty: 13}
+  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 17.31 us, uncertainty: 4.8 us}
+  - {stack: vllm, path: kernels.when.mfma.prefill.prepare_width, value: 2 B, uncertainty: 62 B}
+  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 813 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 3.6}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 6.5 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 121.7 us, uncertainty: 20 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 17.47, uncertainty: 9.8}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 8.86 us, uncertainty: 3.4 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 1.111, uncertainty: 4.5}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 3.53 us, uncertainty: 6.7 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.operators, value: 3.745, uncertainty: 6.9}
+  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 14.85 us, uncertainty: 3.9 us}
+  - {stack: vllm, path: launch.eager, value: 33.02 us, uncertainty: 11 us}
+  - {stack: vllm, path: serving.sampling_passes, value: 30, uncertainty: 7.7}
+  - {stack: vllm, path: serving.sequence_overhead, value: 146.5 ns, uncertainty: 3.9 us}
+  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 238 us}
+  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 7.657 us, uncertainty: 4.9 us}
+  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 65.29 us, uncertainty: 8.1 us}
+  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.024 ms, uncertainty: 199 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.8948, high: 1.206, smallest: 0.454, largest: 81.9, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.6784, high: 0.9688, smallest: 310, largest: 335, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.948, high: 1.085, smallest: 1600, largest: 30900, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9227, high: 1.055, smallest: 71.6, largest: 4650, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7345, high: 1.205, smallest: 309, largest: 310, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9411, high: 1.108, smallest: 1330, largest: 64500, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.9117, high: 1.057, smallest: 67.4, largest: 2750, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9029, high: 1.193, smallest: 0.882, largest: 154, most_gpus: 8, most_tokens: 32768}
-  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9022, high: 1.145, smallest: 3.95, largest: 72.8, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.8413, high: 1.128, smallest: 3.56, largest: 25.1, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.8239, high: 1.136, smallest: 1.11, largest: 39.4, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.6908, high: 1.165, smallest: 15.3, largest: 25.2, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.6217, high: 1.06, smallest: 313, largest: 6580, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8613, high: 1.137, smallest: 8230, largest: 67200, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.8759, high: 1.166, smallest: 294, largest: 6020, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.6071, high: 2.003, smallest: 11.9, largest: 243, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.891, high: 1.206, smallest: 0.458, largest: 81.7, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7389, high: 0.9725, smallest: 296, largest: 323, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.923, high: 1.107, smallest: 1640, largest: 31600, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9045, high: 1.083, smallest: 67.5, largest: 5090, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7999, high: 1.229, smallest: 281, largest: 302, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9274, high: 1.146, smallest: 1300, largest: 63300, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8746, high: 1.072, smallest: 63.9, largest: 2910, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.8971, high: 1.209, smallest: 0.88, largest: 157, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.8931, high: 1.141, smallest: 3.95, largest: 73.2, most_gpus: 512, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.8366, high: 1.124, smallest: 3.56, largest: 25.3, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.8211, high: 1.133, smallest: 1.12, largest: 39.2, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.7199, high: 1.169, smallest: 14.4, largest: 25.1, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.6178, high: 1.058, smallest: 311, largest: 6550, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8634, high: 1.14, smallest: 8180, largest: 67100, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.8728, high: 1.164, smallest: 294, largest: 5900, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.5991, high: 1.985, smallest: 12.2, largest: 243, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1.001, high: 1.011, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9593, high: 1.029, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8612, high: 1.043, smallest: 6.85, largest: 9.75, most_gpus: 128, most_tokens: 8192}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6449, high: 1.056, smallest: 11900, largest: 44300, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9535, high: 1.572, smallest: 299, largest: 1510, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6214, high: 0.9951, smallest: 12.5, largest: 46.5, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9883, high: 4.772, smallest: 354, largest: 1380, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9418, high: 1.257, smallest: 91500, largest: 188000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6784, high: 1.123, smallest: 3720, largest: 13100, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7799, high: 1.075, smallest: 319, largest: 2450, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8819, high: 1.462, smallest: 910, largest: 5610, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9278, high: 1.285, smallest: 12.4, largest: 25.4, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6779, high: 1.141, smallest: 3.96, largest: 14.1, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.7575, high: 3.251, smallest: 190, largest: 262, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.4118, high: 1.059, smallest: 64.2, largest: 115, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.7203, high: 0.9595, smallest: 653, largest: 850, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9117, high: 1.219, smallest: 521, largest: 630, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.8867, high: 1.203, smallest: 540, largest: 622, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9475, high: 1.039, smallest: 6360, largest: 121000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.722, high: 1.043, smallest: 3210, largest: 7290, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9846, high: 1.215, smallest: 6350, largest: 95900, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6695, high: 0.9551, smallest: 484, largest: 1680, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9717, high: 1.05, smallest: 371, largest: 5200, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8223, high: 1.235, smallest: 379, largest: 1170, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.89, high: 1.256, smallest: 1140, largest: 7910, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.814, high: 1.018, smallest: 471, largest: 5030, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.069, high: 1.539, smallest: 12.6, largest: 26.4, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9445, high: 1.039, smallest: 6.8, largest: 16.4, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8253, high: 1.274, smallest: 20.6, largest: 26.2, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7937, high: 1.143, smallest: 3.43, largest: 7.81, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9795, high: 1.233, smallest: 6.79, largest: 13, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7855, high: 1.472, smallest: 96.6, largest: 270, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.4273, high: 1.471, smallest: 50.5, largest: 84.2, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.5717, high: 1.421, smallest: 96.7, largest: 207, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 1.007, high: 1.177, smallest: 1.98, largest: 29.7, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9545, high: 1.044, smallest: 1.51, largest: 59.5, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9891, high: 1.18, smallest: 0.564, largest: 56.2, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9127, high: 1.387, smallest: 1.72, largest: 76, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 0.9128, high: 1.51, smallest: 5.75, largest: 10.6, most_gpus: 16384, most_tokens: 8192}
+  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9583, high: 1.028, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8168, high: 1.044, smallest: 7.14, largest: 9.8, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6397, high: 1.049, smallest: 12000, largest: 43800, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9586, high: 1.586, smallest: 298, largest: 1500, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6167, high: 0.9912, smallest: 12.6, largest: 45.9, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9361, high: 4.534, smallest: 373, largest: 1460, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9408, high: 1.249, smallest: 92000, largest: 188000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6767, high: 1.119, smallest: 3720, largest: 13300, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7838, high: 1.078, smallest: 317, largest: 2440, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8847, high: 1.467, smallest: 908, largest: 5580, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9256, high: 1.278, smallest: 12.4, largest: 25.4, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6759, high: 1.138, smallest: 3.96, largest: 14.3, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.7501, high: 3.237, smallest: 191, largest: 264, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.4074, high: 1.064, smallest: 64.6, largest: 116, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.7656, high: 1.015, smallest: 606, largest: 803, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9603, high: 1.263, smallest: 497, largest: 606, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.8971, high: 1.191, smallest: 535, largest: 629, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9114, high: 1.013, smallest: 6610, largest: 116000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7462, high: 1.035, smallest: 3230, largest: 6990, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9616, high: 1.19, smallest: 6700, largest: 94400, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.667, high: 0.9479, smallest: 485, largest: 1710, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9903, high: 1.069, smallest: 360, largest: 5300, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.818, high: 1.236, smallest: 378, largest: 1180, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8956, high: 1.23, smallest: 1130, largest: 8240, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.833, high: 1.041, smallest: 453, largest: 5020, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.077, high: 1.545, smallest: 12.7, largest: 25.9, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9087, high: 1.01, smallest: 7.07, largest: 15.7, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.825, high: 1.281, smallest: 20.6, largest: 26.1, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.811, high: 1.136, smallest: 3.45, largest: 7.49, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9577, high: 1.207, smallest: 7.16, largest: 12.8, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7503, high: 1.528, smallest: 102, largest: 275, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.416, high: 1.506, smallest: 52.5, largest: 79.7, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.5473, high: 1.382, smallest: 102, largest: 210, most_gpus: 4, most_tokens: 8295}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9623, high: 1.097, smallest: 2.15, largest: 30.8, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9312, high: 1.094, smallest: 1.47, largest: 60.7, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9875, high: 1.176, smallest: 0.564, largest: 56.5, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9046, high: 1.385, smallest: 1.74, largest: 76.1, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 0.9095, high: 1.507, smallest: 5.77, largest: 10.6, most_gpus: 16384, most_tokens: 8192}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8391, high: 2.046, smallest: 0.355, largest: 22.8, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9969, high: 1.031, smallest: 2.65, largest: 14.7, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9649, high: 1.051, smallest: 2.98, largest: 76.9, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9532, high: 1.075, smallest: 7.53, largest: 52.7, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.7932, high: 1.259, smallest: 2.61, largest: 64.7, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.122, high: 1.438, smallest: 5.12, largest: 162, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8678, high: 1.3, smallest: 11.8, largest: 50.6, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.6936, high: 1.041, smallest: 778, largest: 11100, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7326, high: 1.103, smallest: 1240, largest: 27100, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.944, high: 1.119, smallest: 956, largest: 13900, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8171, high: 1.354, smallest: 5230, largest: 98100, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.8935, high: 1.059, smallest: 53.3, largest: 8430, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.7388, high: 1.224, smallest: 2050, largest: 21900, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.6911, high: 1.881, smallest: 4.92, largest: 72.3, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8334, high: 1.117, smallest: 397, largest: 563, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8171, high: 1.096, smallest: 488, largest: 617, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9601, high: 1.383, smallest: 11100, largest: 224000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9604, high: 1.135, smallest: 4940, largest: 127000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9811, high: 1.222, smallest: 445, largest: 1740, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7131, high: 1.019, smallest: 185, largest: 4500, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8743, high: 1.066, smallest: 638, largest: 6790, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9056, high: 1.105, smallest: 8.47, largest: 58, most_gpus: 8, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.936, high: 1.221, smallest: 8.92, largest: 72.2, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.9437, high: 1.161, smallest: 4.69, largest: 17.7, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.836, high: 6.198, smallest: 74.9, largest: 12200, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8434, high: 1.379, smallest: 41.2, largest: 432, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8055, high: 1.115, smallest: 408, largest: 526, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.942, high: 1.074, smallest: 1940, largest: 37000, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9311, high: 1.057, smallest: 52.7, largest: 3680, most_gpus: 4, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.6041, high: 0.8901, smallest: 107000, largest: 364000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.099, high: 1.673, smallest: 274, largest: 1270, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.5959, high: 0.9099, smallest: 14.4, largest: 49.3, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.427, high: 1.497, smallest: 209, largest: 370, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8398, high: 2.049, smallest: 0.356, largest: 22.9, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9577, high: 1.039, smallest: 2.7, largest: 14.2, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9292, high: 1.061, smallest: 3.16, largest: 75.8, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9516, high: 1.08, smallest: 7.56, largest: 52.8, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.7926, high: 1.258, smallest: 2.63, largest: 65.2, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.123, high: 1.412, smallest: 5.14, largest: 164, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8743, high: 1.308, smallest: 12, largest: 50.3, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.7036, high: 1.101, smallest: 769, largest: 11000, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7433, high: 1.149, smallest: 1220, largest: 26400, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9438, high: 1.12, smallest: 955, largest: 14000, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8792, high: 1.363, smallest: 5060, largest: 97500, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.8927, high: 1.06, smallest: 53.2, largest: 8470, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.7338, high: 1.137, smallest: 2050, largest: 22300, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.6813, high: 1.868, smallest: 4.98, largest: 72.9, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8514, high: 1.143, smallest: 394, largest: 537, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8466, high: 1.107, smallest: 471, largest: 623, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9539, high: 1.393, smallest: 11300, largest: 216000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9714, high: 1.133, smallest: 4920, largest: 125000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9728, high: 1.192, smallest: 443, largest: 1800, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7077, high: 1.032, smallest: 184, largest: 4590, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8741, high: 1.058, smallest: 639, largest: 6790, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9318, high: 1.101, smallest: 8.58, largest: 58.1, most_gpus: 8, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9274, high: 1.248, smallest: 8.82, largest: 71.8, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.951, high: 1.162, smallest: 4.68, largest: 17.7, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8207, high: 6.173, smallest: 75, largest: 12300, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8311, high: 1.387, smallest: 41.8, largest: 429, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8051, high: 1.136, smallest: 404, largest: 527, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9617, high: 1.082, smallest: 1910, largest: 35900, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9242, high: 1.036, smallest: 52.6, largest: 3710, most_gpus: 4, most_tokens: 2048}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.7012, high: 0.9627, smallest: 99900, largest: 311000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.015, high: 1.446, smallest: 292, largest: 1480, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6905, high: 0.9858, smallest: 13.5, largest: 42.1, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.4818, high: 1.696, smallest: 184, largest: 328, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8124, high: 1.079, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.7956, high: 1.316, smallest: 1.47, largest: 1.48, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8496, high: 0.9945, smallest: 8970, largest: 115000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6377, high: 0.9911, smallest: 13300, largest: 256000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7699, high: 0.968, smallest: 5440, largest: 43900, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9907, high: 1.168, smallest: 309, largest: 3990, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9941, high: 1.552, smallest: 255, largest: 1800, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.03, high: 1.287, smallest: 414, largest: 4190, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8275, high: 0.9927, smallest: 8.17, largest: 38.6, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5937, high: 0.9906, smallest: 14, largest: 80.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6638, high: 0.9687, smallest: 5.78, largest: 46.3, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.5275, high: 2.027, smallest: 159, largest: 1560, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 1.081, high: 2.306, smallest: 196, largest: 2050, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9656, high: 5.332, smallest: 111, largest: 1180, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.8513, high: 1.104, smallest: 820, largest: 28300, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.751, high: 1.356, smallest: 2820, largest: 143000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.7374, high: 1.332, smallest: 428, largest: 22800, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.4966, high: 3.406, smallest: 4.38, largest: 4.38, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8885, high: 1.073, smallest: 8430, largest: 28700, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9176, high: 1.127, smallest: 274, largest: 2510, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8815, high: 1.088, smallest: 8.82, largest: 29.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6557, high: 1.476, smallest: 138, largest: 1180, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.8055, high: 1.064, smallest: 676, largest: 9750, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9272, high: 1.183, smallest: 6850, largest: 71900, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8404, high: 1.085, smallest: 594, largest: 8800, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.5717, high: 2.315, smallest: 12.2, largest: 83.1, most_gpus: 1, most_tokens: 2049}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9457, high: 1.27, smallest: 16500, largest: 297000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.7717, high: 1.063, smallest: 221, largest: 1550, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.9378, high: 1.289, smallest: 17.5, largest: 45.3, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.7749, high: 1.849, smallest: 206, largest: 365, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.7922, high: 1.313, smallest: 1.48, largest: 1.48, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.851, high: 0.9914, smallest: 9000, largest: 115000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6322, high: 0.9941, smallest: 13300, largest: 255000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7822, high: 0.9774, smallest: 5400, largest: 42500, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9937, high: 1.167, smallest: 309, largest: 3980, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9911, high: 1.566, smallest: 256, largest: 1800, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.021, high: 1.263, smallest: 420, largest: 4240, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.829, high: 0.991, smallest: 8.18, largest: 38.9, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5886, high: 0.9936, smallest: 13.9, largest: 81.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6869, high: 0.9782, smallest: 5.74, largest: 44.8, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.5242, high: 2.012, smallest: 160, largest: 1570, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 1.084, high: 2.286, smallest: 197, largest: 2060, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9787, high: 5.415, smallest: 110, largest: 1160, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9209, high: 1.22, smallest: 801, largest: 27300, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.8739, high: 1.366, smallest: 2840, largest: 143000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.7321, high: 1.144, smallest: 424, largest: 23200, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.4921, high: 3.427, smallest: 4.39, largest: 4.39, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8933, high: 1.074, smallest: 8380, largest: 28400, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9151, high: 1.123, smallest: 271, largest: 2570, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8863, high: 1.092, smallest: 8.75, largest: 29.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6455, high: 1.461, smallest: 141, largest: 1200, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.8195, high: 1.074, smallest: 668, largest: 9720, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9263, high: 1.165, smallest: 6820, largest: 73000, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8518, high: 1.088, smallest: 585, largest: 8840, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.5576, high: 2.272, smallest: 12.6, largest: 83.9, most_gpus: 1, most_tokens: 2049}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9359, high: 1.223, smallest: 17300, largest: 294000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.8015, high: 1.075, smallest: 210, largest: 1560, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.9279, high: 1.242, smallest: 18.4, largest: 45.4, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.7462, high: 1.803, smallest: 215, largest: 374, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.7852, high: 1.165, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.8092, high: 1.634, smallest: 1.33, largest: 1.33, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9057, high: 1.137, smallest: 8230, largest: 319000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.8007, high: 1.162, smallest: 4540, largest: 136000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8756, high: 1.084, smallest: 124, largest: 3160, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.8491, high: 1.243, smallest: 452, largest: 3410, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9138, high: 1.118, smallest: 8.79, largest: 126, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7988, high: 1.146, smallest: 4.69, largest: 42, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9825, high: 1.628, smallest: 131, largest: 5560, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.9196, high: 1.676, smallest: 191, largest: 1060, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8267, high: 1.367, smallest: 7.6, largest: 7.61, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 1.084, high: 1.431, smallest: 16900, largest: 51800, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.6844, high: 0.9255, smallest: 216, largest: 1120, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.053, high: 1.434, smallest: 18, largest: 54.9, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.237, high: 3.904, smallest: 320, largest: 1150, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.7998, high: 1.133, smallest: 8050, largest: 32400, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8177, high: 1.137, smallest: 40700, largest: 118000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8738, high: 1.246, smallest: 410, largest: 3170, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8695, high: 1.23, smallest: 717, largest: 3930, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7907, high: 1.131, smallest: 8.59, largest: 33.7, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8097, high: 1.156, smallest: 5.49, largest: 15.9, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7498, high: 2, smallest: 129, largest: 1250, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.6131, high: 2.027, smallest: 192, largest: 273, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7343, high: 0.9162, smallest: 14600, largest: 202000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 1.093, high: 1.394, smallest: 249, largest: 2260, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7284, high: 0.9236, smallest: 15.4, largest: 33.8, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.5668, high: 1.538, smallest: 202, largest: 306, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9158, high: 1.121, smallest: 19700, largest: 155000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6728, high: 0.9735, smallest: 3660, largest: 7770, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8838, high: 1.095, smallest: 185, largest: 2950, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.003, high: 1.494, smallest: 995, largest: 7420, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.9034, high: 1.132, smallest: 12.6, largest: 66.7, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6617, high: 0.9855, smallest: 3.9, largest: 8.31, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6624, high: 1.801, smallest: 156, largest: 2650, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.6281, high: 2.006, smallest: 71.2, largest: 105, most_gpus: 8, most_tokens: 1844}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.7983, high: 1.615, smallest: 1.34, largest: 1.34, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9134, high: 1.161, smallest: 8080, largest: 315000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.8088, high: 1.256, smallest: 4860, largest: 123000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8595, high: 1.083, smallest: 126, largest: 3160, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.7968, high: 1.229, smallest: 470, largest: 3760, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9138, high: 1.136, smallest: 8.63, largest: 125, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.8095, high: 1.244, smallest: 5.03, largest: 38.4, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9845, high: 1.624, smallest: 131, largest: 5590, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8254, high: 1.725, smallest: 201, largest: 989, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8175, high: 1.354, smallest: 7.68, largest: 7.69, most_gpus: 64, most_tokens: 8192}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 1.067, high: 1.396, smallest: 17700, largest: 51500, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.702, high: 0.9413, smallest: 206, largest: 1120, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.036, high: 1.398, smallest: 18.9, largest: 54.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.237, high: 3.939, smallest: 319, largest: 1150, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8037, high: 1.135, smallest: 8000, largest: 32200, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8699, high: 1.156, smallest: 39800, largest: 108000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8716, high: 1.241, smallest: 412, largest: 3180, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8542, high: 1.16, smallest: 732, largest: 4250, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7944, high: 1.134, smallest: 8.55, largest: 33.5, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8601, high: 1.179, smallest: 5.37, largest: 14.6, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7449, high: 2.01, smallest: 130, largest: 1240, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5705, high: 1.892, smallest: 200, largest: 299, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6885, high: 0.8575, smallest: 15800, largest: 211000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 1.168, high: 1.489, smallest: 230, largest: 2170, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6821, high: 0.8653, smallest: 16.7, largest: 35.2, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.5413, high: 1.474, smallest: 212, largest: 319, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8923, high: 1.094, smallest: 19400, largest: 183000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6467, high: 0.8565, smallest: 4260, largest: 7910, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9029, high: 1.126, smallest: 188, largest: 2510, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.139, high: 1.56, smallest: 856, largest: 7270, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8796, high: 1.103, smallest: 12.5, largest: 68.5, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6338, high: 0.8678, smallest: 4.55, largest: 8.46, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6627, high: 1.838, smallest: 156, largest: 2580, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.6225, high: 1.983, smallest: 70, largest: 106, most_gpus: 8, most_tokens: 1844}

@@ -7,8 +7,8 @@ kernels:
     {overhead: 0 us, quantize: none, mxfp4_activations: true, tile_sizes: [16, 32, 64, 128, 256],
      max_split_k: 1, step_latency: 200 cycles, block_latency: 0 cycles}
   prefill:
-    {prepare: none, softmax_flops: 16, block_latency: 3000 cycles, backward_key_tile: 256,
-     backward_query_tile: 32, backward_interleaves: true, backward_latency: 500 cycles}
+    {prepare: none, softmax_flops: 16, block_latency: 3000 cycles,
+     backward_interleaves: true, backward_latency: 500 cycles}
   experts:
     overhead: 0 us
     fuses_activation: true

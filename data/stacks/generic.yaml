@@ -56,7 +56,7 @@ kernels:
         min_tile_m: 64
         min_tile_n: 64
         max_stages: 5
-      prefill: {query_tiles: [64], key_tile: 128}  # FlashAttention 2
+      prefill: {key_tile: 64}  # FlashAttention 2
     wgmma:
       collectives:
         {overhead: 4.5 us, channel_rate: 19 B/cycle, ll128: {overhead: 12 us},
@@ -79,7 +79,9 @@ kernels:
         {overhead: 6 us, channels: 112, channel_rate: 20 B/cycle,
          ll128: {overhead: 15 us, efficiency: 0.8}}
       gemm: {overhead: 1.4 us, max_split_k: 1, step_latency: 50 cycles}
-      prefill: {query_tiles: [128, 256], key_tile: 32, stages: 3, softmax_flops: 16}
+      prefill:
+        {query_tiles: [128, 256], key_tile: 32, stages: 3, softmax_flops: 16, backward_key_tile: 256,
+         backward_query_tile: 32}
     mxu:  # DMA engines move the data
       collectives:
         {overhead: 3 us, algorithms: [ring, hierarchical], channel_rate: 1000 B/cycle,
@@ -90,6 +92,8 @@ kernels:
       experts:
         gemm: {tile_sizes: [8, 32, 128, 256, 512, 1024]}
       rowwise: {load_width: 256 B, threads: 1024, packs_rows: true}
+    mma+widened:  # such kernels are written for a few rows
+      gemm: {min_tile_m: 16}
     fp32:  # kernels for the vector pipe keep fewer sums
       gemm:
         {min_tile_m: 128, max_tile_m: 128, max_tile_n: 128, max_tile_k: 8, max_blocks: 1,

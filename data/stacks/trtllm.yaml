@@ -37,7 +37,9 @@ kernels:
       collectives:
         one_shot: {overhead: 3 us, max_bytes: 1 MiB}
         two_shot: {overhead: 50 us, efficiency: 0.6, max_bytes: 1 MiB}
-      prefill: {overhead: 8 us, prepare_width: 8 B, lookups: 2, softmax_flops: 14}
+      prefill:
+        {overhead: 8 us, query_tiles: [64], key_tile: 128, prepare_width: 8 B, lookups: 2,
+         softmax_flops: 14}
       experts:
         overhead: 0 us
         gemm:

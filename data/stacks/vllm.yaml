@@ -36,6 +36,7 @@ kernels:
       collectives:
         one_shot: {overhead: 4 us, max_bytes: 1 MiB}
         two_shot: {overhead: 8 us, efficiency: 0.95, max_bytes: 4 MiB}
+      prefill: {query_tiles: [64], key_tile: 128}  # its kernel for pages
       decode:
         {overhead: 4 us, split_overhead: 7 us, query_tiles: [64], key_tile: 128, max_split: 16,
          min_packed_heads: 2, looks_up_pages: true, transposes_heads: true}

@@ -18,6 +18,8 @@ class SmPort {
 
   // When the tile has arrived. With multicast, the SM requested only a part of it.
   Cycles receive(Cycles now, Bytes bytes, Bytes requested, Reply reply) {
+    // A lone sector, such as a page table's entry, slips in between the lines of the tiles.
+    if (bytes <= sector) return reply.arrival;
     inbound_free_ = later(inbound_free_, now) + bytes * cost_;
     occupy_window(now, requested, reply);
     return later(reply.arrival, inbound_free_ + reply.latency, window_free_);

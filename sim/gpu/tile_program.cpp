@@ -60,8 +60,8 @@ double Buffer::padding_to(Bytes unit) const {
   return 1 + (unit - Bytes(as_double(step))) / row;
 }
 
-// Each run lies in another bank, which may be busy with a refresh or with another row. The more runs
-// a tile has, the surer it is that one of them waits.
+// Each run lies in another bank, which may be busy with a refresh or with another row. The more
+// runs a tile has, the surer it is that one of them waits.
 Seconds Buffer::dram_latency(const Hbm& hbm) const {
   constexpr double runs_for_one_late = 50;
   if (run == Bytes(0)) return hbm.latency;

@@ -10,6 +10,8 @@
 // loop and an epilogue of instructions on whole tiles.
 namespace rooftile::gpu {
 
+inline constexpr Bytes sector{32};  // the least that memory moves
+
 // An array in device memory, stored tile after tile.
 struct Buffer {
   std::string name;

@@ -126,10 +126,9 @@ AnalyticLaunch::AnalyticLaunch(const gpu::TileProgram& program, const Device& de
   const gpu::LevelBytes& written = traffic_.written;
   write_cost_ = memory_time({total_.write_load, written.beyond_l2, {}, written.crossing}) /
                 std::max(total_.written, Bytes(1));
-  // What the last wave writes is still on its way to DRAM when the blocks are done.
-  const double last_wave = (blocks - (std::ceil(blocks / wave) - 1) * wave) / blocks;
-  write_back_ = std::max(
-      Seconds(), (memory_time({.dram = written.dram}) - total_.written * write_cost_) * last_wave);
+  last_wave_ = blocks - (std::ceil(blocks / wave) - 1) * wave;
+  last_writes_ = memory_time({.dram = written.dram}) *
+                 (work_.per_block.written * last_wave_ / std::max(total_.written, Bytes(1)));
   estimate_latencies(program);
   trace_groups(program);
 
@@ -388,13 +387,24 @@ Seconds AnalyticLaunch::batch_time(const Batch& batch, bool first, Hertz clock) 
          (tail > 0 ? block_time(batch, batch.steps, tail, true, clock) : Seconds());
 }
 
+// What the last wave's epilogues write is still on its way to DRAM when its blocks are done.
+Seconds AnalyticLaunch::write_back(Hertz clock) const {
+  if (last_writes_ == Seconds(0)) return {};
+  const double resident = std::ceil(last_wave_ / as_double(device_.sm.count));
+  const Seconds alone = block_chain_.at({clock, first_trip_});
+  const Seconds ends =
+      std::max(alone, share_time(whole_, work_.per_block, resident, last_wave_, clock));
+  const Seconds storing = work_.per_block.written / device_.sm.port_bandwidth / clock;
+  return std::max(Seconds(), alone - storing) + last_writes_ - ends;
+}
+
 Seconds AnalyticLaunch::time(Hertz clock) const {
   Seconds total;
   if (whole_.blocks > 0) total += std::max(batch_time(whole_, true, clock), phased_time(clock));
   if (dealt_.blocks > 0) total += batch_time(dealt_, whole_.blocks == 0, clock);
   // The last store takes a trip to L2. No launch beats its memory traffic or its busiest pipe.
   const Seconds ramp = device_.sm.dispatch_latency / clock + first_trip_;
-  total = std::max(total + std::max(device_.l2.latency, write_back_), memory_time_ + ramp);
+  total = std::max(total + std::max(device_.l2.latency, write_back(clock)), memory_time_ + ramp);
   return std::max(total, busiest(total_.busy) / as_double(device_.sm.count) / clock);
 }
 

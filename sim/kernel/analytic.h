@@ -64,6 +64,7 @@ class AnalyticLaunch {
   [[nodiscard]] Seconds block_time(const Batch& batch, double steps, double active, bool overlapped,
                                    Hertz clock) const;
   [[nodiscard]] Seconds batch_time(const Batch& batch, bool first, Hertz clock) const;
+  [[nodiscard]] Seconds write_back(Hertz clock) const;
 
   const Device& device_;
   double slots_per_sm_;
@@ -83,7 +84,8 @@ class AnalyticLaunch {
   Seconds steady_trip_;
 
   decltype(Seconds() / Bytes(1)) write_cost_;  // in the caches
-  Seconds write_back_;
+  double last_wave_ = 0;                       // its blocks
+  Seconds last_writes_;  // the time that DRAM needs for what their epilogues write
   Seconds memory_time_;  // of the whole launch, on its busiest level
 
   Path step_chain_;   // the longest way through one step of one group

@@ -43,9 +43,7 @@ KernelResult evaluate(const Lowering& lowering, const Device& device,
   for (const Launch& launch : launches) products += launch.stats.work.tensor_flops;
   const gpu::Activity activity{
       .data = conditions.constant_weights ? device.power.constant_activity : 1,
-      .filled = lowering.wanted_products > Flops(0) && products > lowering.wanted_products
-                    ? lowering.wanted_products / products
-                    : 1};
+      .filled = lowering.filled_share(products)};
   const auto switching = [&] {
     gpu::SwitchingEnergy total;
     for (std::size_t i = 0; i < launches.size(); ++i) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/gpu/instruction_timing.h"
+
 namespace rooftile::kernel {
 
 void KnownKernel::set_resources(gpu::TileProgram& program, const Sm& sm) const {
@@ -37,12 +39,21 @@ std::string to_text(const Tiling& tiling) {
 }
 
 void add_lookups(Count count, gpu::TileProgram& program, std::vector<gpu::Instruction>& section) {
-  constexpr Bytes sector{32};
   if (count == 0) return;
   auto tables = std::ranges::find(program.buffers, "tables", &gpu::Buffer::name);
   const auto buffer = static_cast<int>(tables - program.buffers.begin());
-  if (tables == program.buffers.end()) program.add_buffer({"tables", sector, sector, 1});
+  if (tables == program.buffers.end()) program.add_buffer({"tables", gpu::sector, gpu::sector, 1});
   section.insert(section.end(), count, gpu::load({buffer}));
+}
+
+Flops tensor_flops_of(const Lowering& lowering, const Device& device) {
+  Flops total;
+  for (const gpu::TileProgram& launch : lowering.launches) {
+    double steps = 0;
+    for (const gpu::Grid& grid : launch.grids) steps += grid.summarize_steps().total;
+    total += gpu::block_work(launch, device).of(as_double(launch.blocks()), steps).tensor_flops;
+  }
+  return total;
 }
 
 MathFormat math_format_of(const Precision& precision, const Device& device) {

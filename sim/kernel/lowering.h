@@ -59,6 +59,11 @@ struct Lowering {
   // What the operator asks of the tensor cores; the rest of their work is padding. 0 if unknown.
   Flops wanted_products;
 
+  // The share of its `products` that are no padding.
+  [[nodiscard]] double filled_share(Flops products) const {
+    return wanted_products > Flops(0) && products > wanted_products ? wanted_products / products
+                                                                    : 1;
+  }
   void prepend(gpu::TileProgram launch) {
     launches.insert(launches.begin(), std::move(launch));
     ++main;
@@ -76,6 +81,9 @@ struct Target {
 // Appends `count` loads that each need the one before, as of a block's work and then its page
 // table. They are small, and hit in L2.
 void add_lookups(Count count, gpu::TileProgram& program, std::vector<gpu::Instruction>& section);
+
+// Of all its launches, padding included.
+Flops tensor_flops_of(const Lowering& lowering, const Device& device);
 
 // The format in which the device multiplies such operands.
 MathFormat math_format_of(const Precision& precision, const Device& device);

@@ -128,6 +128,8 @@ class ProgramReader {
     within("launches", [&] { at_most(program_.launches_size(), most_launches, "launches"); });
     for (const schema::ProgramLaunch& launch : program_.launches())
       lowering.launches.push_back(read_launch(launch));
+    if (program_.has_filled())
+      lowering.wanted_products = tensor_flops_of(lowering, device_) * program_.filled();
     if (program_.has_main()) {
       within("main", [&] {
         lowering.main = index_named(lowering.launches, std::mem_fn(&gpu::TileProgram::name),

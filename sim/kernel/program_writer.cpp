@@ -114,6 +114,8 @@ std::string program_text(const Lowering& lowering, const Device& device) {
   schema::Program program;
   program.set_version(format_version);
   program.set_overhead(lowering.overhead.value());
+  if (const double filled = lowering.filled_share(tensor_flops_of(lowering, device)); filled < 1)
+    program.set_filled(filled);
   for (const gpu::TileProgram& launch : lowering.launches)
     write_launch(launch, device, add_named(*program.mutable_launches(), launch.name));
   if (lowering.main > 0) program.set_main(program.launches(static_cast<int>(lowering.main)).name());

@@ -70,7 +70,7 @@ TEST(Kernel, HowARowWasTimedComesFromItThenItsSourceThenItsStack) {
 }
 
 TEST(Kernel, LaunchCacheAndLoadEachCostWhatTheyShould) {
-  const std::string small = "op=gemm m=16 n=2048 k=2048 calibration=none ";
+  const std::string small = "op=gemm m=16 n=2048 k=2048 split_k=1 calibration=none ";
   const double bare = run(small + "launch=none").time_us();
   EXPECT_NEAR(run(small + "launch=graph").time_us() - bare, 0.5, 1e-9);
   EXPECT_NEAR(run(small + "launch=eager").time_us() - bare, 10.5, 1e-9);
@@ -113,8 +113,9 @@ TEST(Kernel, AStackResolvesTheDtype) {
 }
 
 TEST(Kernel, ADirtyCacheWritesBackAsMuchAsASmallKernelReads) {
-  const std::string reading = "op=gemm m=16 n=4096 k=2048 fidelity=analytic scale=hbm.bandwidth=0.01 "
-                              "launch=none cache=";
+  const std::string reading =
+      "op=gemm m=16 n=4096 k=2048 fidelity=analytic scale=hbm.bandwidth=0.01 "
+      "launch=none cache=";
   EXPECT_NEAR(run(reading + "dirty").time_us() / run(reading + "cold").time_us(), 2, 0.03);
 }
 
@@ -205,8 +206,9 @@ TEST(Breakdown, GivesALaunchItsTrafficOnTheChipAndItsExponentials) {
       run("op=attention_prefill seq=1024 heads=1 causal=false kv_cache=false tile_m=128 tile_n=128")
           .breakdown(0);
   EXPECT_DOUBLE_EQ(part.exponentials(), 1024 * 1024);
-  // Eight blocks each read all keys and values; the queries and the results pass once.
-  EXPECT_NEAR(part.l2_bytes(), (8 * 2 + 2) * 1024 * 128 * 2, 1);
+  // Eight blocks each read all keys and values, and look up two sectors. The queries and the
+  // results pass once.
+  EXPECT_NEAR(part.l2_bytes(), (8 * 2 + 2) * 1024 * 128 * 2 + 8 * 2 * 32, 1);
   EXPECT_GT(part.shared_memory_bytes(), part.l2_bytes());
 }
 

@@ -121,7 +121,7 @@ TEST(Compare, AnOverloadedServerIsComparedByItsCapacity) {
   const schema::Speedup twice = served("request_rate: 1000", "replicas: 2");
   EXPECT_EQ(twice.figure(), "capacity_requests_per_s");
   EXPECT_NEAR(twice.speedup(), 1, 1e-9);  // for each GPU
-  EXPECT_THAT(served("request_rate: 10", "scale.hbm.bandwidth: 0.1").error(),
+  EXPECT_THAT(served("request_rate: 5", "scale.hbm.bandwidth: 0.1").error(),
               HasSubstr("overloaded"));
 }
 

@@ -151,7 +151,7 @@ class ForwardBuilder {
   }
 
   // A warp issues in order, so its vector work overlaps only the exponentials of a neighbour on its
-  // partition. Teams whose products are asynchronous take turns at the softmax, which keeps each
+  // partition. A specialised kernel's teams take turns at the softmax, which keeps each
   // beside another's products.
   void add_softmax(Count team, Count rows, std::vector<gpu::Instruction>& loop) const {
     // An exponential by Cody and Waite's reduction and a cubic takes six instructions.
@@ -162,7 +162,7 @@ class ForwardBuilder {
     if (!unit_.sums_in_tensor_memory()) vector += Flops(product(2, rows, op_.value_width()));
     if (size_of(op_.kv_dtype) < Bytes(2))
       vector += library_.widen * ratio(tiling_.n * cached_width(), teams_);
-    const bool takes_turns = unit_.overlaps() && teams_ > 1;
+    const bool takes_turns = unit_.specialized() && unit_.overlaps() && teams_ > 1;
     const auto turn = [&](Count of) { return static_cast<int>(first_turn + of % teams_); };
     if (takes_turns) loop.push_back(gpu::wait(turn(team), team == 0 ? 1 : 0));
     if (library_.step_latency > Cycles(0)) loop.push_back(gpu::fitted_wait(library_.step_latency));

@@ -60,6 +60,15 @@ TEST(Memory, EachFurtherPageOfATileTakesATranslation) {
   EXPECT_DOUBLE_EQ(cycles(kernel, paged), 100 + 200 + 32 * 20);
 }
 
+TEST(Memory, ALookupDoesNotQueueBehindTheTilesInFlight) {
+  TileProgram kernel =
+      program(1, 1, {looping({copy({0}).signalling(0), load({1}), scalar(Cycles(1000))})});
+  kernel.add_buffer({"table", sector, sector, 1});
+  Device narrow = device();
+  narrow.sm.bytes_in_flight = tile;
+  EXPECT_NEAR(cycles(kernel, narrow), 100 + 200 + 1000, 5);
+}
+
 TEST(Memory, ATileLargerThanTheWindowTakesATripForEachTurn) {
   TileProgram kernel = sharing(1, 1);
   kernel.buffers[0].resident = 1;

@@ -35,10 +35,9 @@ TEST(LibraryDesign, ALookupIsATripToL2) {
     return microseconds(one_head, with(field), {.n = 64, .stages = 1, .split = 1});
   };
   EXPECT_NEAR(time("decode.lookups=3") - time("decode.lookups=0"), 3 * 0.2, 0.01);
-  // One for each of ten steps, at most: a step's values are still on their way meanwhile.
-  const double pages = time("decode.looks_up_pages=true") - time("decode.looks_up_pages=false");
-  EXPECT_GT(pages, 0.2);
-  EXPECT_LT(pages, 10 * 0.21);
+  // With one stage, each of the ten steps waits for its own.
+  EXPECT_NEAR(time("decode.looks_up_pages=true") - time("decode.looks_up_pages=false"), 10 * 0.2,
+              0.2);
 }
 
 TEST(LibraryDesign, APolynomialMovesExponentialsToTheVectorPipe) {
@@ -55,15 +54,15 @@ TEST(LibraryDesign, APolynomialMovesExponentialsToTheVectorPipe) {
 }
 
 TEST(LibraryDesign, TeamsThatTakeTurnsAreBoundByTheirSoftmaxes) {
-  // With a quarter of the exponentials' rate, two teams' turns take 2 x (2048 + 704) cycles and
-  // four latencies, where their products take 2048.
+  // With a quarter of the exponentials' rate, two teams' turns each take 2048 + 704 cycles, two
+  // latencies and a barrier, where both their products take 2048.
   const Machine slow = fixed_machine({no_power_limit, "sm.special_rate=4"});
   for (const Fidelity fidelity : {Fidelity::analytic, Fidelity::cycle}) {
     const auto cycles = [&](Count tokens) {
       const Attention op{.tokens = tokens, .heads = 1, .kv_heads = 1, .causal = false};
       return cost_at(fidelity, op, slow).kernel.main.cycles.value();
     };
-    EXPECT_NEAR((cycles(8192) - cycles(4096)) / 32, 2 * (2048 + 704 + 2 * 4 + 30), 10);
+    EXPECT_NEAR((cycles(8192) - cycles(4096)) / 32 / (2 * (2048 + 704 + 2 * 4 + 30)), 1, 0.005);
   }
 }
 
