@@ -54,6 +54,7 @@ Serving make_serving(const schema::Serving& from) {
           .communicator_memory = Bytes(from.communicator_memory()),
           .uncounted_memory = Bytes(from.uncounted_memory()),
           .sampler_copies = from.sampler_copies(),
+          .slot_memory = Bytes(from.slot_memory()),
           .prefix_caching = from.prefix_caching(),
           .max_graph_tokens = from.has_max_graph_tokens() ? from.max_graph_tokens()
                                                           : std::numeric_limits<Count>::max(),

@@ -63,6 +63,7 @@ struct Serving {
   Bytes communicator_memory;
   Bytes uncounted_memory;
   double sampler_copies = 0;
+  Bytes slot_memory;
   bool prefix_caching = true;
   Count max_graph_tokens = 0;
   bool fuses_quantization = false;

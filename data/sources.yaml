@@ -20,7 +20,8 @@ sources:
   llmcompass: {defaults: {cache: warm, launch: eager, load: burst}}
   neusight: {defaults: {cache: warm, launch: eager, load: burst}}
   tracelens: {defaults: {cache: cold, launch: none, load: sustained}}
-  vidur: {defaults: {cache: warm, launch: none, load: sustained}}
+  # The layer's kernels are launched from Python, under a profiler.
+  vidur: {defaults: {cache: warm, launch: none, load: sustained, pause_us: 25}}
   megatron-sc21: {releases: [megatron@2021]}
   megatron-recompute: {releases: [megatron@2022]}
   simumax: {defaults: {cp_method: all_to_all}}

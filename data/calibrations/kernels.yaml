@@ -4,286 +4,287 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8795, uncertainty: 0.0081}
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 19.24 B, uncertainty: 2 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 119.5 ns, uncertainty: 24 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.768 TB/s, uncertainty: 55 GB/s}
+  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8793, uncertainty: 0.0081}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 18.86 B, uncertainty: 1.9 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 134.3 ns, uncertainty: 30 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.754 TB/s, uncertainty: 53 GB/s}
   - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.01}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.332, uncertainty: 0.011}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.353, uncertainty: 0.05}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.4176 pJ/FLOP, uncertainty: 0.086 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2548, uncertainty: 0.014}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 20.96 pJ/B, uncertainty: 1.2 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 66.66 cycles, uncertainty: 0.81 cycles}
-  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9771, uncertainty: 0.0093}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 27.95 B, uncertainty: 2.4 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 265.6 ns, uncertainty: 9.9 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5131, uncertainty: 0.016}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3664, uncertainty: 0.016}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8474, uncertainty: 0.019}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 14.47 B, uncertainty: 1.1 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 454.9 ns, uncertainty: 14 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 9.051 TB/s, uncertainty: 95 GB/s}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3317, uncertainty: 0.011}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.3727, uncertainty: 0.051}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.4856 pJ/FLOP, uncertainty: 0.085 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2554, uncertainty: 0.014}
+  - {device: a100-sxm-80gb, path: sm.port_bandwidth, value: 69.05 B/cycle, uncertainty: 10 B/cycle}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 20.26 pJ/B, uncertainty: 1.2 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 66.11 cycles, uncertainty: 0.78 cycles}
+  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9766, uncertainty: 0.009}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 27.93 B, uncertainty: 2.4 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 271.9 ns, uncertainty: 32 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5136, uncertainty: 0.016}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3589, uncertainty: 0.015}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8438, uncertainty: 0.019}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 14.43 B, uncertainty: 1.1 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 453.9 ns, uncertainty: 11 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 9.014 TB/s, uncertainty: 95 GB/s}
   - {device: h100-sxm, path: l2.usable_share, value: 0.4481, uncertainty: 0.007}
-  - {device: h100-sxm, path: l2.write_share, value: 0.3163, uncertainty: 0.0082}
-  - {device: h100-sxm, path: power.burst_duration, value: 457.3 us, uncertainty: 182 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4669, uncertainty: 0.031}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8615, uncertainty: 0.023}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.6469 pJ/FLOP, uncertainty: 0.041 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.2567, uncertainty: 0.013}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 12.1 pJ/B, uncertainty: 1.5 pJ/B}
-  - {device: h100-sxm, path: sm.translation_interval, value: 21.88 cycles, uncertainty: 2.6 cycles}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6843, uncertainty: 0.012}
-  - {device: mi300x, path: hbm.run_overhead, value: 13.58 B, uncertainty: 2.5 B}
-  - {device: mi300x, path: l2.energy, value: 58.05 pJ/B, uncertainty: 2.9 pJ/B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.107 TB/s, uncertainty: 147 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.485 pJ/FLOP, uncertainty: 0.045 pJ/FLOP}
-  - {device: mi355x, path: launch_latency, value: 2.754 us, uncertainty: 103 ns}
-  - {device: mi355x, path: power.tensor_energy, value: 0.2 pJ/FLOP, uncertainty: 0.047 pJ/FLOP}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 22.75 KiB, uncertainty: 262 B}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1306 cycles, uncertainty: 87 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 459.7 cycles, uncertainty: 9.5 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 36089 cycles, uncertainty: 2888 cycles}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.6}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 3702 cycles, uncertainty: 183 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 16.38, uncertainty: 0.64}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 595.3 cycles, uncertainty: 21 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 536.1 cycles, uncertainty: 21 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 3.116, uncertainty: 0.73}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 48.73 cycles, uncertainty: 29 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.437 us, uncertainty: 63 ns}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.76, uncertainty: 0.26}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 964.2 cycles, uncertainty: 54 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.655, uncertainty: 0.42}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1757 cycles, uncertainty: 59 cycles}
+  - {device: h100-sxm, path: l2.write_share, value: 0.3143, uncertainty: 0.008}
+  - {device: h100-sxm, path: power.burst_duration, value: 570.9 us, uncertainty: 216 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4987, uncertainty: 0.038}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8503, uncertainty: 0.019}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.7225 pJ/FLOP, uncertainty: 0.027 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.2569, uncertainty: 0.012}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 10.67 pJ/B, uncertainty: 1.1 pJ/B}
+  - {device: h100-sxm, path: sm.translation_interval, value: 21.95 cycles, uncertainty: 2.6 cycles}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6875, uncertainty: 0.013}
+  - {device: mi300x, path: hbm.run_overhead, value: 13.84 B, uncertainty: 2.4 B}
+  - {device: mi300x, path: l2.energy, value: 54.89 pJ/B, uncertainty: 2.9 pJ/B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.102 TB/s, uncertainty: 145 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.518 pJ/FLOP, uncertainty: 0.044 pJ/FLOP}
+  - {device: mi355x, path: power.tensor_energy, value: 0.2 pJ/FLOP, uncertainty: 0.045 pJ/FLOP}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 22.4 KiB, uncertainty: 288 B}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1303 cycles, uncertainty: 86 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 1594 cycles, uncertainty: 148 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 477.8 cycles, uncertainty: 11 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 34619 cycles, uncertainty: 2905 cycles}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.5}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 4149 cycles, uncertainty: 157 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 16.82, uncertainty: 0.63}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 594.1 cycles, uncertainty: 21 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 548 cycles, uncertainty: 12 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 3.521, uncertainty: 0.72}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 51.82 cycles, uncertainty: 28 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.45 us, uncertainty: 69 ns}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.774, uncertainty: 0.28}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 961.2 cycles, uncertainty: 54 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.596, uncertainty: 0.42}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1754 cycles, uncertainty: 59 cycles}
   - {stack: jax-wallclock, path: launch.eager, value: 101 us, uncertainty: 4.4 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.581 us, uncertainty: 106 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 827.6 ns, uncertainty: 45 ns}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.782 us, uncertainty: 105 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 811.2 ns, uncertainty: 45 ns}
   - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.961, uncertainty: 0.057}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 280.5 ns, uncertainty: 235 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.943, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 673.2 cycles, uncertainty: 80 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.721, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 598.7 cycles, uncertainty: 82 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.35, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.627, uncertainty: 0.15}
-  - {stack: torch, path: launch.eager, value: 17.86 us, uncertainty: 514 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.618 us, uncertainty: 474 ns}
-  - {stack: triton, path: launch.eager, value: 1.857 us, uncertainty: 220 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.146 B, uncertainty: 0.039 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.641 B, uncertainty: 0.17 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.87 us, uncertainty: 120 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.088 B, uncertainty: 0.062 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.367 us, uncertainty: 186 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.715 B, uncertainty: 0.097 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3692 cycles, uncertainty: 292 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.414 B, uncertainty: 1.1 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.095 us, uncertainty: 296 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 532.8 cycles, uncertainty: 24 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.166 us, uncertainty: 451 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 11.87 B, uncertainty: 0.28 B}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 18, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 923.3 cycles, uncertainty: 32 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.526 us, uncertainty: 197 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.236 B, uncertainty: 0.48 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 963.3 cycles, uncertainty: 22 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.634 us, uncertainty: 278 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.631 B, uncertainty: 0.25 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 12.74 B, uncertainty: 0.35 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.81, uncertainty: 0.6}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.518 us, uncertainty: 183 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 361.4 ns, uncertainty: 395 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6037 cycles, uncertainty: 254 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.535 us, uncertainty: 494 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3872 cycles, uncertainty: 393 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.34 us, uncertainty: 268 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.921 B, uncertainty: 0.082 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1358 cycles, uncertainty: 33 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 11.39 B, uncertainty: 0.34 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.84, uncertainty: 0.57}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.932, uncertainty: 0.5}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.74, uncertainty: 0.22}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.45, uncertainty: 0.34}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.405 B, uncertainty: 0.22 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.689, uncertainty: 0.48}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.528, uncertainty: 0.41}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.52, uncertainty: 1}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 251.2 ns, uncertainty: 235 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.945, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 681.5 cycles, uncertainty: 81 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.722, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 598.3 cycles, uncertainty: 82 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.36, uncertainty: 0.11}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.67, uncertainty: 0.15}
+  - {stack: torch, path: launch.eager, value: 17.85 us, uncertainty: 514 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.63 us, uncertainty: 469 ns}
+  - {stack: triton, path: launch.eager, value: 1.847 us, uncertainty: 214 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 2.625 B, uncertainty: 0.028 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.654 B, uncertainty: 0.29 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.85 us, uncertainty: 121 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.087 B, uncertainty: 0.058 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.366 us, uncertainty: 185 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.719 B, uncertainty: 0.11 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3695 cycles, uncertainty: 294 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.378 B, uncertainty: 0.92 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.109 us, uncertainty: 296 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 531.7 cycles, uncertainty: 24 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.073 us, uncertainty: 486 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 11.47 B, uncertainty: 6.6 B}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 18.21, uncertainty: 1.2}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 921.6 cycles, uncertainty: 32 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.537 us, uncertainty: 198 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.372 B, uncertainty: 0.67 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 962.8 cycles, uncertainty: 22 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.645 us, uncertainty: 277 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.813 B, uncertainty: 0.29 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 12.74 B, uncertainty: 0.4 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.5, uncertainty: 0.59}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.52 us, uncertainty: 184 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 328.5 ns, uncertainty: 394 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5709 cycles, uncertainty: 261 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.618 us, uncertainty: 500 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3859 cycles, uncertainty: 392 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.343 us, uncertainty: 268 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.914 B, uncertainty: 0.082 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1361 cycles, uncertainty: 33 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 11.2 B, uncertainty: 0.13 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.8, uncertainty: 0.57}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.932, uncertainty: 0.49}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.77, uncertainty: 0.22}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.46, uncertainty: 0.34}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 6.766 B, uncertainty: 0.29 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.141, uncertainty: 0.48}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.576, uncertainty: 0.41}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.75, uncertainty: 1.2}
   - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.743, uncertainty: 0.24}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.67, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.68 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.735, uncertainty: 0.28}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.39, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.42 us, uncertainty: 1.3 us}
   - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 5560 cycles, uncertainty: 216 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.235 us, uncertainty: 164 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.625 us, uncertainty: 782 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7599 cycles, uncertainty: 257 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.09 us, uncertainty: 509 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 3851 cycles, uncertainty: 358 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.505 us, uncertainty: 242 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.958 B, uncertainty: 0.082 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 655.8 ns, uncertainty: 253 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 19.34, uncertainty: 0.56}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2610 cycles, uncertainty: 140 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.75 us, uncertainty: 274 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 16.61 us, uncertainty: 1.6 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.551 us, uncertainty: 252 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 5.812, uncertainty: 0.25}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2.131 B, uncertainty: 0.81 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.541 us, uncertainty: 148 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 28.43 B, uncertainty: 18 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.131 ns, uncertainty: 0.23 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.358 B, uncertainty: 0.041 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.623 us, uncertainty: 287 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.179 us, uncertainty: 763 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 24.9 us, uncertainty: 2.1 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3167 cycles, uncertainty: 1398 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 701.8 ns, uncertainty: 1.3 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.351 us, uncertainty: 156 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.989 B, uncertainty: 0.3 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1197 cycles, uncertainty: 145 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2511 cycles, uncertainty: 165 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.434 B, uncertainty: 0.2 B}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.23 us, uncertainty: 163 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.648 us, uncertainty: 782 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7323 cycles, uncertainty: 264 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.105 us, uncertainty: 513 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 3837 cycles, uncertainty: 350 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.507 us, uncertainty: 242 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.946 B, uncertainty: 0.081 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 654 ns, uncertainty: 253 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 19.19, uncertainty: 0.56}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2609 cycles, uncertainty: 140 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.737 us, uncertainty: 274 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 18.36 us, uncertainty: 1.7 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.572 us, uncertainty: 252 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 5.774, uncertainty: 0.25}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2.002 B, uncertainty: 0.8 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.554 us, uncertainty: 148 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 23.29 B, uncertainty: 6.2 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.148 ns, uncertainty: 0.22 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.328 B, uncertainty: 0.087 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.64 us, uncertainty: 286 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.219 us, uncertainty: 763 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 22.75 us, uncertainty: 2.1 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3170 cycles, uncertainty: 1397 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 706 ns, uncertainty: 1.3 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.4 us, uncertainty: 155 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.323 B, uncertainty: 0.44 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1202 cycles, uncertainty: 145 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2506 cycles, uncertainty: 164 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.456 B, uncertainty: 0.21 B}
   - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.55}
   - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.72 us, uncertainty: 780 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.772, uncertainty: 0.14}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.82 us, uncertainty: 122 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.788, uncertainty: 0.14}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.818 us, uncertainty: 122 ns}
   - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1215 cycles, uncertainty: 128 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.457 us, uncertainty: 297 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2086 cycles, uncertainty: 215 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.22, uncertainty: 0.4}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 4619 cycles, uncertainty: 259 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.448 us, uncertainty: 297 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2080 cycles, uncertainty: 218 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.93, uncertainty: 0.35}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 4640 cycles, uncertainty: 258 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.74}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.61}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 9.982 us, uncertainty: 497 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.931, uncertainty: 0.29}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 17.76 us, uncertainty: 1.1 us}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2271 cycles, uncertainty: 120 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.184 us, uncertainty: 169 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 21.3 us, uncertainty: 655 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9217 cycles, uncertainty: 193 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.53, uncertainty: 0.82}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 283.9 cycles, uncertainty: 192 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 7.045, uncertainty: 0.11}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.308 us, uncertainty: 499 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.62}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 9.467 us, uncertainty: 489 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.889, uncertainty: 0.22}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 17.13 us, uncertainty: 899 ns}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2285 cycles, uncertainty: 119 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.197 us, uncertainty: 169 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 20.43 us, uncertainty: 644 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9249 cycles, uncertainty: 194 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 16.77, uncertainty: 0.81}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 884 cycles, uncertainty: 150 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 6.886, uncertainty: 0.1}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 5.373 us, uncertainty: 523 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9724, high: 1.052, smallest: 2.54, largest: 885}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9287, high: 1.077, smallest: 2.11, largest: 120}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8431, high: 1.081, smallest: 7.28, largest: 63100}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8681, high: 1.194, smallest: 7.22, largest: 35.7}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8369, high: 1.168, smallest: 5.62, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.862, high: 1.192, smallest: 2.2, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8858, high: 1.147, smallest: 2.78, largest: 4980}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6337, high: 1.589, smallest: 20.7, largest: 339}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8648, high: 1.25, smallest: 12.2, largest: 3430000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8858, high: 1.247, smallest: 12.3, largest: 2480000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8264, high: 1.171, smallest: 14.8, largest: 142000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8831, high: 1.095, smallest: 4.04, largest: 17300}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8392, high: 1.138, smallest: 11.9, largest: 25200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8231, high: 1.25, smallest: 11.2, largest: 42000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8547, high: 1.256, smallest: 10.4, largest: 54500}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7909, high: 1.345, smallest: 59.5, largest: 190000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8346, high: 1.153, smallest: 11.4, largest: 2430}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8876, high: 1.328, smallest: 12.3, largest: 227000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8753, high: 1.106, smallest: 3.95, largest: 30100}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6394, high: 1.34, smallest: 61.8, largest: 503000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8593, high: 1.11, smallest: 10.8, largest: 1860}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8901, high: 1.156, smallest: 16.7, largest: 37200}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8253, high: 1.171, smallest: 16.7, largest: 16000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8937, high: 1.194, smallest: 2.47, largest: 137000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9206, high: 1.158, smallest: 15.1, largest: 15500}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9485, high: 1.235, smallest: 5.31, largest: 12300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9314, high: 1.24, smallest: 7.18, largest: 6410}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.802, high: 1.194, smallest: 9.97, largest: 5220}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8995, high: 1.254, smallest: 17, largest: 14900}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8125, high: 1.376, smallest: 29.7, largest: 9700}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8993, high: 1.501, smallest: 28.6, largest: 4890}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8624, high: 1.265, smallest: 30.6, largest: 7370}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8859, high: 1.218, smallest: 56.6, largest: 12200}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8363, high: 1.453, smallest: 33.4, largest: 4850}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9753, high: 1.053, smallest: 2.52, largest: 885}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9288, high: 1.077, smallest: 2.11, largest: 120}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8626, high: 1.09, smallest: 7.47, largest: 63500}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8676, high: 1.194, smallest: 7.21, largest: 35.7}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8392, high: 1.173, smallest: 5.6, largest: 1280}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8614, high: 1.193, smallest: 2.2, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8872, high: 1.148, smallest: 2.78, largest: 4970}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6329, high: 1.591, smallest: 20.7, largest: 339}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8656, high: 1.252, smallest: 12.2, largest: 3430000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8835, high: 1.243, smallest: 12.4, largest: 2480000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8305, high: 1.179, smallest: 14.7, largest: 142000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8871, high: 1.096, smallest: 4.04, largest: 17300}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8394, high: 1.138, smallest: 11.9, largest: 25200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8238, high: 1.252, smallest: 11.2, largest: 42100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8553, high: 1.259, smallest: 10.4, largest: 54600}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7906, high: 1.347, smallest: 59.9, largest: 190000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8353, high: 1.154, smallest: 11.4, largest: 2430}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8894, high: 1.335, smallest: 12.3, largest: 227000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8753, high: 1.106, smallest: 3.96, largest: 30100}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6457, high: 1.36, smallest: 59.6, largest: 503000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.859, high: 1.111, smallest: 10.8, largest: 1860}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8906, high: 1.157, smallest: 16.7, largest: 37200}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8247, high: 1.171, smallest: 16.7, largest: 16000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8907, high: 1.194, smallest: 2.47, largest: 138000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9237, high: 1.158, smallest: 15.2, largest: 15600}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9462, high: 1.236, smallest: 5.31, largest: 12400}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9312, high: 1.239, smallest: 7.18, largest: 6420}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8021, high: 1.193, smallest: 9.97, largest: 5230}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8998, high: 1.255, smallest: 17, largest: 14900}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7952, high: 1.348, smallest: 29.8, largest: 9750}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8739, high: 1.495, smallest: 28.8, largest: 5060}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8488, high: 1.269, smallest: 30.8, largest: 7670}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8877, high: 1.218, smallest: 56.5, largest: 12100}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8238, high: 1.44, smallest: 33.5, largest: 5010}
   - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9064, high: 1.172, smallest: 9.69, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8615, high: 1.134, smallest: 11.1, largest: 24200}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8849, high: 1.359, smallest: 11.1, largest: 18100}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8612, high: 1.169, smallest: 2.29, largest: 15000}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8435, high: 1.242, smallest: 6.35, largest: 6550}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8799, high: 1.211, smallest: 7.25, largest: 11400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8456, high: 1.499, smallest: 20, largest: 24700}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8503, high: 1.454, smallest: 20.4, largest: 12700}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7886, high: 1.293, smallest: 36.9, largest: 20800}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.9159, high: 1.479, smallest: 21.6, largest: 6700}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7191, high: 1.592, smallest: 20.1, largest: 7840}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8284, high: 1.681, smallest: 57.1, largest: 48800}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8797, high: 1.195, smallest: 85.3, largest: 224000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8485, high: 1.235, smallest: 5.62, largest: 244000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9182, high: 1.107, smallest: 2.84, largest: 64.8}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9288, high: 1.076, smallest: 2.84, largest: 70.4}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8419, high: 1.148, smallest: 6.15, largest: 3290}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8522, high: 1.101, smallest: 5.25, largest: 20.5}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8267, high: 1.131, smallest: 3.83, largest: 104}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8157, high: 1.119, smallest: 2.13, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8131, high: 1.048, smallest: 3.09, largest: 343}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8895, high: 1.218, smallest: 24.7, largest: 254000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7012, high: 1.238, smallest: 7.95, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8853, high: 1.15, smallest: 17.7, largest: 65600}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.929, high: 1.559, smallest: 17.3, largest: 53300}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9276, high: 1.113, smallest: 2.84, largest: 57200}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.946, high: 1.093, smallest: 12.6, largest: 24300}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8611, high: 1.271, smallest: 5.52, largest: 24400}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8783, high: 1.165, smallest: 13, largest: 6440}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9156, high: 1.176, smallest: 18, largest: 79300}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8594, high: 1.562, smallest: 26.9, largest: 21300}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9055, high: 1.301, smallest: 26.6, largest: 9330}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8558, high: 1.244, smallest: 24, largest: 34200}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8337, high: 1.411, smallest: 88.1, largest: 9710}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8375, high: 1.299, smallest: 13.6, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8685, high: 1.229, smallest: 14.4, largest: 42200}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8708, high: 1.51, smallest: 14.6, largest: 36500}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9017, high: 1.114, smallest: 2.79, largest: 23900}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8392, high: 1.384, smallest: 5.36, largest: 24400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8455, high: 1.437, smallest: 39.6, largest: 34400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7475, high: 1.147, smallest: 58.7, largest: 68300}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8437, high: 1.224, smallest: 28.9, largest: 21000}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8511, high: 1.459, smallest: 48.4, largest: 6950}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7657, high: 1.533, smallest: 61.5, largest: 59700}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7793, high: 1.304, smallest: 8.03, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.909, high: 1.148, smallest: 18.4, largest: 43900}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9317, high: 1.658, smallest: 17.3, largest: 49200}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8965, high: 1.11, smallest: 2.84, largest: 46900}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9415, high: 1.089, smallest: 12.6, largest: 19800}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8344, high: 1.26, smallest: 5.53, largest: 15400}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8812, high: 1.135, smallest: 13, largest: 4640}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8899, high: 1.147, smallest: 18, largest: 39700}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8644, high: 2.46, smallest: 28.9, largest: 27000}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.912, high: 1.307, smallest: 26.5, largest: 11400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7359, high: 1.245, smallest: 24.5, largest: 33700}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8108, high: 1.528, smallest: 88.1, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8367, high: 1.278, smallest: 13.7, largest: 1050}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8295, high: 1.173, smallest: 14.5, largest: 39700}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8677, high: 1.487, smallest: 15.2, largest: 30200}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.91, high: 1.104, smallest: 2.81, largest: 43800}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.813, high: 1.263, smallest: 5.37, largest: 22200}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8868, high: 1.364, smallest: 39.7, largest: 26100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.679, high: 1.114, smallest: 57.8, largest: 66000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8178, high: 1.22, smallest: 28.9, largest: 19400}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7883, high: 1.604, smallest: 48.4, largest: 6160}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7263, high: 1.551, smallest: 61.3, largest: 59500}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8614, high: 1.815, smallest: 30.1, largest: 592000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9978, high: 1.139, smallest: 61.4, largest: 23300}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8931, high: 1.15, smallest: 6.95, largest: 10800}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9365, high: 1.277, smallest: 30.3, largest: 8350}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9436, high: 6.729, smallest: 5.07, largest: 1070}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.885, high: 1.124, smallest: 7.95, largest: 3200}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7386, high: 1.261, smallest: 5.77, largest: 1030}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6184, high: 0.9388, smallest: 107, largest: 22000}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.8925, high: 1.26, smallest: 5.39, largest: 458}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5799, high: 1.242, smallest: 1640, largest: 1640}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.8198, high: 1.141, smallest: 41.7, largest: 9170}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7412, high: 1.463, smallest: 5.35, largest: 9980}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.687, high: 2.628, smallest: 4.27, largest: 528}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8341, high: 1.209, smallest: 5.93, largest: 348}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8756, high: 1.202, smallest: 4.48, largest: 3130}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9685, high: 1.183, smallest: 58.4, largest: 12600}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.6777, high: 1.087, smallest: 40, largest: 4010}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8086, high: 1.489, smallest: 4.44, largest: 360}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7364, high: 1.154, smallest: 9.04, largest: 9260}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.8964, high: 1.064, smallest: 151, largest: 1420}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9006, high: 1.179, smallest: 128, largest: 799}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8592, high: 1.136, smallest: 11.1, largest: 24200}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8728, high: 1.291, smallest: 11.1, largest: 18100}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8598, high: 1.17, smallest: 2.29, largest: 15000}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.842, high: 1.244, smallest: 6.35, largest: 6540}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8822, high: 1.207, smallest: 7.29, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8455, high: 1.498, smallest: 20, largest: 24700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8498, high: 1.456, smallest: 20.4, largest: 12700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7884, high: 1.294, smallest: 36.9, largest: 20800}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.9261, high: 1.438, smallest: 21.4, largest: 6710}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7195, high: 1.593, smallest: 20.1, largest: 7830}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8116, high: 1.688, smallest: 56.5, largest: 48800}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8758, high: 1.194, smallest: 85.3, largest: 222000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8482, high: 1.235, smallest: 5.61, largest: 245000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9183, high: 1.102, smallest: 2.83, largest: 64.8}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9286, high: 1.076, smallest: 2.84, largest: 70.4}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8592, high: 1.138, smallest: 6.35, largest: 3330}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.85, high: 1.102, smallest: 5.24, largest: 20.5}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8258, high: 1.131, smallest: 3.83, largest: 104}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8151, high: 1.12, smallest: 2.13, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.811, high: 1.046, smallest: 3.09, largest: 343}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8876, high: 1.219, smallest: 24.7, largest: 254000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7013, high: 1.238, smallest: 7.94, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8869, high: 1.15, smallest: 17.7, largest: 66100}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9267, high: 1.563, smallest: 17.3, largest: 53800}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9249, high: 1.111, smallest: 2.84, largest: 58100}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9465, high: 1.093, smallest: 12.6, largest: 24600}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8609, high: 1.271, smallest: 5.52, largest: 24600}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8691, high: 1.166, smallest: 13, largest: 6440}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9173, high: 1.181, smallest: 17.9, largest: 80200}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8584, high: 1.539, smallest: 26.9, largest: 21500}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9025, high: 1.295, smallest: 26.6, largest: 9350}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8539, high: 1.239, smallest: 24, largest: 34400}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8341, high: 1.419, smallest: 87.9, largest: 9640}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8373, high: 1.29, smallest: 13.7, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8676, high: 1.233, smallest: 14.5, largest: 42000}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8663, high: 1.494, smallest: 14.7, largest: 36600}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9013, high: 1.113, smallest: 2.79, largest: 24100}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8385, high: 1.382, smallest: 5.36, largest: 24500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8593, high: 1.44, smallest: 38.7, largest: 34400}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7516, high: 1.15, smallest: 57.9, largest: 68300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.856, high: 1.233, smallest: 28.4, largest: 21000}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8505, high: 1.462, smallest: 48.1, largest: 6970}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7576, high: 1.538, smallest: 60.6, largest: 59100}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7786, high: 1.305, smallest: 8.02, largest: 1980}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9104, high: 1.148, smallest: 18.4, largest: 44200}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9269, high: 1.663, smallest: 17.3, largest: 49700}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8959, high: 1.109, smallest: 2.84, largest: 47600}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9412, high: 1.09, smallest: 12.6, largest: 20100}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8336, high: 1.263, smallest: 5.53, largest: 15500}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8811, high: 1.136, smallest: 13, largest: 4650}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8802, high: 1.142, smallest: 17.9, largest: 40200}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8607, high: 2.424, smallest: 28.9, largest: 27300}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9081, high: 1.299, smallest: 26.6, largest: 11400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7317, high: 1.24, smallest: 24.5, largest: 33900}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8132, high: 1.502, smallest: 87.9, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8385, high: 1.279, smallest: 13.7, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8341, high: 1.177, smallest: 14.5, largest: 39700}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8656, high: 1.471, smallest: 15.2, largest: 30400}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9066, high: 1.105, smallest: 2.81, largest: 44100}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8088, high: 1.258, smallest: 5.37, largest: 22200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8921, high: 1.367, smallest: 38.8, largest: 26100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.6872, high: 1.129, smallest: 57, largest: 66000}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8287, high: 1.23, smallest: 28.4, largest: 19400}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7891, high: 1.612, smallest: 48.1, largest: 6180}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7276, high: 1.567, smallest: 60.5, largest: 58900}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8633, high: 1.819, smallest: 30.1, largest: 590000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9989, high: 1.133, smallest: 65.7, largest: 23400}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8914, high: 1.146, smallest: 7.16, largest: 10800}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9387, high: 1.274, smallest: 30.3, largest: 8310}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9451, high: 6.745, smallest: 5.08, largest: 1070}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8899, high: 1.132, smallest: 7.95, largest: 3200}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7122, high: 1.255, smallest: 5.99, largest: 1030}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6156, high: 0.9369, smallest: 107, largest: 22100}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.8597, high: 1.143, smallest: 6.16, largest: 460}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5796, high: 1.242, smallest: 1640, largest: 1640}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.8046, high: 1.137, smallest: 45.3, largest: 9090}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7325, high: 1.465, smallest: 5.31, largest: 9960}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.6996, high: 2.569, smallest: 4.2, largest: 542}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8473, high: 1.237, smallest: 5.36, largest: 349}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8843, high: 1.202, smallest: 4.4, largest: 3120}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9892, high: 1.2, smallest: 55.5, largest: 12400}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7119, high: 1.093, smallest: 37, largest: 3970}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8255, high: 1.49, smallest: 4.35, largest: 359}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.742, high: 1.161, smallest: 8.47, largest: 9340}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.8961, high: 1.064, smallest: 151, largest: 1420}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9003, high: 1.18, smallest: 128, largest: 799}

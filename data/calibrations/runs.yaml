@@ -5,233 +5,232 @@ version: 1
 data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/inferencemax.csv, rows/megatron-bridge.csv, rows/mlenergy.csv, rows/simumax.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, training/dgxc.csv, training/llama3-paper.csv, training/llm-foundry.csv, training/megatron-bridge.csv, training/megatron-recompute.csv, training/megatron-sc21.csv, training/nanotron.csv, training/primus.csv, training/simumax.csv, training/torchao.csv, training/torchtitan.csv, training/vtrain.csv]
 values:
   - {device: a100-sxm-80gb, path: power.hot_leakage, value: 0 W, uncertainty: 11 W}
-  - {device: b200-sxm, path: power.hot_leakage, value: 140.1 W, uncertainty: 23 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.9756 pJ/FLOP, uncertainty: 0.012 pJ/FLOP}
-  - {device: h100-sxm, path: power.hot_leakage, value: 83.16 W, uncertainty: 10 W}
-  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2513, uncertainty: 0.031}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 3587 cycles, uncertainty: 1025 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1208 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 28.6, uncertainty: 4.7}
-  - {stack: llm-foundry, path: training.step_overhead, value: 32.73 ms, uncertainty: 26 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.612 ms, uncertainty: 168 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 228 cycles}
-  - {stack: megatron, path: training.step_overhead, value: 16.38 ms, uncertainty: 4.1 ms}
-  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6591, uncertainty: 0.08}
-  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2326, uncertainty: 0.021}
-  - {stack: nanotron, path: launch.eager, value: 60.1 us, uncertainty: 8.3 us}
-  - {stack: nanotron, path: training.layer_passes, value: 26.92, uncertainty: 10}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.869 ms, uncertainty: 1.4 ms}
-  - {stack: nemo, path: kernels.layers.expert_overhead, value: 897.7 us, uncertainty: 95 us}
-  - {stack: nemo, path: kernels.when.wgmma.prefill.backward_latency, value: 5499 cycles, uncertainty: 469 cycles}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 371.3 us, uncertainty: 73 us}
-  - {stack: nemo, path: training.step_overhead, value: 109.7 ms, uncertainty: 18 ms}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 30.96, uncertainty: 8.9}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 87.18 us, uncertainty: 416 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.latent_overhead, value: 12.01 us, uncertainty: 200 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.operators, value: 4.227, uncertainty: 4.7}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 76.14, uncertainty: 15}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 14 us}
-  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 23 us}
-  - {stack: sglang, path: launch.eager, value: 59.67 us, uncertainty: 8.6 us}
-  - {stack: sglang, path: serving.sequence_overhead, value: 0 ns, uncertainty: 11 us}
-  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 556 us}
-  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2182, uncertainty: 0.15}
-  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 88 ms}
-  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0, uncertainty: 0.93}
-  - {stack: trtllm, path: kernels.layers.expert_overhead, value: 0 ns, uncertainty: 4.7 us}
-  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 23.31 us, uncertainty: 6.6 us}
-  - {stack: trtllm, path: kernels.layers.overhead, value: 0 ns, uncertainty: 4.7 us}
-  - {stack: trtllm, path: launch.eager, value: 151 us, uncertainty: 9.4 us}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 18.82 us, uncertainty: 4.1 us}
-  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 213 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 9.671, uncertainty: 3.2}
-  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 4.338 us, uncertainty: 2 us}
-  - {stack: trtllm@0.11, path: serving.step_overhead, value: 3.038 ms, uncertainty: 981 us}
-  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 3000 cycles, uncertainty: 1550 cycles}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 777.6 cycles, uncertainty: 207 cycles}
-  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 30, uncertainty: 15}
-  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 6.329 us, uncertainty: 2.6 us}
-  - {stack: trtllm@0.9, path: serving.step_overhead, value: 765.4 us, uncertainty: 124 us}
-  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 976.9 cycles, uncertainty: 75 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 636.3 cycles, uncertainty: 314 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 16, uncertainty: 1.7}
-  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 113.4, uncertainty: 36}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.26}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 0 ns, uncertainty: 2.3 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 3.122, uncertainty: 4.7}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 17.8 us, uncertainty: 8.1 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 27.65, uncertainty: 13}
-  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 17.31 us, uncertainty: 4.8 us}
-  - {stack: vllm, path: kernels.when.mfma.prefill.prepare_width, value: 2 B, uncertainty: 62 B}
-  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 813 cycles}
+  - {device: b200-sxm, path: power.hot_leakage, value: 144.3 W, uncertainty: 21 W}
+  - {device: b200-sxm, path: power.tensor_energy, value: 0.9825 pJ/FLOP, uncertainty: 0.013 pJ/FLOP}
+  - {device: h100-sxm, path: power.hot_leakage, value: 85.61 W, uncertainty: 9.4 W}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.252, uncertainty: 0.03}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 3657 cycles, uncertainty: 1005 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1184 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 27.44, uncertainty: 4.6}
+  - {stack: llm-foundry, path: training.step_overhead, value: 32.81 ms, uncertainty: 26 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.582 ms, uncertainty: 184 us}
+  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 250 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 13.78 ms, uncertainty: 4.5 ms}
+  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6647, uncertainty: 0.081}
+  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2329, uncertainty: 0.021}
+  - {stack: nanotron, path: launch.eager, value: 60.08 us, uncertainty: 8.1 us}
+  - {stack: nanotron, path: training.layer_passes, value: 24.9, uncertainty: 10}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.829 ms, uncertainty: 1.3 ms}
+  - {stack: nemo, path: kernels.layers.expert_overhead, value: 899.3 us, uncertainty: 104 us}
+  - {stack: nemo, path: kernels.when.wgmma.prefill.backward_latency, value: 5517 cycles, uncertainty: 509 cycles}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 557 us, uncertainty: 62 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 57.02, uncertainty: 32}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 42.95 us, uncertainty: 16 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.latent_overhead, value: 66.79 us, uncertainty: 12 us}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 200, uncertainty: 59}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 12 us}
+  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 21 us}
+  - {stack: sglang, path: launch.eager, value: 20.85 us, uncertainty: 7 us}
+  - {stack: sglang, path: serving.request_overhead, value: 100 ms, uncertainty: 9.1 ms}
+  - {stack: sglang, path: serving.sequence_overhead, value: 6.521 us, uncertainty: 8.3 us}
+  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 407 us}
+  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2332, uncertainty: 0.17}
+  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 86 ms}
+  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0, uncertainty: 0.89}
+  - {stack: trtllm, path: kernels.layers.expert_overhead, value: 0 ns, uncertainty: 4.3 us}
+  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 22.82 us, uncertainty: 6.1 us}
+  - {stack: trtllm, path: kernels.layers.overhead, value: 0 ns, uncertainty: 4.3 us}
+  - {stack: trtllm, path: launch.eager, value: 168.5 us, uncertainty: 8.5 us}
+  - {stack: trtllm, path: serving.request_overhead, value: 10.38 ms, uncertainty: 2 ms}
+  - {stack: trtllm, path: serving.sequence_overhead, value: 18.05 us, uncertainty: 3.9 us}
+  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 204 us}
+  - {stack: trtllm@0.11, path: kernels.layers.overhead, value: 60 us, uncertainty: 22 us}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.39, uncertainty: 2.3}
+  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 285.9 ns, uncertainty: 1.7 us}
+  - {stack: trtllm@0.11, path: serving.slot_memory, value: 4.59 MiB, uncertainty: 300 KiB}
+  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 534.2 cycles, uncertainty: 260 cycles}
+  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 30, uncertainty: 13}
+  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 0 ns, uncertainty: 2.5 us}
+  - {stack: trtllm@0.9, path: serving.step_overhead, value: 729.6 us, uncertainty: 113 us}
+  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 996.7 cycles, uncertainty: 74 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 1211 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 16, uncertainty: 5.3}
+  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 118.3, uncertainty: 19}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.22}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 0 ns, uncertainty: 1.9 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 3.039, uncertainty: 4.3}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 0 ns, uncertainty: 7.2 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 23.19, uncertainty: 5.8}
+  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 17.35 us, uncertainty: 4.2 us}
+  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 913 cycles}
   - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 3.6}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 6.5 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 121.7 us, uncertainty: 20 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 17.47, uncertainty: 9.8}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 8.86 us, uncertainty: 3.4 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 1.111, uncertainty: 4.5}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 3.53 us, uncertainty: 6.7 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.operators, value: 3.745, uncertainty: 6.9}
-  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 14.85 us, uncertainty: 3.9 us}
-  - {stack: vllm, path: launch.eager, value: 33.02 us, uncertainty: 11 us}
-  - {stack: vllm, path: serving.sampling_passes, value: 30, uncertainty: 7.7}
-  - {stack: vllm, path: serving.sequence_overhead, value: 146.5 ns, uncertainty: 3.9 us}
-  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 238 us}
-  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 7.657 us, uncertainty: 4.9 us}
-  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 65.29 us, uncertainty: 8.1 us}
-  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.024 ms, uncertainty: 199 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 6.2 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 119 us, uncertainty: 19 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 15.65, uncertainty: 4.4}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 11.46 us, uncertainty: 3.5 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 0, uncertainty: 4.5}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 3.159 us, uncertainty: 6.1 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 14.94 us, uncertainty: 3.4 us}
+  - {stack: vllm, path: launch.eager, value: 30.11 us, uncertainty: 5.2 us}
+  - {stack: vllm, path: serving.request_overhead, value: 27.03 ms, uncertainty: 1.5 ms}
+  - {stack: vllm, path: serving.sampling_passes, value: 26.23, uncertainty: 7.9}
+  - {stack: vllm, path: serving.sequence_overhead, value: 1.469 us, uncertainty: 4.1 us}
+  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 214 us}
+  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 8.539 us, uncertainty: 4.7 us}
+  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 65.72 us, uncertainty: 7.5 us}
+  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.02 ms, uncertainty: 184 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.891, high: 1.206, smallest: 0.458, largest: 81.7, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7389, high: 0.9725, smallest: 296, largest: 323, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.923, high: 1.107, smallest: 1640, largest: 31600, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9045, high: 1.083, smallest: 67.5, largest: 5090, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7999, high: 1.229, smallest: 281, largest: 302, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9274, high: 1.146, smallest: 1300, largest: 63300, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8746, high: 1.072, smallest: 63.9, largest: 2910, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.8971, high: 1.209, smallest: 0.88, largest: 157, most_gpus: 8, most_tokens: 32768}
-  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.8931, high: 1.141, smallest: 3.95, largest: 73.2, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.8366, high: 1.124, smallest: 3.56, largest: 25.3, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.8211, high: 1.133, smallest: 1.12, largest: 39.2, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.7199, high: 1.169, smallest: 14.4, largest: 25.1, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.6178, high: 1.058, smallest: 311, largest: 6550, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8634, high: 1.14, smallest: 8180, largest: 67100, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.8728, high: 1.164, smallest: 294, largest: 5900, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.5991, high: 1.985, smallest: 12.2, largest: 243, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.8909, high: 1.203, smallest: 0.456, largest: 81.9, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.6967, high: 0.8844, smallest: 299, largest: 368, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9331, high: 1.118, smallest: 1630, largest: 32500, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.8965, high: 1.072, smallest: 68.2, largest: 5100, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.8039, high: 1.237, smallest: 278, largest: 300, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9276, high: 1.142, smallest: 1290, largest: 63200, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8767, high: 1.072, smallest: 64, largest: 2900, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.8962, high: 1.206, smallest: 0.876, largest: 158, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.8893, high: 1.136, smallest: 3.96, largest: 73.6, most_gpus: 512, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.8335, high: 1.119, smallest: 3.57, largest: 25.4, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.8178, high: 1.127, smallest: 1.12, largest: 39.4, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.7494, high: 1.173, smallest: 13.5, largest: 25.1, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8044, high: 1.138, smallest: 304, largest: 6600, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8789, high: 1.054, smallest: 8150, largest: 73000, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9471, high: 1.14, smallest: 293, largest: 5870, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.5852, high: 2.023, smallest: 12.1, largest: 244, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1.001, high: 1.011, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9583, high: 1.028, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8168, high: 1.044, smallest: 7.14, largest: 9.8, most_gpus: 128, most_tokens: 8192}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6397, high: 1.049, smallest: 12000, largest: 43800, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9586, high: 1.586, smallest: 298, largest: 1500, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6167, high: 0.9912, smallest: 12.6, largest: 45.9, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9361, high: 4.534, smallest: 373, largest: 1460, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9408, high: 1.249, smallest: 92000, largest: 188000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6767, high: 1.119, smallest: 3720, largest: 13300, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7838, high: 1.078, smallest: 317, largest: 2440, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8847, high: 1.467, smallest: 908, largest: 5580, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9256, high: 1.278, smallest: 12.4, largest: 25.4, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6759, high: 1.138, smallest: 3.96, largest: 14.3, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.7501, high: 3.237, smallest: 191, largest: 264, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.4074, high: 1.064, smallest: 64.6, largest: 116, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.7656, high: 1.015, smallest: 606, largest: 803, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9603, high: 1.263, smallest: 497, largest: 606, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.8971, high: 1.191, smallest: 535, largest: 629, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9114, high: 1.013, smallest: 6610, largest: 116000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7462, high: 1.035, smallest: 3230, largest: 6990, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9616, high: 1.19, smallest: 6700, largest: 94400, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.667, high: 0.9479, smallest: 485, largest: 1710, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9903, high: 1.069, smallest: 360, largest: 5300, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.818, high: 1.236, smallest: 378, largest: 1180, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8956, high: 1.23, smallest: 1130, largest: 8240, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.833, high: 1.041, smallest: 453, largest: 5020, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.077, high: 1.545, smallest: 12.7, largest: 25.9, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9087, high: 1.01, smallest: 7.07, largest: 15.7, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.825, high: 1.281, smallest: 20.6, largest: 26.1, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.811, high: 1.136, smallest: 3.45, largest: 7.49, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9577, high: 1.207, smallest: 7.16, largest: 12.8, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7503, high: 1.528, smallest: 102, largest: 275, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.416, high: 1.506, smallest: 52.5, largest: 79.7, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.5473, high: 1.382, smallest: 102, largest: 210, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9623, high: 1.097, smallest: 2.15, largest: 30.8, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9312, high: 1.094, smallest: 1.47, largest: 60.7, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9875, high: 1.176, smallest: 0.564, largest: 56.5, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9046, high: 1.385, smallest: 1.74, largest: 76.1, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 0.9095, high: 1.507, smallest: 5.77, largest: 10.6, most_gpus: 16384, most_tokens: 8192}
+  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9529, high: 1.017, smallest: 0.257, largest: 11.8, most_gpus: 8, most_tokens: 131072}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8123, high: 1.05, smallest: 7.19, largest: 9.75, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6909, high: 1.086, smallest: 11900, largest: 39800, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9298, high: 1.466, smallest: 301, largest: 1710, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6665, high: 1.027, smallest: 12.5, largest: 41.6, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.8861, high: 4.694, smallest: 384, largest: 1350, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9491, high: 1.236, smallest: 92100, largest: 189000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6637, high: 1.11, smallest: 3730, largest: 13500, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7984, high: 1.06, smallest: 317, largest: 2430, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8938, high: 1.491, smallest: 905, largest: 5430, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.923, high: 1.28, smallest: 12.5, largest: 25.5, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6613, high: 1.133, smallest: 3.96, largest: 14.5, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.7019, high: 3.061, smallest: 197, largest: 287, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.3794, high: 1.071, smallest: 65.5, largest: 126, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.7653, high: 1.018, smallest: 604, largest: 802, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.954, high: 1.257, smallest: 501, largest: 609, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.8992, high: 1.195, smallest: 534, largest: 627, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8872, high: 1.004, smallest: 6780, largest: 118000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7621, high: 1.004, smallest: 3310, largest: 6820, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9665, high: 1.164, smallest: 6870, largest: 95800, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6802, high: 0.9531, smallest: 478, largest: 1680, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9974, high: 1.097, smallest: 354, largest: 5220, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8283, high: 1.219, smallest: 378, largest: 1180, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9235, high: 1.216, smallest: 1100, largest: 8440, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8589, high: 1.028, smallest: 442, largest: 5210, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.062, high: 1.53, smallest: 13, largest: 26.2, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8839, high: 1.003, smallest: 7.25, largest: 15.9, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8242, high: 1.286, smallest: 20.6, largest: 26.1, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8136, high: 1.115, smallest: 3.53, largest: 7.3, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9551, high: 1.19, smallest: 7.35, largest: 13, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7378, high: 1.419, smallest: 100, largest: 282, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.3544, high: 1.369, smallest: 58.6, largest: 88.1, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.517, high: 1.363, smallest: 101, largest: 217, most_gpus: 4, most_tokens: 8295}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9682, high: 1.095, smallest: 2.1, largest: 31.5, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.922, high: 1.072, smallest: 1.41, largest: 61.7, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.987, high: 1.167, smallest: 0.565, largest: 57, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9087, high: 1.386, smallest: 1.73, largest: 76.1, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 0.904, high: 1.495, smallest: 5.81, largest: 10.7, most_gpus: 16384, most_tokens: 8192}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8398, high: 2.049, smallest: 0.356, largest: 22.9, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9577, high: 1.039, smallest: 2.7, largest: 14.2, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9292, high: 1.061, smallest: 3.16, largest: 75.8, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9516, high: 1.08, smallest: 7.56, largest: 52.8, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.7926, high: 1.258, smallest: 2.63, largest: 65.2, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.123, high: 1.412, smallest: 5.14, largest: 164, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8743, high: 1.308, smallest: 12, largest: 50.3, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.7036, high: 1.101, smallest: 769, largest: 11000, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7433, high: 1.149, smallest: 1220, largest: 26400, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9438, high: 1.12, smallest: 955, largest: 14000, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8792, high: 1.363, smallest: 5060, largest: 97500, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.8927, high: 1.06, smallest: 53.2, largest: 8470, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.7338, high: 1.137, smallest: 2050, largest: 22300, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.6813, high: 1.868, smallest: 4.98, largest: 72.9, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8514, high: 1.143, smallest: 394, largest: 537, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8466, high: 1.107, smallest: 471, largest: 623, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9539, high: 1.393, smallest: 11300, largest: 216000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9714, high: 1.133, smallest: 4920, largest: 125000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9728, high: 1.192, smallest: 443, largest: 1800, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7077, high: 1.032, smallest: 184, largest: 4590, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8741, high: 1.058, smallest: 639, largest: 6790, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9318, high: 1.101, smallest: 8.58, largest: 58.1, most_gpus: 8, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9274, high: 1.248, smallest: 8.82, largest: 71.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.951, high: 1.162, smallest: 4.68, largest: 17.7, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8207, high: 6.173, smallest: 75, largest: 12300, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8311, high: 1.387, smallest: 41.8, largest: 429, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8051, high: 1.136, smallest: 404, largest: 527, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9617, high: 1.082, smallest: 1910, largest: 35900, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9242, high: 1.036, smallest: 52.6, largest: 3710, most_gpus: 4, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.7012, high: 0.9627, smallest: 99900, largest: 311000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.015, high: 1.446, smallest: 292, largest: 1480, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6905, high: 0.9858, smallest: 13.5, largest: 42.1, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.4818, high: 1.696, smallest: 184, largest: 328, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.839, high: 2.048, smallest: 0.355, largest: 23, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9505, high: 1.038, smallest: 2.63, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9299, high: 1.038, smallest: 3.16, largest: 76.9, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9313, high: 1.057, smallest: 7.64, largest: 53.9, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.7437, high: 1.243, smallest: 2.62, largest: 66, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.112, high: 1.431, smallest: 5.17, largest: 166, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8752, high: 1.31, smallest: 12, largest: 50.5, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9547, high: 1.135, smallest: 734, largest: 11300, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.8006, high: 1.124, smallest: 1210, largest: 29100, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9458, high: 1.136, smallest: 947, largest: 13800, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8758, high: 1.089, smallest: 5000, largest: 88500, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.8806, high: 1.057, smallest: 53.3, largest: 8990, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.918, high: 1.142, smallest: 2150, largest: 19700, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.6658, high: 1.897, smallest: 4.95, largest: 73.3, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8529, high: 1.149, smallest: 393, largest: 537, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8507, high: 1.119, smallest: 469, largest: 616, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9516, high: 1.397, smallest: 11300, largest: 215000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9729, high: 1.138, smallest: 4910, largest: 124000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9827, high: 1.176, smallest: 443, largest: 1810, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7058, high: 1.034, smallest: 184, largest: 4590, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8704, high: 1.059, smallest: 640, largest: 6800, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9347, high: 1.102, smallest: 8.58, largest: 58.3, most_gpus: 8, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9252, high: 1.251, smallest: 8.82, largest: 72.1, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.9517, high: 1.168, smallest: 4.66, largest: 17.8, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.7403, high: 6.339, smallest: 92.2, largest: 12300, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.6901, high: 1.341, smallest: 50, largest: 446, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8005, high: 1.141, smallest: 403, largest: 529, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9585, high: 1.083, smallest: 1910, largest: 36000, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9233, high: 1.04, smallest: 52.6, largest: 3700, most_gpus: 4, most_tokens: 2048}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.7087, high: 0.9551, smallest: 99700, largest: 309000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.031, high: 1.42, smallest: 293, largest: 1490, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6905, high: 0.9884, smallest: 13.5, largest: 41.9, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.4479, high: 1.642, smallest: 193, largest: 338, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8124, high: 1.079, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.7922, high: 1.313, smallest: 1.48, largest: 1.48, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.851, high: 0.9914, smallest: 9000, largest: 115000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6322, high: 0.9941, smallest: 13300, largest: 255000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7822, high: 0.9774, smallest: 5400, largest: 42500, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9937, high: 1.167, smallest: 309, largest: 3980, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9911, high: 1.566, smallest: 256, largest: 1800, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.021, high: 1.263, smallest: 420, largest: 4240, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.829, high: 0.991, smallest: 8.18, largest: 38.9, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5886, high: 0.9936, smallest: 13.9, largest: 81.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6869, high: 0.9782, smallest: 5.74, largest: 44.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.5242, high: 2.012, smallest: 160, largest: 1570, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 1.084, high: 2.286, smallest: 197, largest: 2060, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9787, high: 5.415, smallest: 110, largest: 1160, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9209, high: 1.22, smallest: 801, largest: 27300, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.8739, high: 1.366, smallest: 2840, largest: 143000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.7321, high: 1.144, smallest: 424, largest: 23200, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.4921, high: 3.427, smallest: 4.39, largest: 4.39, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8933, high: 1.074, smallest: 8380, largest: 28400, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9151, high: 1.123, smallest: 271, largest: 2570, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8863, high: 1.092, smallest: 8.75, largest: 29.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6455, high: 1.461, smallest: 141, largest: 1200, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.8195, high: 1.074, smallest: 668, largest: 9720, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9263, high: 1.165, smallest: 6820, largest: 73000, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8518, high: 1.088, smallest: 585, largest: 8840, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.5576, high: 2.272, smallest: 12.6, largest: 83.9, most_gpus: 1, most_tokens: 2049}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9359, high: 1.223, smallest: 17300, largest: 294000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.8015, high: 1.075, smallest: 210, largest: 1560, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.9279, high: 1.242, smallest: 18.4, largest: 45.4, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.7462, high: 1.803, smallest: 215, largest: 374, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.7925, high: 1.311, smallest: 1.48, largest: 1.48, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8195, high: 0.9902, smallest: 9010, largest: 116000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6302, high: 0.9952, smallest: 13300, largest: 256000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7811, high: 0.9811, smallest: 5380, largest: 42200, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9947, high: 1.21, smallest: 308, largest: 3960, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.99, high: 1.571, smallest: 256, largest: 1800, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.017, high: 1.262, smallest: 423, largest: 4250, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.7982, high: 0.9907, smallest: 8.18, largest: 39.1, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5868, high: 0.994, smallest: 13.9, largest: 81.7, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6865, high: 0.9811, smallest: 5.73, largest: 44.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.4764, high: 1.95, smallest: 174, largest: 1590, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 1.08, high: 2.271, smallest: 200, largest: 2080, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9757, high: 5.57, smallest: 106, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9128, high: 1.177, smallest: 790, largest: 30500, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.9264, high: 1.013, smallest: 3460, largest: 131000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.9871, high: 1.08, smallest: 423, largest: 20600, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.4791, high: 3.578, smallest: 4.35, largest: 4.35, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8982, high: 1.062, smallest: 8400, largest: 28600, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9322, high: 1.109, smallest: 271, largest: 2560, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8837, high: 1.09, smallest: 8.77, largest: 29.6, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6107, high: 1.414, smallest: 144, largest: 1210, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9033, high: 1.221, smallest: 573, largest: 10000, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.967, high: 1.175, smallest: 6770, largest: 71700, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8492, high: 1.036, smallest: 590, largest: 9430, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.5479, high: 2.348, smallest: 12.6, largest: 83.5, most_gpus: 1, most_tokens: 2049}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9679, high: 1.18, smallest: 17900, largest: 298000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.8346, high: 1.036, smallest: 204, largest: 1540, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.9517, high: 1.209, smallest: 19.1, largest: 41.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.6971, high: 1.776, smallest: 230, largest: 366, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.7852, high: 1.165, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.7983, high: 1.615, smallest: 1.34, largest: 1.34, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9134, high: 1.161, smallest: 8080, largest: 315000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.8088, high: 1.256, smallest: 4860, largest: 123000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8595, high: 1.083, smallest: 126, largest: 3160, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.7968, high: 1.229, smallest: 470, largest: 3760, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9138, high: 1.136, smallest: 8.63, largest: 125, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.8095, high: 1.244, smallest: 5.03, largest: 38.4, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9845, high: 1.624, smallest: 131, largest: 5590, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8254, high: 1.725, smallest: 201, largest: 989, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8175, high: 1.354, smallest: 7.68, largest: 7.69, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 1.067, high: 1.396, smallest: 17700, largest: 51500, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.702, high: 0.9413, smallest: 206, largest: 1120, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.036, high: 1.398, smallest: 18.9, largest: 54.6, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.237, high: 3.939, smallest: 319, largest: 1150, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8037, high: 1.135, smallest: 8000, largest: 32200, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8699, high: 1.156, smallest: 39800, largest: 108000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8716, high: 1.241, smallest: 412, largest: 3180, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8542, high: 1.16, smallest: 732, largest: 4250, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7944, high: 1.134, smallest: 8.55, largest: 33.5, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8601, high: 1.179, smallest: 5.37, largest: 14.6, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7449, high: 2.01, smallest: 130, largest: 1240, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5705, high: 1.892, smallest: 200, largest: 299, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.6885, high: 0.8575, smallest: 15800, largest: 211000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 1.168, high: 1.489, smallest: 230, largest: 2170, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.6821, high: 0.8653, smallest: 16.7, largest: 35.2, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.5413, high: 1.474, smallest: 212, largest: 319, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8923, high: 1.094, smallest: 19400, largest: 183000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6467, high: 0.8565, smallest: 4260, largest: 7910, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9029, high: 1.126, smallest: 188, largest: 2510, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.139, high: 1.56, smallest: 856, largest: 7270, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8796, high: 1.103, smallest: 12.5, largest: 68.5, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6338, high: 0.8678, smallest: 4.55, largest: 8.46, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6627, high: 1.838, smallest: 156, largest: 2580, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.6225, high: 1.983, smallest: 70, largest: 106, most_gpus: 8, most_tokens: 1844}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.7979, high: 1.611, smallest: 1.34, largest: 1.34, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9097, high: 1.163, smallest: 8040, largest: 315000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.8426, high: 1.179, smallest: 5010, largest: 131000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8585, high: 1.076, smallest: 124, largest: 3320, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.843, high: 1.183, smallest: 439, largest: 3510, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9187, high: 1.138, smallest: 8.59, largest: 125, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.8436, high: 1.173, smallest: 5.2, largest: 39.7, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9392, high: 1.643, smallest: 130, largest: 5620, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8548, high: 1.729, smallest: 197, largest: 994, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8183, high: 1.353, smallest: 7.68, largest: 7.69, most_gpus: 64, most_tokens: 8192}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 1.046, high: 1.339, smallest: 18500, largest: 52700, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7395, high: 0.95, smallest: 197, largest: 1100, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.006, high: 1.361, smallest: 19.7, largest: 55.7, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.004, high: 3.45, smallest: 412, largest: 1270, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8309, high: 1.122, smallest: 7970, largest: 32300, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8253, high: 1.12, smallest: 41100, largest: 117000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8858, high: 1.196, smallest: 410, largest: 3350, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8909, high: 1.211, smallest: 710, largest: 3940, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.816, high: 1.129, smallest: 8.52, largest: 33.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8083, high: 1.153, smallest: 5.54, largest: 15.8, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.733, high: 2, smallest: 128, largest: 1290, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5786, high: 1.973, smallest: 197, largest: 281, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7336, high: 0.8828, smallest: 15400, largest: 207000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 1.145, high: 1.389, smallest: 236, largest: 2210, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7196, high: 0.9004, smallest: 16.4, largest: 30.2, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.5288, high: 1.435, smallest: 222, largest: 301, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9249, high: 1.128, smallest: 18800, largest: 179000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8047, high: 1.077, smallest: 3310, largest: 6470, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8811, high: 1.079, smallest: 194, largest: 2560, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.912, high: 1.244, smallest: 1100, largest: 8890, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.9047, high: 1.148, smallest: 11.9, largest: 66.7, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7829, high: 1.107, smallest: 3.52, largest: 6.91, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6655, high: 1.84, smallest: 149, largest: 2560, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.6259, high: 2.091, smallest: 69.7, largest: 102, most_gpus: 8, most_tokens: 1844}

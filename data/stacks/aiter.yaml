@@ -5,9 +5,9 @@ timing: {cache: cold, launch: none}
 kernels:
   gemm:
     {overhead: 0 us, quantize: none, mxfp4_activations: true, tile_sizes: [16, 32, 64, 128, 256],
-     max_split_k: 1, step_latency: 200 cycles, block_latency: 0 cycles}
+     max_split_k: 1, step_latency: 50 cycles, block_latency: 2500 cycles}
   prefill:
-    {prepare: none, softmax_flops: 16, block_latency: 3000 cycles,
+    {overhead: 8 us, prepare: none, softmax_flops: 16, block_latency: 3000 cycles,
      backward_interleaves: true, backward_latency: 500 cycles}
   experts:
     overhead: 0 us

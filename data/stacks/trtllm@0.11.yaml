@@ -11,7 +11,7 @@ serving:
   chunked_prefill: true
   prefix_caching: false
   page_tokens: 64
-  max_sequences: 8192
+  slot_memory: 4 MiB
   memory_fraction: 0.99
 kernels:
   layers: {overhead: 5 us}

@@ -27,9 +27,13 @@ Room room_for(const Server& server, const RequestLoad& load, Count context) {
           ? server.clients
           : std::min(std::ssize(load.requests),
                      server.replicas * std::min(server.capacity.sequences, usual_offloaded_batch));
+  const Count copies = server.deployment.layout.attention_dp;
+  const Count slots = server.clients > 0 ? std::min(server.capacity.sequences,
+                                                    ceil_div(server.clients, server.replicas))
+                                         : server.capacity.sequences;
   return {software.chunked_prefill ? software.max_batched_tokens
                                    : std::max(software.max_batched_tokens, longest),
-          1, longest, ceil_div(at_once, server.replicas * server.deployment.layout.attention_dp)};
+          1, longest, ceil_div(at_once, server.replicas * copies), ceil_div(slots, copies)};
 }
 
 // The mean request's latency: its wait for a first pass, and then the replica's work in proportion.

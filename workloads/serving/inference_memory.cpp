@@ -64,7 +64,7 @@ Activations peak_activations(const Model& model, const Deployment& deployment, c
                            : std::max({software.max_batched_tokens, room.pass_tokens, room.tokens});
   const Bytes hidden = size_of(deployment.formats.flowing()) * product(tokens, model.hidden);
   // The stages of a pipeline keep buffers for the hidden states and the residual that they pass on.
-  const Bytes kept = rotary_table(model, deployment.formats) +
+  const Bytes kept = rotary_table(model, deployment.formats) + software.slot_memory * room.slots +
                      expert_workspace(model, deployment, tokens) +
                      (deployment.layout.pp > 1 ? 2 * hidden : Bytes(0));
   Bytes layers;

@@ -39,6 +39,7 @@ struct Room {
   Count sequences = 1;
   Count tokens = 1;
   Count wanted_sequences = 1;  // that offloading leaves room for, if that is more
+  Count slots = 0;             // the most sequences that the scheduler may run, if there is one
 };
 
 ServerMemory server_memory(const Model& model, const Deployment& deployment, const Room& room,
