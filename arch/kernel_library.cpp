@@ -169,7 +169,7 @@ FormatKernels make_format(const schema::KernelLibrary& library) {
            {experts.tile_tokens().begin(), experts.tile_tokens().end()}},
           {Seconds(library.layers().overhead()), Seconds(library.layers().expert_overhead()),
            Seconds(library.layers().latent_overhead()), library.layers().operators(),
-           library.layers().expert_operators()}};
+           library.layers().expert_operators(), library.layers().latent_operators()}};
 }
 
 using Entries = std::vector<const schema::KernelLibrary*>;

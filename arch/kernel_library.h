@@ -155,6 +155,7 @@ struct LayerKernels {
   Seconds latent_overhead;
   double operators = 0;
   double expert_operators = 0;
+  double latent_operators = 0;
 };
 
 // The kernels for operands of one format.

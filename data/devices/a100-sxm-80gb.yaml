@@ -37,7 +37,7 @@ tensor:
   formats: {tf32: 0.5, fp16: 1, bf16: 1, int8: 2}  # [E]
   sparse_speedup: 2              # [H]
   instructions:                  # [T]
-    mma: {m: 16, n: 8, k: 16, warps: 1, operands: registers, latency: 25 cycles, efficiency: 0.98}
+    mma: {m: 16, n: 8, k: 16, warps: 1, operands: registers, latency: 25 cycles, efficiency: 1}
 l2:
   capacity: 40 MiB               # [E]
   bandwidth: 5.4 TB/s            # [G]
@@ -68,12 +68,12 @@ power:                           # [est] but for the limit: the best GEMM known 
   limit: 400 W                   # [E]
   idle: 20 W                     # [Z] 45 W with the memory
   sm_active: 0.2 W               # [Z], [G] 66 W in all at the top clock
-  tensor_energy: 0.45 pJ/FLOP
+  tensor_energy: 0.65 pJ/FLOP
   vector_energy: 5.2 pJ/FLOP     # [G]
   min_voltage: 0.77              # [Z] 694 of about 900 mV
   min_voltage_clock: 0.72        # [Z] 1020 MHz
   hot_leakage: 15 W
   burst_headroom: 0.45
-  burst_duration: 100 ms
+  burst_duration: 20 ms
   constant_activity: 0.65
 price: {rental: 1.5 USD/h, purchase: 15000 USD, date: 2025-12}  # [est]

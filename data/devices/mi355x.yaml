@@ -5,7 +5,7 @@ summary: AMD Instinct MI355X, 288 GB HBM3e
 family: cdna4
 clock: 2400 MHz                  # [E]
 rated_clock: 2400 MHz            # [E]
-launch_latency: 2 us             # [est]
+launch_latency: 1.5 us           # [est]
 dies: {process: n3, base_count: 2, spare_sms: 32} # [K]; the spares are [U]
 sm:
   count: 256                     # [R] 32 CUs on each XCD

@@ -14,6 +14,8 @@ kernels:
     fuses_activation: true
     gemm: {max_tile_m: 64, step_latency: 1400 cycles, block_latency: 0 cycles}
   when:
+    bf16:
+      gemm: {max_tile_k: 64}
     fp8_block:
       gemm:
         {tile_sizes: [16, 32, 64, 128], rescale_flops: 16, step_latency: 500 cycles,

@@ -51,11 +51,12 @@ kernels:
         {overhead: 8 us, channel_rate: 14 B/cycle, ll128: {overhead: 14 us},
          simple: {overhead: 35 us}, send: {overhead: 6 us, efficiency: 0.95}}
       gemm:
-        overhead: 1.4 us
+        overhead: 0.3 us
         tile_sizes: [16, 32, 64, 128, 256]
-        min_tile_m: 64
         min_tile_n: 64
+        max_tile_k: 64
         max_stages: 5
+        block_latency: 2000 cycles
       prefill: {key_tile: 64}  # FlashAttention 2
     wgmma:
       collectives:
@@ -78,7 +79,7 @@ kernels:
       collectives:
         {overhead: 6 us, channels: 112, channel_rate: 20 B/cycle,
          ll128: {overhead: 15 us, efficiency: 0.8}}
-      gemm: {overhead: 1.4 us, max_split_k: 1, step_latency: 50 cycles}
+      gemm: {overhead: 1.4 us, max_split_k: 1, step_latency: 150 cycles}
       prefill:
         {query_tiles: [128, 256], key_tile: 32, stages: 3, softmax_flops: 16, backward_key_tile: 256,
          backward_query_tile: 32}
@@ -92,8 +93,6 @@ kernels:
       experts:
         gemm: {tile_sizes: [8, 32, 128, 256, 512, 1024]}
       rowwise: {load_width: 256 B, threads: 1024, packs_rows: true}
-    mma+widened:  # such kernels are written for a few rows
-      gemm: {min_tile_m: 16}
     fp32:  # kernels for the vector pipe keep fewer sums
       gemm:
         {min_tile_m: 128, max_tile_m: 128, max_tile_n: 128, max_tile_k: 8, max_blocks: 1,

@@ -20,7 +20,9 @@ kernels:
   collectives:  # its own all-reduce
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
-  layers: {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, expert_operators: 20}
+  layers:
+    {overhead: 0 us, expert_overhead: 0 us, latent_overhead: 20 us, expert_operators: 5,
+     latent_operators: 30}
   prefill:
     {overhead: 10 us, prepare: rope, prepare_flops: 24, prepare_width: 3 B, orders_heads: false,
      persistent: false, lookups: 3}

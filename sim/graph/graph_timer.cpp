@@ -71,7 +71,8 @@ RunTime GraphTimer::small_kernels(const Layer& layer, const Precision& precision
   RunTime run = pause(
       "small kernels",
       small.overhead + small.expert_overhead * experts + small.latent_overhead * latent, "launch");
-  run.operators = small.operators + small.expert_operators * experts;
+  run.operators =
+      small.operators + small.expert_operators * experts + small.latent_operators * latent;
   return run;
 }
 

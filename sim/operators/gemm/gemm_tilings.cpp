@@ -126,8 +126,8 @@ class Screening {
       return add(tiling, cost, tiles, steps, split, split == 1 && wanted_.stream_k.value_or(false));
     }
     add(tiling, cost, tiles, steps, 1, false);
-    const Count split = std::min({sm_.count / tiles, steps / 2, library_.max_split_k});
-    if (split > 1) add(tiling, cost, tiles, steps, split, false);
+    if (const Count split = split_for(tiles, steps); split > 1)
+      add(tiling, cost, tiles, steps, split, false);
     // With many waves there is little tail to gain, and dealt blocks share operands only in L2.
     const Count dealt = blocks_to_deal(tiles, sm_.count);
     const bool stay_cached =
@@ -136,6 +136,22 @@ class Screening {
         dealt > 0 && stay_cached) {
       add(tiling, cost, tiles, steps, 1, true);
     }
+  }
+
+  // The split that fills one wave. Or, where the pieces stay long, the one that leaves the least of
+  // a few waves idle.
+  [[nodiscard]] Count split_for(Count tiles, Count steps) const {
+    constexpr Count long_piece = 64;
+    Count best = std::max<Count>(1, std::min({sm_.count / tiles, steps / 2, library_.max_split_k}));
+    const auto length = [&](Count split) {
+      return ratio(ceil_div(tiles * split, sm_.count), split);
+    };
+    const Count most =
+        tiles < 4 * sm_.count ? std::min(steps / long_piece, library_.max_split_k) : 1;
+    for (Count split = best + 1; split <= most; ++split) {
+      if (length(split) < 0.9 * length(best)) best = split;
+    }
+    return best;
   }
 
   [[nodiscard]] Bytes fetched(const TileProduct& step) const {
