@@ -4,287 +4,289 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8793, uncertainty: 0.0081}
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 18.86 B, uncertainty: 1.9 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 134.3 ns, uncertainty: 30 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.754 TB/s, uncertainty: 53 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.01}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3317, uncertainty: 0.011}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.3727, uncertainty: 0.051}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.4856 pJ/FLOP, uncertainty: 0.085 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2554, uncertainty: 0.014}
-  - {device: a100-sxm-80gb, path: sm.port_bandwidth, value: 69.05 B/cycle, uncertainty: 10 B/cycle}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 20.26 pJ/B, uncertainty: 1.2 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 66.11 cycles, uncertainty: 0.78 cycles}
-  - {device: a100-sxm-80gb, path: tensor.instructions.mma.efficiency, value: 0.9766, uncertainty: 0.009}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 27.93 B, uncertainty: 2.4 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 271.9 ns, uncertainty: 32 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5136, uncertainty: 0.016}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3589, uncertainty: 0.015}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8438, uncertainty: 0.019}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 14.43 B, uncertainty: 1.1 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 453.9 ns, uncertainty: 11 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 9.014 TB/s, uncertainty: 95 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4481, uncertainty: 0.007}
-  - {device: h100-sxm, path: l2.write_share, value: 0.3143, uncertainty: 0.008}
-  - {device: h100-sxm, path: power.burst_duration, value: 570.9 us, uncertainty: 216 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4987, uncertainty: 0.038}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8503, uncertainty: 0.019}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.7225 pJ/FLOP, uncertainty: 0.027 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.2569, uncertainty: 0.012}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 10.67 pJ/B, uncertainty: 1.1 pJ/B}
-  - {device: h100-sxm, path: sm.translation_interval, value: 21.95 cycles, uncertainty: 2.6 cycles}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.6875, uncertainty: 0.013}
-  - {device: mi300x, path: hbm.run_overhead, value: 13.84 B, uncertainty: 2.4 B}
-  - {device: mi300x, path: l2.energy, value: 54.89 pJ/B, uncertainty: 2.9 pJ/B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.102 TB/s, uncertainty: 145 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.518 pJ/FLOP, uncertainty: 0.044 pJ/FLOP}
-  - {device: mi355x, path: power.tensor_energy, value: 0.2 pJ/FLOP, uncertainty: 0.045 pJ/FLOP}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 22.4 KiB, uncertainty: 288 B}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1303 cycles, uncertainty: 86 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 1594 cycles, uncertainty: 148 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 477.8 cycles, uncertainty: 11 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 34619 cycles, uncertainty: 2905 cycles}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.5}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 4149 cycles, uncertainty: 157 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 16.82, uncertainty: 0.63}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 594.1 cycles, uncertainty: 21 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 548 cycles, uncertainty: 12 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 3.521, uncertainty: 0.72}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 51.82 cycles, uncertainty: 28 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 1.45 us, uncertainty: 69 ns}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.774, uncertainty: 0.28}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 961.2 cycles, uncertainty: 54 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.596, uncertainty: 0.42}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1754 cycles, uncertainty: 59 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 101 us, uncertainty: 4.4 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.782 us, uncertainty: 105 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 811.2 ns, uncertainty: 45 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.961, uncertainty: 0.057}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 251.2 ns, uncertainty: 235 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.945, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 681.5 cycles, uncertainty: 81 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.722, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 598.3 cycles, uncertainty: 82 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.36, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.67, uncertainty: 0.15}
-  - {stack: torch, path: launch.eager, value: 17.85 us, uncertainty: 514 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.63 us, uncertainty: 469 ns}
-  - {stack: triton, path: launch.eager, value: 1.847 us, uncertainty: 214 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 2.625 B, uncertainty: 0.028 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.654 B, uncertainty: 0.29 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.85 us, uncertainty: 121 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.087 B, uncertainty: 0.058 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.366 us, uncertainty: 185 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.719 B, uncertainty: 0.11 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3695 cycles, uncertainty: 294 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.378 B, uncertainty: 0.92 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 7.109 us, uncertainty: 296 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 531.7 cycles, uncertainty: 24 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.073 us, uncertainty: 486 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 11.47 B, uncertainty: 6.6 B}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 18.21, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 921.6 cycles, uncertainty: 32 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.537 us, uncertainty: 198 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.372 B, uncertainty: 0.67 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 962.8 cycles, uncertainty: 22 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.645 us, uncertainty: 277 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.813 B, uncertainty: 0.29 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 12.74 B, uncertainty: 0.4 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.5, uncertainty: 0.59}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.52 us, uncertainty: 184 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 328.5 ns, uncertainty: 394 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5709 cycles, uncertainty: 261 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.618 us, uncertainty: 500 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3859 cycles, uncertainty: 392 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.343 us, uncertainty: 268 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.914 B, uncertainty: 0.082 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1361 cycles, uncertainty: 33 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 11.2 B, uncertainty: 0.13 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.8, uncertainty: 0.57}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.932, uncertainty: 0.49}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.77, uncertainty: 0.22}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.46, uncertainty: 0.34}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 6.766 B, uncertainty: 0.29 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.141, uncertainty: 0.48}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.576, uncertainty: 0.41}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.75, uncertainty: 1.2}
+  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8337, uncertainty: 0.0074}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 15.17 B, uncertainty: 1.8 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 152.1 ns, uncertainty: 26 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.625 TB/s, uncertainty: 44 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4084, uncertainty: 0.009}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3699, uncertainty: 0.013}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4126, uncertainty: 0.051}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6373, uncertainty: 0.12}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.5969 pJ/FLOP, uncertainty: 0.043 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2705, uncertainty: 0.015}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 18.2 pJ/B, uncertainty: 0.89 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 72.39 cycles, uncertainty: 1.4 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 27.81 B, uncertainty: 2.3 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 260.7 ns, uncertainty: 15 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5249, uncertainty: 0.022}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3205, uncertainty: 0.012}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.867, uncertainty: 0.021}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 14.59 B, uncertainty: 1.1 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 539.4 ns, uncertainty: 13 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.88 TB/s, uncertainty: 89 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4524, uncertainty: 0.0065}
+  - {device: h100-sxm, path: l2.write_share, value: 0.3355, uncertainty: 0.0085}
+  - {device: h100-sxm, path: power.burst_duration, value: 615.1 us, uncertainty: 207 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4715, uncertainty: 0.02}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8506, uncertainty: 0.022}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.7599 pJ/FLOP, uncertainty: 0.033 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.2782, uncertainty: 0.013}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 9.846 pJ/B, uncertainty: 1.3 pJ/B}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.8125, uncertainty: 0.016}
+  - {device: mi300x, path: hbm.run_overhead, value: 18.32 B, uncertainty: 1.9 B}
+  - {device: mi300x, path: l2.energy, value: 34.93 pJ/B, uncertainty: 2 pJ/B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.018 TB/s, uncertainty: 133 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.749 pJ/FLOP, uncertainty: 0.032 pJ/FLOP}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 23.46 KiB, uncertainty: 256 B}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.7966, uncertainty: 0.042}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1306 cycles, uncertainty: 78 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 3338 cycles, uncertainty: 130 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 0.112 cycles, uncertainty: 17 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 22031 cycles, uncertainty: 4257 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 7.308 us, uncertainty: 3.3 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 16.29, uncertainty: 3.8}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 4690 cycles, uncertainty: 153 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 18.07, uncertainty: 0.63}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 558 cycles, uncertainty: 20 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 288.6 cycles, uncertainty: 18 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2, uncertainty: 0.74}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 97.28 cycles, uncertainty: 20 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2468 cycles, uncertainty: 457 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 0 ns, uncertainty: 323 ns}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.157, uncertainty: 0.31}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 652.4 cycles, uncertainty: 51 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.349, uncertainty: 0.42}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1603 cycles, uncertainty: 57 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 94.48 us, uncertainty: 4.4 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.882 us, uncertainty: 105 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 913.5 ns, uncertainty: 45 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.77, uncertainty: 0.055}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.039 us, uncertainty: 219 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.582, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 434.9 cycles, uncertainty: 75 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 42.73 cycles, uncertainty: 11 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 424.2 cycles, uncertainty: 79 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.34, uncertainty: 0.11}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.631, uncertainty: 0.15}
+  - {stack: torch, path: launch.eager, value: 17.82 us, uncertainty: 510 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 3.548 us, uncertainty: 469 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 84.66 cycles, uncertainty: 32 cycles}
+  - {stack: triton, path: launch.eager, value: 2.703 us, uncertainty: 234 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 2.694 B, uncertainty: 0.046 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 8.61 B, uncertainty: 3 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.15 us, uncertainty: 117 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 4.613 B, uncertainty: 0.1 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.402 us, uncertainty: 186 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.925 B, uncertainty: 0.11 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3162 cycles, uncertainty: 284 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.925 B, uncertainty: 1.3 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 6.937 us, uncertainty: 293 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 504.6 cycles, uncertainty: 25 cycles}
+  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 1.435 us, uncertainty: 2.4 us}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.657 us, uncertainty: 431 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 16.32, uncertainty: 1.2}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 890.4 cycles, uncertainty: 39 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.138 us, uncertainty: 184 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.079 B, uncertainty: 0.58 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 959.6 cycles, uncertainty: 20 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.657 us, uncertainty: 272 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.452 B, uncertainty: 0.32 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 21.34 B, uncertainty: 0.96 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.57, uncertainty: 0.6}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.51 us, uncertainty: 183 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 8.599e-05 ns, uncertainty: 384 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5743 cycles, uncertainty: 252 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.702 us, uncertainty: 496 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3545 cycles, uncertainty: 440 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.408 us, uncertainty: 271 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 15.83 B, uncertainty: 11 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1365 cycles, uncertainty: 34 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 13.63 B, uncertainty: 1.7 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.614, uncertainty: 0.51}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.337, uncertainty: 0.44}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 76.84 ns, uncertainty: 326 ns}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.42, uncertainty: 0.32}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.24, uncertainty: 0.11}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 64 B, uncertainty: 50 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 9.841, uncertainty: 0.43}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 2.29, uncertainty: 0.38}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.51, uncertainty: 1.2}
   - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.735, uncertainty: 0.28}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.39, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.42 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 5560 cycles, uncertainty: 216 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.23 us, uncertainty: 163 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.648 us, uncertainty: 782 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7323 cycles, uncertainty: 264 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.105 us, uncertainty: 513 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 3837 cycles, uncertainty: 350 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.507 us, uncertainty: 242 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.946 B, uncertainty: 0.081 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 654 ns, uncertainty: 253 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 19.19, uncertainty: 0.56}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2609 cycles, uncertainty: 140 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.737 us, uncertainty: 274 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 18.36 us, uncertainty: 1.7 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.572 us, uncertainty: 252 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 5.774, uncertainty: 0.25}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2.002 B, uncertainty: 0.8 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.554 us, uncertainty: 148 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 23.29 B, uncertainty: 6.2 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.148 ns, uncertainty: 0.22 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.328 B, uncertainty: 0.087 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.64 us, uncertainty: 286 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.219 us, uncertainty: 763 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 22.75 us, uncertainty: 2.1 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3170 cycles, uncertainty: 1397 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 706 ns, uncertainty: 1.3 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.4 us, uncertainty: 155 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.323 B, uncertainty: 0.44 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1202 cycles, uncertainty: 145 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2506 cycles, uncertainty: 164 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.456 B, uncertainty: 0.21 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.55}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.72 us, uncertainty: 780 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.788, uncertainty: 0.14}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.818 us, uncertainty: 122 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1215 cycles, uncertainty: 128 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.448 us, uncertainty: 297 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2080 cycles, uncertainty: 218 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.93, uncertainty: 0.35}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 4640 cycles, uncertainty: 258 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.793, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.85, uncertainty: 0.3}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.54 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6052 cycles, uncertainty: 223 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 2.96 us, uncertainty: 166 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.993 us, uncertainty: 826 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 6999 cycles, uncertainty: 252 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.505 us, uncertainty: 506 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4172 cycles, uncertainty: 346 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.376 us, uncertainty: 241 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 5.658 B, uncertainty: 0.32 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 264.7 ns, uncertainty: 245 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 16.13, uncertainty: 0.51}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2587 cycles, uncertainty: 138 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.194 us, uncertainty: 262 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.08 us, uncertainty: 1.4 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.835 us, uncertainty: 241 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.852, uncertainty: 0.23}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2.245 B, uncertainty: 0.42 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 3.999 us, uncertainty: 143 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 6.666 B, uncertainty: 0.63 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.126 ns, uncertainty: 0.23 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.533 B, uncertainty: 0.14 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.855 us, uncertainty: 289 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.667 us, uncertainty: 756 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 28.16 us, uncertainty: 2.2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3854 cycles, uncertainty: 1440 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 368.2 ns, uncertainty: 1.3 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.335 us, uncertainty: 150 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.069 B, uncertainty: 0.56 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 381 cycles, uncertainty: 157 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2499 cycles, uncertainty: 164 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.803 B, uncertainty: 0.21 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.29, uncertainty: 0.58}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.87 us, uncertainty: 843 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.565, uncertainty: 0.14}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.736 us, uncertainty: 120 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 181.7 cycles, uncertainty: 362 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.245 us, uncertainty: 397 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2239 cycles, uncertainty: 210 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.89, uncertainty: 0.35}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 5892 cycles, uncertainty: 286 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.74}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.62}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 9.467 us, uncertainty: 489 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.889, uncertainty: 0.22}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 17.13 us, uncertainty: 899 ns}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2285 cycles, uncertainty: 119 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.197 us, uncertainty: 169 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 20.43 us, uncertainty: 644 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9249 cycles, uncertainty: 194 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 16.77, uncertainty: 0.81}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 884 cycles, uncertainty: 150 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 6.886, uncertainty: 0.1}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 5.373 us, uncertainty: 523 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.73}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.58}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 9.921 us, uncertainty: 494 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.829, uncertainty: 0.17}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 14.3 us, uncertainty: 805 ns}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2901 cycles, uncertainty: 126 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.821 us, uncertainty: 170 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 22.32 us, uncertainty: 670 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9232 cycles, uncertainty: 191 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.2, uncertainty: 0.81}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 929.6 cycles, uncertainty: 101 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 3.125, uncertainty: 0.13}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.174 us, uncertainty: 485 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9753, high: 1.053, smallest: 2.52, largest: 885}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9288, high: 1.077, smallest: 2.11, largest: 120}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8626, high: 1.09, smallest: 7.47, largest: 63500}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8676, high: 1.194, smallest: 7.21, largest: 35.7}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8392, high: 1.173, smallest: 5.6, largest: 1280}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8614, high: 1.193, smallest: 2.2, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8872, high: 1.148, smallest: 2.78, largest: 4970}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6329, high: 1.591, smallest: 20.7, largest: 339}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8656, high: 1.252, smallest: 12.2, largest: 3430000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8835, high: 1.243, smallest: 12.4, largest: 2480000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8305, high: 1.179, smallest: 14.7, largest: 142000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8871, high: 1.096, smallest: 4.04, largest: 17300}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8394, high: 1.138, smallest: 11.9, largest: 25200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8238, high: 1.252, smallest: 11.2, largest: 42100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8553, high: 1.259, smallest: 10.4, largest: 54600}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7906, high: 1.347, smallest: 59.9, largest: 190000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8353, high: 1.154, smallest: 11.4, largest: 2430}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8894, high: 1.335, smallest: 12.3, largest: 227000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8753, high: 1.106, smallest: 3.96, largest: 30100}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6457, high: 1.36, smallest: 59.6, largest: 503000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.859, high: 1.111, smallest: 10.8, largest: 1860}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8906, high: 1.157, smallest: 16.7, largest: 37200}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8247, high: 1.171, smallest: 16.7, largest: 16000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8907, high: 1.194, smallest: 2.47, largest: 138000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9237, high: 1.158, smallest: 15.2, largest: 15600}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9462, high: 1.236, smallest: 5.31, largest: 12400}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9312, high: 1.239, smallest: 7.18, largest: 6420}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8021, high: 1.193, smallest: 9.97, largest: 5230}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8998, high: 1.255, smallest: 17, largest: 14900}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7952, high: 1.348, smallest: 29.8, largest: 9750}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8739, high: 1.495, smallest: 28.8, largest: 5060}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8488, high: 1.269, smallest: 30.8, largest: 7670}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8877, high: 1.218, smallest: 56.5, largest: 12100}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8238, high: 1.44, smallest: 33.5, largest: 5010}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9064, high: 1.172, smallest: 9.69, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8592, high: 1.136, smallest: 11.1, largest: 24200}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8728, high: 1.291, smallest: 11.1, largest: 18100}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8598, high: 1.17, smallest: 2.29, largest: 15000}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.842, high: 1.244, smallest: 6.35, largest: 6540}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8822, high: 1.207, smallest: 7.29, largest: 11400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8455, high: 1.498, smallest: 20, largest: 24700}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8498, high: 1.456, smallest: 20.4, largest: 12700}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7884, high: 1.294, smallest: 36.9, largest: 20800}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.9261, high: 1.438, smallest: 21.4, largest: 6710}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7195, high: 1.593, smallest: 20.1, largest: 7830}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8116, high: 1.688, smallest: 56.5, largest: 48800}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8758, high: 1.194, smallest: 85.3, largest: 222000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8482, high: 1.235, smallest: 5.61, largest: 245000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9183, high: 1.102, smallest: 2.83, largest: 64.8}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9286, high: 1.076, smallest: 2.84, largest: 70.4}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8592, high: 1.138, smallest: 6.35, largest: 3330}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.85, high: 1.102, smallest: 5.24, largest: 20.5}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8258, high: 1.131, smallest: 3.83, largest: 104}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8151, high: 1.12, smallest: 2.13, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.811, high: 1.046, smallest: 3.09, largest: 343}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8876, high: 1.219, smallest: 24.7, largest: 254000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7013, high: 1.238, smallest: 7.94, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8869, high: 1.15, smallest: 17.7, largest: 66100}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9267, high: 1.563, smallest: 17.3, largest: 53800}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9249, high: 1.111, smallest: 2.84, largest: 58100}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9465, high: 1.093, smallest: 12.6, largest: 24600}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8609, high: 1.271, smallest: 5.52, largest: 24600}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8691, high: 1.166, smallest: 13, largest: 6440}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9173, high: 1.181, smallest: 17.9, largest: 80200}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8584, high: 1.539, smallest: 26.9, largest: 21500}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9025, high: 1.295, smallest: 26.6, largest: 9350}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8539, high: 1.239, smallest: 24, largest: 34400}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8341, high: 1.419, smallest: 87.9, largest: 9640}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8373, high: 1.29, smallest: 13.7, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8676, high: 1.233, smallest: 14.5, largest: 42000}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8663, high: 1.494, smallest: 14.7, largest: 36600}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9013, high: 1.113, smallest: 2.79, largest: 24100}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8385, high: 1.382, smallest: 5.36, largest: 24500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8593, high: 1.44, smallest: 38.7, largest: 34400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7516, high: 1.15, smallest: 57.9, largest: 68300}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.856, high: 1.233, smallest: 28.4, largest: 21000}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8505, high: 1.462, smallest: 48.1, largest: 6970}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7576, high: 1.538, smallest: 60.6, largest: 59100}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7786, high: 1.305, smallest: 8.02, largest: 1980}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9104, high: 1.148, smallest: 18.4, largest: 44200}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9269, high: 1.663, smallest: 17.3, largest: 49700}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8959, high: 1.109, smallest: 2.84, largest: 47600}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9412, high: 1.09, smallest: 12.6, largest: 20100}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8336, high: 1.263, smallest: 5.53, largest: 15500}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8811, high: 1.136, smallest: 13, largest: 4650}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8802, high: 1.142, smallest: 17.9, largest: 40200}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8607, high: 2.424, smallest: 28.9, largest: 27300}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9081, high: 1.299, smallest: 26.6, largest: 11400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7317, high: 1.24, smallest: 24.5, largest: 33900}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8132, high: 1.502, smallest: 87.9, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8385, high: 1.279, smallest: 13.7, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8341, high: 1.177, smallest: 14.5, largest: 39700}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8656, high: 1.471, smallest: 15.2, largest: 30400}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9066, high: 1.105, smallest: 2.81, largest: 44100}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8088, high: 1.258, smallest: 5.37, largest: 22200}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8921, high: 1.367, smallest: 38.8, largest: 26100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.6872, high: 1.129, smallest: 57, largest: 66000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8287, high: 1.23, smallest: 28.4, largest: 19400}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7891, high: 1.612, smallest: 48.1, largest: 6180}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7276, high: 1.567, smallest: 60.5, largest: 58900}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8633, high: 1.819, smallest: 30.1, largest: 590000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9989, high: 1.133, smallest: 65.7, largest: 23400}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8914, high: 1.146, smallest: 7.16, largest: 10800}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9387, high: 1.274, smallest: 30.3, largest: 8310}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9451, high: 6.745, smallest: 5.08, largest: 1070}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8899, high: 1.132, smallest: 7.95, largest: 3200}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7122, high: 1.255, smallest: 5.99, largest: 1030}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6156, high: 0.9369, smallest: 107, largest: 22100}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.8597, high: 1.143, smallest: 6.16, largest: 460}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.5796, high: 1.242, smallest: 1640, largest: 1640}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.8046, high: 1.137, smallest: 45.3, largest: 9090}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7325, high: 1.465, smallest: 5.31, largest: 9960}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.6996, high: 2.569, smallest: 4.2, largest: 542}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8473, high: 1.237, smallest: 5.36, largest: 349}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8843, high: 1.202, smallest: 4.4, largest: 3120}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9892, high: 1.2, smallest: 55.5, largest: 12400}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7119, high: 1.093, smallest: 37, largest: 3970}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8255, high: 1.49, smallest: 4.35, largest: 359}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.742, high: 1.161, smallest: 8.47, largest: 9340}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.8961, high: 1.064, smallest: 151, largest: 1420}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9003, high: 1.18, smallest: 128, largest: 799}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9643, high: 1.055, smallest: 2.69, largest: 885}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9029, high: 1.094, smallest: 2.6, largest: 118}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.9038, high: 1.11, smallest: 7.6, largest: 63000}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9341, high: 1.159, smallest: 7.09, largest: 38.5}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7828, high: 1.061, smallest: 5.57, largest: 1430}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8475, high: 1.183, smallest: 2.37, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8635, high: 1.184, smallest: 2.78, largest: 4730}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6345, high: 1.497, smallest: 20.6, largest: 620}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.873, high: 1.167, smallest: 11.4, largest: 3420000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8156, high: 1.222, smallest: 11.5, largest: 2380000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8213, high: 1.142, smallest: 14.3, largest: 142000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8793, high: 1.07, smallest: 4.04, largest: 17100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8073, high: 1.172, smallest: 11.7, largest: 26200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8843, high: 1.272, smallest: 10.7, largest: 43100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8671, high: 1.246, smallest: 10.2, largest: 56000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8044, high: 1.377, smallest: 59.4, largest: 171000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8522, high: 1.146, smallest: 11.3, largest: 3270}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8822, high: 1.333, smallest: 11.8, largest: 230000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8906, high: 1.103, smallest: 3.85, largest: 29700}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6195, high: 1.326, smallest: 61.8, largest: 499000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8316, high: 1.132, smallest: 10.7, largest: 1560}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9284, high: 1.168, smallest: 16, largest: 37200}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8674, high: 1.195, smallest: 16, largest: 15900}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8857, high: 1.168, smallest: 2.53, largest: 132000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9309, high: 1.153, smallest: 14.9, largest: 15300}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9613, high: 1.255, smallest: 5.12, largest: 11800}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9469, high: 1.188, smallest: 6.84, largest: 6410}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8022, high: 1.177, smallest: 9.84, largest: 5240}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.895, high: 1.283, smallest: 16.3, largest: 14400}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7939, high: 1.343, smallest: 29.3, largest: 9810}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8456, high: 1.442, smallest: 28.4, largest: 6120}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8365, high: 1.247, smallest: 30.2, largest: 7800}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8881, high: 1.211, smallest: 56.4, largest: 12200}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8054, high: 1.411, smallest: 33, largest: 5060}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9203, high: 1.194, smallest: 9.53, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8297, high: 1.127, smallest: 10.6, largest: 23200}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8225, high: 1.281, smallest: 10.6, largest: 17300}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8625, high: 1.17, smallest: 2.19, largest: 15000}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8424, high: 1.247, smallest: 6.21, largest: 6610}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8936, high: 1.243, smallest: 7.15, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8228, high: 1.495, smallest: 19.5, largest: 25100}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8088, high: 1.407, smallest: 20.1, largest: 14200}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7614, high: 1.316, smallest: 36.7, largest: 20700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8935, high: 1.299, smallest: 22.8, largest: 6570}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7563, high: 1.675, smallest: 19.5, largest: 7070}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8977, high: 1.758, smallest: 49.1, largest: 47900}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8646, high: 1.18, smallest: 99.5, largest: 232000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8478, high: 1.231, smallest: 5.68, largest: 286000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9307, high: 1.129, smallest: 2.91, largest: 61.7}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8939, high: 1.059, smallest: 3.21, largest: 69.1}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8634, high: 1.152, smallest: 6.49, largest: 3330}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8534, high: 1.099, smallest: 5.38, largest: 22.4}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7279, high: 1.087, smallest: 3.73, largest: 111}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8181, high: 1.15, smallest: 2.24, largest: 163}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8164, high: 1.059, smallest: 3.29, largest: 329}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.925, high: 1.282, smallest: 24.9, largest: 252000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7282, high: 1.259, smallest: 7.67, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9055, high: 1.129, smallest: 17, largest: 64500}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9232, high: 1.597, smallest: 16.6, largest: 54700}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9192, high: 1.098, smallest: 2.81, largest: 58400}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9457, high: 1.099, smallest: 12.4, largest: 24600}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8812, high: 1.199, smallest: 5.27, largest: 24300}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8895, high: 1.147, smallest: 12.9, largest: 6410}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9193, high: 1.222, smallest: 17.2, largest: 79600}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8534, high: 1.432, smallest: 26.5, largest: 21700}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8894, high: 1.247, smallest: 26.1, largest: 9860}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8414, high: 1.248, smallest: 23.3, largest: 32500}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.829, high: 1.391, smallest: 88.5, largest: 9610}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8382, high: 1.371, smallest: 13.5, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8909, high: 1.204, smallest: 13.9, largest: 42500}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8778, high: 1.488, smallest: 14.1, largest: 36300}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.881, high: 1.111, smallest: 2.74, largest: 24200}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8614, high: 1.318, smallest: 5.24, largest: 24500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8448, high: 1.368, smallest: 40, largest: 34200}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7852, high: 1.124, smallest: 60.1, largest: 78400}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8782, high: 1.196, smallest: 28.9, largest: 25400}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8479, high: 1.476, smallest: 45.1, largest: 7070}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.85, high: 1.55, smallest: 53.3, largest: 51800}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7897, high: 1.435, smallest: 7.73, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9175, high: 1.123, smallest: 17.6, largest: 43200}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9219, high: 1.647, smallest: 16.6, largest: 50400}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8925, high: 1.119, smallest: 2.78, largest: 47900}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9398, high: 1.093, smallest: 12.4, largest: 20100}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8506, high: 1.259, smallest: 5.31, largest: 15700}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8637, high: 1.145, smallest: 12.9, largest: 4570}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8744, high: 1.269, smallest: 17.2, largest: 39800}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8558, high: 2.35, smallest: 28.4, largest: 27400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8886, high: 1.245, smallest: 26.1, largest: 11500}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7364, high: 1.245, smallest: 23.9, largest: 32200}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8072, high: 1.481, smallest: 88.5, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8176, high: 1.244, smallest: 13.6, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8322, high: 1.153, smallest: 14, largest: 39300}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8757, high: 1.479, smallest: 14.8, largest: 30400}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8918, high: 1.115, smallest: 2.78, largest: 44200}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8041, high: 1.242, smallest: 5.26, largest: 22100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.906, high: 1.326, smallest: 40.1, largest: 26000}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7002, high: 1.103, smallest: 59.2, largest: 77700}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8185, high: 1.184, smallest: 28.9, largest: 23400}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8263, high: 1.672, smallest: 45.1, largest: 6280}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8301, high: 1.632, smallest: 52.8, largest: 51300}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8589, high: 1.781, smallest: 30, largest: 586000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9981, high: 1.097, smallest: 61.1, largest: 24500}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8936, high: 1.149, smallest: 7.7, largest: 10800}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.5712, high: 1.298, smallest: 63.9, largest: 8070}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9289, high: 7.641, smallest: 5.01, largest: 887}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8849, high: 1.155, smallest: 7.94, largest: 3240}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.6786, high: 1.254, smallest: 5.98, largest: 1020}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6136, high: 0.927, smallest: 109, largest: 22200}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.924, high: 1.194, smallest: 6.44, largest: 463}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.574, high: 1.223, smallest: 1660, largest: 1660}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9458, high: 1.063, smallest: 39.2, largest: 10500}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7401, high: 1.408, smallest: 5.71, largest: 9690}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.7867, high: 2.603, smallest: 3.85, largest: 533}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8177, high: 1.249, smallest: 4.68, largest: 364}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8946, high: 1.168, smallest: 4.6, largest: 3320}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9895, high: 1.225, smallest: 56.2, largest: 12500}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7996, high: 1.174, smallest: 35.4, largest: 3910}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7906, high: 1.53, smallest: 4.54, largest: 350}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7316, high: 1.138, smallest: 8.29, largest: 9580}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9188, high: 1.044, smallest: 142, largest: 1620}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9248, high: 1.122, smallest: 122, largest: 876}
