@@ -55,6 +55,7 @@ Serving make_serving(const schema::Serving& from) {
           .uncounted_memory = Bytes(from.uncounted_memory()),
           .sampler_copies = from.sampler_copies(),
           .slot_memory = Bytes(from.slot_memory()),
+          .call_overhead = Seconds(from.call_overhead()),
           .prefix_caching = from.prefix_caching(),
           .max_graph_tokens = from.has_max_graph_tokens() ? from.max_graph_tokens()
                                                           : std::numeric_limits<Count>::max(),

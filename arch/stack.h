@@ -64,6 +64,7 @@ struct Serving {
   Bytes uncounted_memory;
   double sampler_copies = 0;
   Bytes slot_memory;
+  Seconds call_overhead;
   bool prefix_caching = true;
   Count max_graph_tokens = 0;
   bool fuses_quantization = false;

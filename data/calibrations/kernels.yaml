@@ -4,289 +4,287 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.efficiency, value: 0.8337, uncertainty: 0.0074}
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 15.17 B, uncertainty: 1.8 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 152.1 ns, uncertainty: 26 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.625 TB/s, uncertainty: 44 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4084, uncertainty: 0.009}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3699, uncertainty: 0.013}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4126, uncertainty: 0.051}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6373, uncertainty: 0.12}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.5969 pJ/FLOP, uncertainty: 0.043 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2705, uncertainty: 0.015}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 18.2 pJ/B, uncertainty: 0.89 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 72.39 cycles, uncertainty: 1.4 cycles}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 27.81 B, uncertainty: 2.3 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 260.7 ns, uncertainty: 15 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5249, uncertainty: 0.022}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3205, uncertainty: 0.012}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.867, uncertainty: 0.021}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 14.59 B, uncertainty: 1.1 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 539.4 ns, uncertainty: 13 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.88 TB/s, uncertainty: 89 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4524, uncertainty: 0.0065}
-  - {device: h100-sxm, path: l2.write_share, value: 0.3355, uncertainty: 0.0085}
-  - {device: h100-sxm, path: power.burst_duration, value: 615.1 us, uncertainty: 207 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4715, uncertainty: 0.02}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8506, uncertainty: 0.022}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.7599 pJ/FLOP, uncertainty: 0.033 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.2782, uncertainty: 0.013}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 9.846 pJ/B, uncertainty: 1.3 pJ/B}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.8125, uncertainty: 0.016}
-  - {device: mi300x, path: hbm.run_overhead, value: 18.32 B, uncertainty: 1.9 B}
-  - {device: mi300x, path: l2.energy, value: 34.93 pJ/B, uncertainty: 2 pJ/B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.018 TB/s, uncertainty: 133 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.749 pJ/FLOP, uncertainty: 0.032 pJ/FLOP}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 23.46 KiB, uncertainty: 256 B}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.7966, uncertainty: 0.042}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1306 cycles, uncertainty: 78 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 3338 cycles, uncertainty: 130 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 0.112 cycles, uncertainty: 17 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 22031 cycles, uncertainty: 4257 cycles}
-  - {stack: aiter, path: kernels.prefill.overhead, value: 7.308 us, uncertainty: 3.3 us}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 16.29, uncertainty: 3.8}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 4690 cycles, uncertainty: 153 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 18.07, uncertainty: 0.63}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 558 cycles, uncertainty: 20 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 288.6 cycles, uncertainty: 18 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2, uncertainty: 0.74}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 97.28 cycles, uncertainty: 20 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2468 cycles, uncertainty: 457 cycles}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 21.26 B, uncertainty: 1.4 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 195.8 ns, uncertainty: 25 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.649 TB/s, uncertainty: 44 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0084}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3689, uncertainty: 0.013}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4105, uncertainty: 0.02}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6313, uncertainty: 0.12}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.6 pJ/FLOP, uncertainty: 0.051 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2826, uncertainty: 0.016}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 18.36 pJ/B, uncertainty: 0.94 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 71.52 cycles, uncertainty: 1.4 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 27.95 B, uncertainty: 2.3 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 260.3 ns, uncertainty: 32 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5185, uncertainty: 0.014}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3255, uncertainty: 0.023}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8706, uncertainty: 0.023}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 14.6 B, uncertainty: 1.1 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 541.6 ns, uncertainty: 14 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.856 TB/s, uncertainty: 87 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4531, uncertainty: 0.0067}
+  - {device: h100-sxm, path: l2.write_share, value: 0.342, uncertainty: 0.0087}
+  - {device: h100-sxm, path: power.burst_duration, value: 644.6 us, uncertainty: 240 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4659, uncertainty: 0.051}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8464, uncertainty: 0.018}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.7609 pJ/FLOP, uncertainty: 0.029 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.2781, uncertainty: 0.013}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 9.824 pJ/B, uncertainty: 1.2 pJ/B}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.8174, uncertainty: 0.016}
+  - {device: mi300x, path: hbm.run_overhead, value: 39.25 B, uncertainty: 4.4 B}
+  - {device: mi300x, path: l3.bandwidth, value: 4.839 TB/s, uncertainty: 113 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.785 pJ/FLOP, uncertainty: 0.024 pJ/FLOP}
+  - {device: mi355x, path: l2.bandwidth, value: 19.47 TB/s, uncertainty: 475 GB/s}
+  - {device: mi355x, path: l3.bandwidth, value: 4.888 TB/s, uncertainty: 92 GB/s}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 23.98 KiB, uncertainty: 262 B}
+  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.914, uncertainty: 0.018}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.7974, uncertainty: 0.042}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1324 cycles, uncertainty: 78 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 2785 cycles, uncertainty: 133 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 19.23 cycles, uncertainty: 8.2 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 11763 cycles, uncertainty: 3310 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 9.696 us, uncertainty: 3 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.3}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 4571 cycles, uncertainty: 136 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 20.49, uncertainty: 0.5}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 493.1 cycles, uncertainty: 14 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2, uncertainty: 0.35}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 195.6 cycles, uncertainty: 18 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2464 cycles, uncertainty: 458 cycles}
   - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 0 ns, uncertainty: 323 ns}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.157, uncertainty: 0.31}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 652.4 cycles, uncertainty: 51 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.349, uncertainty: 0.42}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1603 cycles, uncertainty: 57 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 94.48 us, uncertainty: 4.4 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.882 us, uncertainty: 105 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 913.5 ns, uncertainty: 45 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.77, uncertainty: 0.055}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.039 us, uncertainty: 219 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.582, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 434.9 cycles, uncertainty: 75 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 42.73 cycles, uncertainty: 11 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 424.2 cycles, uncertainty: 79 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.178, uncertainty: 0.31}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 652.8 cycles, uncertainty: 52 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.519, uncertainty: 0.41}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1606 cycles, uncertainty: 57 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 94.22 us, uncertainty: 4.3 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.878 us, uncertainty: 105 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 958.8 ns, uncertainty: 45 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.771, uncertainty: 0.055}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.061 us, uncertainty: 217 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.61, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 429.8 cycles, uncertainty: 75 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 0 cycles, uncertainty: 10 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 428.4 cycles, uncertainty: 78 cycles}
   - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.34, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.631, uncertainty: 0.15}
-  - {stack: torch, path: launch.eager, value: 17.82 us, uncertainty: 510 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 3.548 us, uncertainty: 469 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 84.66 cycles, uncertainty: 32 cycles}
-  - {stack: triton, path: launch.eager, value: 2.703 us, uncertainty: 234 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 2.694 B, uncertainty: 0.046 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 8.61 B, uncertainty: 3 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.15 us, uncertainty: 117 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 4.613 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.402 us, uncertainty: 186 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.925 B, uncertainty: 0.11 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3162 cycles, uncertainty: 284 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.925 B, uncertainty: 1.3 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 6.937 us, uncertainty: 293 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 504.6 cycles, uncertainty: 25 cycles}
-  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 1.435 us, uncertainty: 2.4 us}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.657 us, uncertainty: 431 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 16.32, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 890.4 cycles, uncertainty: 39 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.138 us, uncertainty: 184 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.079 B, uncertainty: 0.58 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 959.6 cycles, uncertainty: 20 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.657 us, uncertainty: 272 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.452 B, uncertainty: 0.32 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 21.34 B, uncertainty: 0.96 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.57, uncertainty: 0.6}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.51 us, uncertainty: 183 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 8.599e-05 ns, uncertainty: 384 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5743 cycles, uncertainty: 252 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.702 us, uncertainty: 496 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3545 cycles, uncertainty: 440 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.408 us, uncertainty: 271 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 15.83 B, uncertainty: 11 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1365 cycles, uncertainty: 34 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 13.63 B, uncertainty: 1.7 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.614, uncertainty: 0.51}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.337, uncertainty: 0.44}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 76.84 ns, uncertainty: 326 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.42, uncertainty: 0.32}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.24, uncertainty: 0.11}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 64 B, uncertainty: 50 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 9.841, uncertainty: 0.43}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 2.29, uncertainty: 0.38}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.51, uncertainty: 1.2}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.699, uncertainty: 0.15}
+  - {stack: torch, path: launch.eager, value: 17.87 us, uncertainty: 506 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 3.726 us, uncertainty: 476 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 34.91 cycles, uncertainty: 37 cycles}
+  - {stack: triton, path: launch.eager, value: 2.714 us, uncertainty: 236 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 2.726 B, uncertainty: 0.21 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.178 B, uncertainty: 0.32 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.46 us, uncertainty: 117 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.861 B, uncertainty: 0.045 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.403 us, uncertainty: 191 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.924 B, uncertainty: 0.089 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3144 cycles, uncertainty: 282 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 10.13 B, uncertainty: 0.95 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 6.899 us, uncertainty: 291 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 612.9 cycles, uncertainty: 27 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.939 us, uncertainty: 440 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 19.75, uncertainty: 1.2}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 891.3 cycles, uncertainty: 39 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.143 us, uncertainty: 183 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.718 B, uncertainty: 0.65 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 959.7 cycles, uncertainty: 21 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.657 us, uncertainty: 270 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.263 B, uncertainty: 0.34 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 16.84 B, uncertainty: 0.88 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.62, uncertainty: 0.59}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.562 us, uncertainty: 182 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 160.3 ns, uncertainty: 386 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5623 cycles, uncertainty: 250 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.915 us, uncertainty: 494 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3298 cycles, uncertainty: 373 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.513 us, uncertainty: 258 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.892 B, uncertainty: 0.08 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1365 cycles, uncertainty: 25 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.59 B, uncertainty: 0.14 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.817, uncertainty: 0.4}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.788, uncertainty: 0.49}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.69, uncertainty: 0.32}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.12, uncertainty: 0.35}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.038 B, uncertainty: 0.17 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.021, uncertainty: 0.47}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.554, uncertainty: 0.4}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.72, uncertainty: 1.2}
   - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.793, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.85, uncertainty: 0.3}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.54 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6052 cycles, uncertainty: 223 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 2.96 us, uncertainty: 166 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.993 us, uncertainty: 826 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 6999 cycles, uncertainty: 252 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.505 us, uncertainty: 506 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4172 cycles, uncertainty: 346 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.376 us, uncertainty: 241 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 5.658 B, uncertainty: 0.32 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 264.7 ns, uncertainty: 245 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 16.13, uncertainty: 0.51}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2587 cycles, uncertainty: 138 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.194 us, uncertainty: 262 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.08 us, uncertainty: 1.4 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.835 us, uncertainty: 241 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.852, uncertainty: 0.23}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2.245 B, uncertainty: 0.42 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 3.999 us, uncertainty: 143 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 6.666 B, uncertainty: 0.63 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.126 ns, uncertainty: 0.23 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.533 B, uncertainty: 0.14 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.855 us, uncertainty: 289 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.667 us, uncertainty: 756 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 28.16 us, uncertainty: 2.2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3854 cycles, uncertainty: 1440 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 368.2 ns, uncertainty: 1.3 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.335 us, uncertainty: 150 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.069 B, uncertainty: 0.56 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 381 cycles, uncertainty: 157 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2499 cycles, uncertainty: 164 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.803 B, uncertainty: 0.21 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.29, uncertainty: 0.58}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.87 us, uncertainty: 843 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.565, uncertainty: 0.14}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.736 us, uncertainty: 120 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 181.7 cycles, uncertainty: 362 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.245 us, uncertainty: 397 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2239 cycles, uncertainty: 210 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.89, uncertainty: 0.35}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 5892 cycles, uncertainty: 286 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.782, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.86, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 50.15 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6259 cycles, uncertainty: 225 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.018 us, uncertainty: 167 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.127 us, uncertainty: 828 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7329 cycles, uncertainty: 169 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.032 us, uncertainty: 431 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4379 cycles, uncertainty: 397 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.302 us, uncertainty: 257 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.537 B, uncertainty: 0.13 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 42.18 ns, uncertainty: 244 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.16, uncertainty: 0.54}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2629 cycles, uncertainty: 138 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.325 us, uncertainty: 265 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.66 us, uncertainty: 1.4 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.848 us, uncertainty: 240 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.838, uncertainty: 0.23}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2.015 B, uncertainty: 0.24 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.09 us, uncertainty: 144 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 64 B, uncertainty: 48 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.184 ns, uncertainty: 0.22 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.36 B, uncertainty: 0.04 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.893 us, uncertainty: 288 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.636 us, uncertainty: 750 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 27.51 us, uncertainty: 2.2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3981 cycles, uncertainty: 1431 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 293.9 ns, uncertainty: 1.3 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.337 us, uncertainty: 149 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.926 B, uncertainty: 0.55 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 316.2 cycles, uncertainty: 156 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2486 cycles, uncertainty: 162 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.835 B, uncertainty: 0.23 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.24, uncertainty: 0.47}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.92 us, uncertainty: 834 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.6, uncertainty: 0.13}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.832 us, uncertainty: 120 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 208.2 cycles, uncertainty: 359 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.31 us, uncertainty: 394 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2393 cycles, uncertainty: 210 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.91, uncertainty: 0.4}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 5954 cycles, uncertainty: 285 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.73}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.58}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 9.921 us, uncertainty: 494 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.829, uncertainty: 0.17}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 14.3 us, uncertainty: 805 ns}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2901 cycles, uncertainty: 126 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.11, uncertainty: 1.3}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.23 us, uncertainty: 501 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.245, uncertainty: 0.29}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 13.37 us, uncertainty: 1 us}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2966 cycles, uncertainty: 126 cycles}
   - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.821 us, uncertainty: 170 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 22.32 us, uncertainty: 670 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9232 cycles, uncertainty: 191 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.2, uncertainty: 0.81}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 929.6 cycles, uncertainty: 101 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 3.125, uncertainty: 0.13}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.174 us, uncertainty: 485 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 22.11 us, uncertainty: 664 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9372 cycles, uncertainty: 191 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.32, uncertainty: 0.81}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 937 cycles, uncertainty: 101 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.999, uncertainty: 0.13}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.896 us, uncertainty: 484 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9643, high: 1.055, smallest: 2.69, largest: 885}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9871, high: 1.069, smallest: 2.73, largest: 848}
   - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9029, high: 1.094, smallest: 2.6, largest: 118}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.9038, high: 1.11, smallest: 7.6, largest: 63000}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9341, high: 1.159, smallest: 7.09, largest: 38.5}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7828, high: 1.061, smallest: 5.57, largest: 1430}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8475, high: 1.183, smallest: 2.37, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8635, high: 1.184, smallest: 2.78, largest: 4730}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6345, high: 1.497, smallest: 20.6, largest: 620}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.873, high: 1.167, smallest: 11.4, largest: 3420000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8156, high: 1.222, smallest: 11.5, largest: 2380000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8213, high: 1.142, smallest: 14.3, largest: 142000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8793, high: 1.07, smallest: 4.04, largest: 17100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8073, high: 1.172, smallest: 11.7, largest: 26200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8843, high: 1.272, smallest: 10.7, largest: 43100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8671, high: 1.246, smallest: 10.2, largest: 56000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8044, high: 1.377, smallest: 59.4, largest: 171000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8522, high: 1.146, smallest: 11.3, largest: 3270}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8822, high: 1.333, smallest: 11.8, largest: 230000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8906, high: 1.103, smallest: 3.85, largest: 29700}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6195, high: 1.326, smallest: 61.8, largest: 499000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8316, high: 1.132, smallest: 10.7, largest: 1560}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9284, high: 1.168, smallest: 16, largest: 37200}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8674, high: 1.195, smallest: 16, largest: 15900}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8857, high: 1.168, smallest: 2.53, largest: 132000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9309, high: 1.153, smallest: 14.9, largest: 15300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9613, high: 1.255, smallest: 5.12, largest: 11800}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9469, high: 1.188, smallest: 6.84, largest: 6410}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8022, high: 1.177, smallest: 9.84, largest: 5240}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.895, high: 1.283, smallest: 16.3, largest: 14400}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7939, high: 1.343, smallest: 29.3, largest: 9810}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8456, high: 1.442, smallest: 28.4, largest: 6120}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8365, high: 1.247, smallest: 30.2, largest: 7800}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8881, high: 1.211, smallest: 56.4, largest: 12200}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8054, high: 1.411, smallest: 33, largest: 5060}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9203, high: 1.194, smallest: 9.53, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8297, high: 1.127, smallest: 10.6, largest: 23200}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8225, high: 1.281, smallest: 10.6, largest: 17300}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8625, high: 1.17, smallest: 2.19, largest: 15000}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8424, high: 1.247, smallest: 6.21, largest: 6610}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8936, high: 1.243, smallest: 7.15, largest: 11400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8228, high: 1.495, smallest: 19.5, largest: 25100}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8088, high: 1.407, smallest: 20.1, largest: 14200}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7614, high: 1.316, smallest: 36.7, largest: 20700}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8935, high: 1.299, smallest: 22.8, largest: 6570}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7563, high: 1.675, smallest: 19.5, largest: 7070}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8977, high: 1.758, smallest: 49.1, largest: 47900}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8646, high: 1.18, smallest: 99.5, largest: 232000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8478, high: 1.231, smallest: 5.68, largest: 286000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9307, high: 1.129, smallest: 2.91, largest: 61.7}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8939, high: 1.059, smallest: 3.21, largest: 69.1}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8634, high: 1.152, smallest: 6.49, largest: 3330}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8534, high: 1.099, smallest: 5.38, largest: 22.4}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7279, high: 1.087, smallest: 3.73, largest: 111}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8181, high: 1.15, smallest: 2.24, largest: 163}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8164, high: 1.059, smallest: 3.29, largest: 329}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.925, high: 1.282, smallest: 24.9, largest: 252000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7282, high: 1.259, smallest: 7.67, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9055, high: 1.129, smallest: 17, largest: 64500}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9232, high: 1.597, smallest: 16.6, largest: 54700}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9192, high: 1.098, smallest: 2.81, largest: 58400}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9457, high: 1.099, smallest: 12.4, largest: 24600}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8812, high: 1.199, smallest: 5.27, largest: 24300}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8895, high: 1.147, smallest: 12.9, largest: 6410}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9193, high: 1.222, smallest: 17.2, largest: 79600}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8534, high: 1.432, smallest: 26.5, largest: 21700}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8894, high: 1.247, smallest: 26.1, largest: 9860}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8414, high: 1.248, smallest: 23.3, largest: 32500}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.829, high: 1.391, smallest: 88.5, largest: 9610}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8382, high: 1.371, smallest: 13.5, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8909, high: 1.204, smallest: 13.9, largest: 42500}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8778, high: 1.488, smallest: 14.1, largest: 36300}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.881, high: 1.111, smallest: 2.74, largest: 24200}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8614, high: 1.318, smallest: 5.24, largest: 24500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8448, high: 1.368, smallest: 40, largest: 34200}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7852, high: 1.124, smallest: 60.1, largest: 78400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8782, high: 1.196, smallest: 28.9, largest: 25400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8479, high: 1.476, smallest: 45.1, largest: 7070}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.85, high: 1.55, smallest: 53.3, largest: 51800}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7897, high: 1.435, smallest: 7.73, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9175, high: 1.123, smallest: 17.6, largest: 43200}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9219, high: 1.647, smallest: 16.6, largest: 50400}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8925, high: 1.119, smallest: 2.78, largest: 47900}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9398, high: 1.093, smallest: 12.4, largest: 20100}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8506, high: 1.259, smallest: 5.31, largest: 15700}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8637, high: 1.145, smallest: 12.9, largest: 4570}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8744, high: 1.269, smallest: 17.2, largest: 39800}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8558, high: 2.35, smallest: 28.4, largest: 27400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8886, high: 1.245, smallest: 26.1, largest: 11500}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7364, high: 1.245, smallest: 23.9, largest: 32200}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8072, high: 1.481, smallest: 88.5, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8176, high: 1.244, smallest: 13.6, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8322, high: 1.153, smallest: 14, largest: 39300}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8757, high: 1.479, smallest: 14.8, largest: 30400}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8918, high: 1.115, smallest: 2.78, largest: 44200}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8041, high: 1.242, smallest: 5.26, largest: 22100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.906, high: 1.326, smallest: 40.1, largest: 26000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7002, high: 1.103, smallest: 59.2, largest: 77700}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8185, high: 1.184, smallest: 28.9, largest: 23400}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8263, high: 1.672, smallest: 45.1, largest: 6280}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8301, high: 1.632, smallest: 52.8, largest: 51300}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8589, high: 1.781, smallest: 30, largest: 586000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9981, high: 1.097, smallest: 61.1, largest: 24500}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8936, high: 1.149, smallest: 7.7, largest: 10800}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.5712, high: 1.298, smallest: 63.9, largest: 8070}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9289, high: 7.641, smallest: 5.01, largest: 887}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.8849, high: 1.155, smallest: 7.94, largest: 3240}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.6786, high: 1.254, smallest: 5.98, largest: 1020}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6136, high: 0.927, smallest: 109, largest: 22200}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.924, high: 1.194, smallest: 6.44, largest: 463}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.574, high: 1.223, smallest: 1660, largest: 1660}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9458, high: 1.063, smallest: 39.2, largest: 10500}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7401, high: 1.408, smallest: 5.71, largest: 9690}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.7867, high: 2.603, smallest: 3.85, largest: 533}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8177, high: 1.249, smallest: 4.68, largest: 364}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8946, high: 1.168, smallest: 4.6, largest: 3320}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9895, high: 1.225, smallest: 56.2, largest: 12500}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7996, high: 1.174, smallest: 35.4, largest: 3910}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7906, high: 1.53, smallest: 4.54, largest: 350}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7316, high: 1.138, smallest: 8.29, largest: 9580}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9188, high: 1.044, smallest: 142, largest: 1620}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9248, high: 1.122, smallest: 122, largest: 876}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.9022, high: 1.109, smallest: 7.63, largest: 63100}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9336, high: 1.158, smallest: 7.1, largest: 38.2}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8035, high: 1.091, smallest: 5.41, largest: 1390}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.847, high: 1.183, smallest: 2.37, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8612, high: 1.181, smallest: 2.79, largest: 4750}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6328, high: 1.549, smallest: 20.7, largest: 595}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8811, high: 1.166, smallest: 11.5, largest: 3430000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8392, high: 1.227, smallest: 11.6, largest: 2350000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8202, high: 1.187, smallest: 14.7, largest: 147000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8771, high: 1.094, smallest: 4.04, largest: 17100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.7935, high: 1.175, smallest: 11.7, largest: 26300}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8836, high: 1.27, smallest: 10.7, largest: 43100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8673, high: 1.243, smallest: 10.2, largest: 56100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7719, high: 1.323, smallest: 63, largest: 207000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8508, high: 1.169, smallest: 11.4, largest: 3170}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8896, high: 1.397, smallest: 11.8, largest: 231000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.892, high: 1.105, smallest: 3.85, largest: 29700}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.637, high: 1.305, smallest: 61.1, largest: 498000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8466, high: 1.158, smallest: 10.7, largest: 1560}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8832, high: 1.159, smallest: 16.3, largest: 35700}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.7943, high: 1.156, smallest: 16.2, largest: 15500}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8922, high: 1.17, smallest: 2.53, largest: 132000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.931, high: 1.148, smallest: 14.9, largest: 15300}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9613, high: 1.258, smallest: 5.11, largest: 11900}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9452, high: 1.188, smallest: 6.85, largest: 6400}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.7847, high: 1.18, smallest: 9.81, largest: 5250}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8934, high: 1.271, smallest: 16.6, largest: 14400}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8025, high: 1.342, smallest: 29.4, largest: 9810}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8601, high: 1.495, smallest: 28.4, largest: 5970}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8456, high: 1.255, smallest: 30.3, largest: 7890}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8868, high: 1.217, smallest: 56.5, largest: 12200}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8172, high: 1.428, smallest: 33.1, largest: 4910}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9115, high: 1.174, smallest: 9.63, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8357, high: 1.129, smallest: 10.8, largest: 23300}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.823, high: 1.289, smallest: 10.7, largest: 17400}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8627, high: 1.17, smallest: 2.19, largest: 15000}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8446, high: 1.248, smallest: 6.2, largest: 6600}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8933, high: 1.239, smallest: 7.15, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8353, high: 1.508, smallest: 19.6, largest: 24800}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8166, high: 1.432, smallest: 20.1, largest: 13800}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7621, high: 1.325, smallest: 36.7, largest: 20600}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8974, high: 1.299, smallest: 22.5, largest: 6600}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7497, high: 1.681, smallest: 19.6, largest: 6820}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.9098, high: 1.788, smallest: 48.3, largest: 47200}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8624, high: 1.178, smallest: 100, largest: 233000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8461, high: 1.233, smallest: 5.7, largest: 298000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9297, high: 1.13, smallest: 2.95, largest: 61.7}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8936, high: 1.059, smallest: 3.21, largest: 69.1}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8633, high: 1.155, smallest: 6.49, largest: 3330}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8538, high: 1.099, smallest: 5.39, largest: 22.4}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7488, high: 1.119, smallest: 3.63, largest: 108}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8177, high: 1.149, smallest: 2.24, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8142, high: 1.056, smallest: 3.3, largest: 330}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9232, high: 1.282, smallest: 24.9, largest: 252000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7202, high: 1.269, smallest: 7.73, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8944, high: 1.129, smallest: 17.3, largest: 66000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9266, high: 1.547, smallest: 16.9, largest: 53900}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9202, high: 1.099, smallest: 2.81, largest: 58400}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.946, high: 1.101, smallest: 12.4, largest: 24600}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8821, high: 1.198, smallest: 5.26, largest: 24300}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8825, high: 1.142, smallest: 13, largest: 6410}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9232, high: 1.191, smallest: 17.5, largest: 80400}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8517, high: 1.448, smallest: 26.3, largest: 21600}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8893, high: 1.252, smallest: 25.9, largest: 9880}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8413, high: 1.245, smallest: 23.6, largest: 32700}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.823, high: 1.389, smallest: 89.1, largest: 9600}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8358, high: 1.36, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.884, high: 1.232, smallest: 14.1, largest: 42600}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8777, high: 1.493, smallest: 14.2, largest: 36300}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8799, high: 1.116, smallest: 2.74, largest: 24100}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8623, high: 1.316, smallest: 5.24, largest: 24500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8518, high: 1.374, smallest: 39.8, largest: 34200}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7861, high: 1.123, smallest: 59.9, largest: 77900}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8812, high: 1.234, smallest: 29.1, largest: 23500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8665, high: 1.471, smallest: 44.8, largest: 7030}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8538, high: 1.55, smallest: 53.1, largest: 50900}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7966, high: 1.433, smallest: 7.79, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9147, high: 1.179, smallest: 18, largest: 44100}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9281, high: 1.624, smallest: 16.9, largest: 49800}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8988, high: 1.12, smallest: 2.79, largest: 47900}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9405, high: 1.093, smallest: 12.4, largest: 20100}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8534, high: 1.259, smallest: 5.3, largest: 15700}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8677, high: 1.157, smallest: 13, largest: 4570}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8867, high: 1.127, smallest: 17.5, largest: 40300}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8569, high: 2.354, smallest: 28.2, largest: 27400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8988, high: 1.24, smallest: 25.9, largest: 11500}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7382, high: 1.238, smallest: 24.1, largest: 32300}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8014, high: 1.478, smallest: 89.1, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8132, high: 1.243, smallest: 13.6, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8368, high: 1.164, smallest: 14.1, largest: 39300}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8757, high: 1.488, smallest: 14.9, largest: 30400}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8944, high: 1.114, smallest: 2.78, largest: 44100}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8098, high: 1.243, smallest: 5.26, largest: 22100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.9111, high: 1.341, smallest: 39.9, largest: 26400}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7023, high: 1.105, smallest: 59, largest: 77200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8365, high: 1.212, smallest: 29.1, largest: 21700}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8287, high: 1.664, smallest: 44.8, largest: 6230}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8363, high: 1.649, smallest: 52.5, largest: 50500}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8631, high: 1.787, smallest: 29.7, largest: 584000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9895, high: 1.11, smallest: 59.4, largest: 24700}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8837, high: 1.2, smallest: 7.2, largest: 10600}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.581, high: 1.257, smallest: 62.5, largest: 7840}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9808, high: 8.176, smallest: 4.25, largest: 866}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9259, high: 1.131, smallest: 7.22, largest: 3120}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7394, high: 1.311, smallest: 5.4, largest: 1040}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6061, high: 0.8518, smallest: 116, largest: 22400}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.945, high: 1.328, smallest: 5.73, largest: 465}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6115, high: 1.287, smallest: 1570, largest: 1570}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9163, high: 1.084, smallest: 38.1, largest: 10300}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7345, high: 1.43, smallest: 5.71, largest: 9420}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.8173, high: 2.663, smallest: 3.65, largest: 522}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8154, high: 1.198, smallest: 4.6, largest: 363}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8376, high: 1.09, smallest: 4.38, largest: 3380}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9042, high: 1.168, smallest: 63.2, largest: 12100}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7574, high: 1.095, smallest: 35.7, largest: 3950}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8078, high: 1.367, smallest: 4.39, largest: 358}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7496, high: 1.093, smallest: 8.93, largest: 10700}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9198, high: 1.045, smallest: 142, largest: 1610}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9259, high: 1.125, smallest: 122, largest: 875}

@@ -5,7 +5,7 @@ family: cdna3
 system: mi300x-platform
 clock: 2100 MHz                  # [E]
 rated_clock: 2100 MHz            # [E]
-launch_latency: 2 us             # [est]
+launch_latency: 1.5 us           # [est]
 # [R] 8 XCDs; the rest is [U], 8 x 115 on 4 x 370 mm2
 dies: {count: 8, area: 2400 mm2, process: n5, base_count: 4, base_process: n6, spare_sms: 16}
 sm:
@@ -74,7 +74,7 @@ power:                           # [est] but for the limit: the best GEMM known 
   min_voltage: 0.68
   min_voltage_clock: 0.55
   hot_leakage: 40 W
-  burst_headroom: 0.05
+  burst_headroom: 0
   burst_duration: 3 ms
   constant_activity: 0.65
 price: {rental: 2 USD/h, purchase: 15000 USD, date: 2025-12}  # [est]

@@ -5,7 +5,6 @@ summary: AMD Instinct MI355X, 288 GB HBM3e
 family: cdna4
 clock: 2400 MHz                  # [E]
 rated_clock: 2400 MHz            # [E]
-launch_latency: 1.5 us           # [est]
 dies: {process: n3, base_count: 2, spare_sms: 32} # [K]; the spares are [U]
 sm:
   count: 256                     # [R] 32 CUs on each XCD
@@ -19,8 +18,8 @@ tensor:
   formats: {fp32: 0.0625, tf32: 0, fp4: 4}  # [P]
   instructions:
     mfma: {k: 32, efficiency: 0.9}  # [U]; the efficiency is [est]
-l2: {bandwidth: 31 TB/s, atomic_share: 0.04}  # [est] the MI300X's at this clock
-l3: {bandwidth: 9.6 TB/s}        # [est] the MI300X's, grown with the memory
+l2: {bandwidth: 22 TB/s, atomic_share: 0.08}  # [est]
+l3: {bandwidth: 6.4 TB/s}        # [est] as on MI300X
 hbm: {type: hbm3e, bandwidth: 8 TB/s, capacity: 288 GiB, efficiency: 0.79}  # [E]; the last is [est]
 fabric: {link_bandwidth: 76.8 GB/s}  # [K]
 power:                           # [est] but for the limit: the best GEMM known runs at 1565 TFLOP/s

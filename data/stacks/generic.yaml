@@ -79,7 +79,9 @@ kernels:
       collectives:
         {overhead: 6 us, channels: 112, channel_rate: 20 B/cycle,
          ll128: {overhead: 15 us, efficiency: 0.8}}
-      gemm: {overhead: 1.4 us, max_split_k: 1, step_latency: 150 cycles}
+      gemm:
+        {overhead: 1 us, tile_sizes: [16, 32, 64, 96, 128, 160, 192, 224, 256], max_split_k: 1,
+         step_latency: 200 cycles}
       prefill:
         {query_tiles: [128, 256], key_tile: 32, stages: 3, softmax_flops: 16, backward_key_tile: 256,
          backward_query_tile: 32}

@@ -92,6 +92,9 @@ Reply MemorySystem::read(Cycles now, const Request& request, Traffic& traffic) {
   const TileKey key = key_of(request);
   const std::uint32_t hash = hash_of(key);
   traffic.read.l2 += request.own_bytes * request.weight;
+  // A cached table is one sector here, whose slice would seem to serve every block's entry.
+  if (request.bytes <= sector && buffers_[request.buffer].share == 1)
+    return {now + l2.latency, l2.latency};
   Reply reply{l2.slices.serve(now, request.own_bytes * request.l2_cost, hash) + l2.latency,
               l2.latency};
   if (strays(request)) {

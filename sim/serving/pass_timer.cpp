@@ -175,6 +175,12 @@ Seconds PassTimer::run(const Batch& batch, double repeats, bool drains) {
   return passing + host + guessing;
 }
 
+Seconds PassTimer::set_up_call() {
+  const Seconds host = is_ideal() ? Seconds(0) : deployment_.software.call_overhead;
+  host_ += host;
+  return host;
+}
+
 RunTime PassTimer::take_total() {
   RunTime total = pieces_.take_total();
   total.add(offload_, std::exchange(passes_, 0));

@@ -38,6 +38,8 @@ class PassTimer {
   Seconds run(const Batch& batch, double repeats = 1, bool drains = false);
   // Returns the total of the passes so far, and resets it. The energy is one GPU's.
   RunTime take_total();
+  // The host's time before a static batch, which it adds to the total.
+  Seconds set_up_call();
   void refine(const GraphTimer& exact);
   // From now on, passes take their roofline bounds.
   void use_bounds();

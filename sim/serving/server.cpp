@@ -143,7 +143,7 @@ Seconds run_static_prefill(const Deployment& deployment, const StaticBatch& batc
   const Count full =
       std::max<Count>(1, deployment.software.max_batched_tokens / batch.input_tokens) *
       deployment.layout.attention_dp * deployment.layout.pp;
-  Seconds total;
+  Seconds total = timer.set_up_call();
   const Count before_last = (batch.requests - 1) / full;
   const auto pass_of = [&](Count prompts) {
     Batch pass;

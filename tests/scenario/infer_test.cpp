@@ -44,6 +44,37 @@ TEST(Infer, LatencyIsTheFirstTokenAndTheRest) {
   EXPECT_EQ(lone.latency_ms(), lone.ttft_ms());
 }
 
+TEST(Infer, ACallsSetUpDelaysOnlyTheFirstToken) {
+  const schema::Result plain = infer("concurrency: 12");
+  const schema::Result slow = infer("concurrency: 12, set: [stack.serving.call_overhead=3 ms]");
+  EXPECT_NEAR(slow.ttft_ms() - plain.ttft_ms(), 3, 1e-9);
+  EXPECT_DOUBLE_EQ(slow.tpot_ms(), plain.tpot_ms());
+  EXPECT_DOUBLE_EQ(slow.roofline_ttft_ms(), plain.roofline_ttft_ms());
+  EXPECT_NEAR(testing::part_us(slow) / 1e3, slow.latency_ms(), 1e-6);
+}
+
+TEST(Infer, ACompiledEngineTakesMemoryForEachSequenceThatItMayRun) {
+  for (const std::string mode : {"offline", "closed"}) {
+    const std::string load = "mode: " + mode + ", concurrency: 128, requests: 128";
+    EXPECT_NEAR(infer(load).kv_capacity_gib() -
+                    infer(load + ", set: [stack.serving.slot_memory=8 MiB]").kv_capacity_gib(),
+                1, 1e-9)
+        << mode;
+  }
+}
+
+TEST(Infer, TheHostIssuesALatentLayersFurtherOperators) {
+  const auto first_token = [](const std::string& operators) {
+    return infer(
+               "tp: 8, gpus: 16, pp: 2, input_tokens: 16, set: [stack.launch.eager=1 ms, "
+               "stack.kernels.layers.latent_operators=" +
+                   operators + "]",
+               "deepseek-v3")
+        .ttft_ms();
+  };
+  EXPECT_NEAR(first_token("10") - first_token("0"), 61 * 10, 1e-6);
+}
+
 TEST(Infer, ReplicasMultiplyThroughputAndLeaveLatencyAlone) {
   const schema::Result one = infer("concurrency: 8");
   const schema::Result four = infer("concurrency: 32, replicas: 4");

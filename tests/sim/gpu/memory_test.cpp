@@ -69,6 +69,12 @@ TEST(Memory, ALookupDoesNotQueueBehindTheTilesInFlight) {
   EXPECT_NEAR(cycles(kernel, narrow), 100 + 200 + 1000, 5);
 }
 
+TEST(Memory, LookupsDoNotQueueAtOneSlice) {
+  TileProgram kernel = program(64, 1, {looping({load({1})})});
+  kernel.add_buffer({"table", sector, sector, 1});
+  EXPECT_NEAR(cycles(kernel, device(64)), 100 + 200, 1);
+}
+
 TEST(Memory, ATileLargerThanTheWindowTakesATripForEachTurn) {
   TileProgram kernel = sharing(1, 1);
   kernel.buffers[0].resident = 1;

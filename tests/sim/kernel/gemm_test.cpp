@@ -118,6 +118,17 @@ TEST(Gemm, NarrowInputsAreQuantisedFirst) {
   EXPECT_NEAR(microseconds(gemm(4096, 8192, 8192), machine) / microseconds(op, machine), 1.8, 0.2);
 }
 
+TEST(Gemm, ALongProductIsSplitWhereItsLastWaveWouldBeNearlyEmpty) {
+  const auto split = [](Count k) {
+    const kernel::Tiling tiling{.m = 128, .n = 256, .stream_k = false};
+    return cost_at(Fidelity::analytic, gemm(1024, 4352, k), fixed_machine(), tiling)
+        .lowering->tiling.split;
+  };
+  // 136 tiles take two waves of 132 SMs whole, but only five waves of quarters.
+  EXPECT_EQ(split(20480), 4);
+  EXPECT_EQ(split(4096), 1);
+}
+
 TEST(Gemm, NarrowWeightsSaveTrafficButCostWidening) {
   // Narrow weights also draw less, which would buy a throttled chip a higher clock.
   const Machine machine = machine_of("a100-sxm-80gb", {no_power_limit});
