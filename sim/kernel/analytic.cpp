@@ -213,6 +213,11 @@ AnalyticLaunch::Path AnalyticLaunch::trace(std::span<const Instruction> section,
   Cycles background;
   Cycles beside;
   Cycles copy_latency;
+  struct {
+    int barrier = gpu::no_barrier;
+    Cycles busy;
+    Cycles done;
+  } running;  // the last asynchronous product
   bool reads_pending = false;
   for (const Instruction& instruction : section) {
     if (only_for_pieces(instruction) != dealt) continue;
@@ -231,6 +236,11 @@ AnalyticLaunch::Path AnalyticLaunch::trace(std::span<const Instruction> section,
       if (instruction.lag == 0 && std::exchange(reads_pending, false)) {
         path.trips += 1;
         path.cycles += sm.barrier_latency;
+      } else if (instruction.lag == 0 && instruction.barrier == running.barrier &&
+                 background == running.busy) {
+        // A product that its own step waits for runs beside only what lies between the two.
+        path.cycles += std::max(Cycles(0), running.done - path.cycles);
+        background = {};
       }
     } else if (!instruction.uses_memory()) {
       const gpu::InstructionTiming timing =
@@ -238,6 +248,9 @@ AnalyticLaunch::Path AnalyticLaunch::trace(std::span<const Instruction> section,
       const Cycles busy = std::max(timing.busy, timing.shared_busy);
       if (instruction.signals()) {
         background += busy;
+        if (instruction.opcode == Opcode::mma)
+          running = {instruction.barrier, busy,
+                     path.cycles + busy + timing.latency + sm.barrier_latency};
       } else if (instruction.opcode == Opcode::mma) {
         path.cycles += busy + timing.latency;
       } else {
