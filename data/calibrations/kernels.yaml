@@ -4,287 +4,290 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 21.26 B, uncertainty: 1.4 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 195.8 ns, uncertainty: 25 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.649 TB/s, uncertainty: 44 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0084}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3689, uncertainty: 0.013}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4105, uncertainty: 0.02}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6313, uncertainty: 0.12}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.6 pJ/FLOP, uncertainty: 0.051 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2826, uncertainty: 0.016}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 18.36 pJ/B, uncertainty: 0.94 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 71.52 cycles, uncertainty: 1.4 cycles}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 27.95 B, uncertainty: 2.3 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 260.3 ns, uncertainty: 32 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5185, uncertainty: 0.014}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3255, uncertainty: 0.023}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8706, uncertainty: 0.023}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 14.6 B, uncertainty: 1.1 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 541.6 ns, uncertainty: 14 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.856 TB/s, uncertainty: 87 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4531, uncertainty: 0.0067}
-  - {device: h100-sxm, path: l2.write_share, value: 0.342, uncertainty: 0.0087}
-  - {device: h100-sxm, path: power.burst_duration, value: 644.6 us, uncertainty: 240 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4659, uncertainty: 0.051}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8464, uncertainty: 0.018}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.7609 pJ/FLOP, uncertainty: 0.029 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.2781, uncertainty: 0.013}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 9.824 pJ/B, uncertainty: 1.2 pJ/B}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.8174, uncertainty: 0.016}
-  - {device: mi300x, path: hbm.run_overhead, value: 39.25 B, uncertainty: 4.4 B}
-  - {device: mi300x, path: l3.bandwidth, value: 4.839 TB/s, uncertainty: 113 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.785 pJ/FLOP, uncertainty: 0.024 pJ/FLOP}
-  - {device: mi355x, path: l2.bandwidth, value: 19.47 TB/s, uncertainty: 475 GB/s}
-  - {device: mi355x, path: l3.bandwidth, value: 4.888 TB/s, uncertainty: 92 GB/s}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 23.98 KiB, uncertainty: 262 B}
-  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.914, uncertainty: 0.018}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.7974, uncertainty: 0.042}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1324 cycles, uncertainty: 78 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 2785 cycles, uncertainty: 133 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 19.23 cycles, uncertainty: 8.2 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 11763 cycles, uncertainty: 3310 cycles}
-  - {stack: aiter, path: kernels.prefill.overhead, value: 9.696 us, uncertainty: 3 us}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.3}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 4571 cycles, uncertainty: 136 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 20.49, uncertainty: 0.5}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 493.1 cycles, uncertainty: 14 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2, uncertainty: 0.35}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 195.6 cycles, uncertainty: 18 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2464 cycles, uncertainty: 458 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 0 ns, uncertainty: 323 ns}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.178, uncertainty: 0.31}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 652.8 cycles, uncertainty: 52 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.519, uncertainty: 0.41}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1606 cycles, uncertainty: 57 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 94.22 us, uncertainty: 4.3 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.878 us, uncertainty: 105 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 958.8 ns, uncertainty: 45 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.771, uncertainty: 0.055}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.061 us, uncertainty: 217 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.61, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 429.8 cycles, uncertainty: 75 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 0 cycles, uncertainty: 10 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 428.4 cycles, uncertainty: 78 cycles}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 21.45 B, uncertainty: 1.3 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 157.2 ns, uncertainty: 36 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.628 TB/s, uncertainty: 47 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0085}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3742, uncertainty: 0.013}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.3828, uncertainty: 0.049}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6287, uncertainty: 0.12}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.5712 pJ/FLOP, uncertainty: 0.047 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2838, uncertainty: 0.016}
+  - {device: a100-sxm-80gb, path: sm.port_bandwidth, value: 52.84 B/cycle, uncertainty: 3.5 B/cycle}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 18.92 pJ/B, uncertainty: 0.93 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 70.42 cycles, uncertainty: 1.4 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 27.76 B, uncertainty: 2.3 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 265.4 ns, uncertainty: 12 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5149, uncertainty: 0.015}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3619, uncertainty: 0.023}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8424, uncertainty: 0.021}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 14.47 B, uncertainty: 1.1 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 548.7 ns, uncertainty: 13 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.874 TB/s, uncertainty: 87 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4529, uncertainty: 0.0067}
+  - {device: h100-sxm, path: l2.write_share, value: 0.3432, uncertainty: 0.0089}
+  - {device: h100-sxm, path: power.burst_duration, value: 547.5 us, uncertainty: 221 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4908, uncertainty: 0.056}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8528, uncertainty: 0.022}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.7538 pJ/FLOP, uncertainty: 0.054 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.278, uncertainty: 0.013}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 9.943 pJ/B, uncertainty: 1.9 pJ/B}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7607, uncertainty: 0.015}
+  - {device: mi300x, path: hbm.run_overhead, value: 33.83 B, uncertainty: 2.5 B}
+  - {device: mi300x, path: l3.bandwidth, value: 4.867 TB/s, uncertainty: 126 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.86 pJ/FLOP, uncertainty: 0.023 pJ/FLOP}
+  - {device: mi355x, path: l2.bandwidth, value: 17.14 TB/s, uncertainty: 211 GB/s}
+  - {device: mi355x, path: l3.bandwidth, value: 5.019 TB/s, uncertainty: 98 GB/s}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 24.27 KiB, uncertainty: 258 B}
+  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8571, uncertainty: 0.013}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.7971, uncertainty: 0.042}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1159 cycles, uncertainty: 86 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 2778 cycles, uncertainty: 140 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 0 cycles, uncertainty: 15 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 11839 cycles, uncertainty: 3311 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 8.572 us, uncertainty: 3 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 18.09, uncertainty: 3.3}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 3887 cycles, uncertainty: 141 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 16.67, uncertainty: 0.54}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 678.9 cycles, uncertainty: 15 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 99.42 cycles, uncertainty: 147 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 4760 cycles, uncertainty: 143 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2.005, uncertainty: 0.089}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 232 cycles, uncertainty: 15 cycles}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 177 cycles, uncertainty: 18 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2066 cycles, uncertainty: 93 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.006, uncertainty: 0.31}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 652.1 cycles, uncertainty: 52 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.378, uncertainty: 0.41}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1612 cycles, uncertainty: 58 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 94.3 us, uncertainty: 4.3 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.873 us, uncertainty: 107 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 966.1 ns, uncertainty: 46 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.771, uncertainty: 0.054}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.068 us, uncertainty: 217 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.626, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 424.4 cycles, uncertainty: 74 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 22.81 cycles, uncertainty: 11 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 424.6 cycles, uncertainty: 78 cycles}
   - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.34, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.699, uncertainty: 0.15}
-  - {stack: torch, path: launch.eager, value: 17.87 us, uncertainty: 506 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 3.726 us, uncertainty: 476 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 34.91 cycles, uncertainty: 37 cycles}
-  - {stack: triton, path: launch.eager, value: 2.714 us, uncertainty: 236 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 2.726 B, uncertainty: 0.21 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.178 B, uncertainty: 0.32 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.46 us, uncertainty: 117 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.861 B, uncertainty: 0.045 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.403 us, uncertainty: 191 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.924 B, uncertainty: 0.089 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3144 cycles, uncertainty: 282 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 10.13 B, uncertainty: 0.95 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 6.899 us, uncertainty: 291 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 612.9 cycles, uncertainty: 27 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.939 us, uncertainty: 440 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 19.75, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 891.3 cycles, uncertainty: 39 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.143 us, uncertainty: 183 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.718 B, uncertainty: 0.65 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 959.7 cycles, uncertainty: 21 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.657 us, uncertainty: 270 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.263 B, uncertainty: 0.34 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 16.84 B, uncertainty: 0.88 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.62, uncertainty: 0.59}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.562 us, uncertainty: 182 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 160.3 ns, uncertainty: 386 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5623 cycles, uncertainty: 250 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.915 us, uncertainty: 494 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3298 cycles, uncertainty: 373 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.513 us, uncertainty: 258 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.892 B, uncertainty: 0.08 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1365 cycles, uncertainty: 25 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.537, uncertainty: 0.15}
+  - {stack: torch, path: launch.eager, value: 17.86 us, uncertainty: 505 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 3.743 us, uncertainty: 494 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 77.69 cycles, uncertainty: 18 cycles}
+  - {stack: triton, path: launch.eager, value: 2.696 us, uncertainty: 238 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 2.969 B, uncertainty: 0.044 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.138 B, uncertainty: 0.38 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.45 us, uncertainty: 116 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.803 B, uncertainty: 0.044 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.399 us, uncertainty: 190 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.924 B, uncertainty: 0.086 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3154 cycles, uncertainty: 280 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 10.28 B, uncertainty: 1.2 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 6.897 us, uncertainty: 289 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 535.3 cycles, uncertainty: 26 cycles}
+  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 681.3 ns, uncertainty: 2.4 us}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.915 us, uncertainty: 439 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 19.22, uncertainty: 1.2}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 881.1 cycles, uncertainty: 30 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.149 us, uncertainty: 182 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.25 B, uncertainty: 0.32 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 944.2 cycles, uncertainty: 21 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.651 us, uncertainty: 269 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.247 B, uncertainty: 0.29 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 16.91 B, uncertainty: 0.68 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.81, uncertainty: 0.59}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.571 us, uncertainty: 180 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 190.8 ns, uncertainty: 384 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5658 cycles, uncertainty: 249 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.999 us, uncertainty: 486 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 5237 cycles, uncertainty: 457 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 1.564 us, uncertainty: 286 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 64 B, uncertainty: 17 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1366 cycles, uncertainty: 23 cycles}
   - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.59 B, uncertainty: 0.14 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.817, uncertainty: 0.4}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.788, uncertainty: 0.49}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.69, uncertainty: 0.32}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.12, uncertainty: 0.35}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.038 B, uncertainty: 0.17 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.021, uncertainty: 0.47}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.554, uncertainty: 0.4}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.72, uncertainty: 1.2}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.11, uncertainty: 0.53}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.63, uncertainty: 0.47}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.67, uncertainty: 0.32}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.238, uncertainty: 0.14}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.085 B, uncertainty: 0.21 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.084, uncertainty: 0.46}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.473, uncertainty: 0.39}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.37, uncertainty: 1.1}
   - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.782, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.86, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 50.15 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6259 cycles, uncertainty: 225 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.018 us, uncertainty: 167 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.127 us, uncertainty: 828 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7329 cycles, uncertainty: 169 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.032 us, uncertainty: 431 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4379 cycles, uncertainty: 397 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.302 us, uncertainty: 257 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.537 B, uncertainty: 0.13 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 42.18 ns, uncertainty: 244 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.16, uncertainty: 0.54}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.776, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 12.11, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.69 us, uncertainty: 1.2 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6261 cycles, uncertainty: 224 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.025 us, uncertainty: 166 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.008 us, uncertainty: 816 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7342 cycles, uncertainty: 167 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.135 us, uncertainty: 428 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4535 cycles, uncertainty: 383 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.246 us, uncertainty: 250 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.567 B, uncertainty: 0.11 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 200.4 ns, uncertainty: 243 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.11, uncertainty: 0.54}
   - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2629 cycles, uncertainty: 138 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.325 us, uncertainty: 265 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.66 us, uncertainty: 1.4 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.848 us, uncertainty: 240 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.838, uncertainty: 0.23}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2.015 B, uncertainty: 0.24 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.09 us, uncertainty: 144 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 64 B, uncertainty: 48 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.184 ns, uncertainty: 0.22 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.36 B, uncertainty: 0.04 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.893 us, uncertainty: 288 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.636 us, uncertainty: 750 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 27.51 us, uncertainty: 2.2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3981 cycles, uncertainty: 1431 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 293.9 ns, uncertainty: 1.3 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.337 us, uncertainty: 149 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.926 B, uncertainty: 0.55 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 316.2 cycles, uncertainty: 156 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2486 cycles, uncertainty: 162 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.835 B, uncertainty: 0.23 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.24, uncertainty: 0.47}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.92 us, uncertainty: 834 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.6, uncertainty: 0.13}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.832 us, uncertainty: 120 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 208.2 cycles, uncertainty: 359 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.31 us, uncertainty: 394 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2393 cycles, uncertainty: 210 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.91, uncertainty: 0.4}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 5954 cycles, uncertainty: 285 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.361 us, uncertainty: 264 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.32 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.845 us, uncertainty: 239 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.745, uncertainty: 0.23}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.068 us, uncertainty: 143 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 40.31 B, uncertainty: 18 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.157 ns, uncertainty: 0.22 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.519 B, uncertainty: 0.095 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.857 us, uncertainty: 287 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.581 us, uncertainty: 747 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 28.11 us, uncertainty: 2.2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3980 cycles, uncertainty: 1422 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 287.6 ns, uncertainty: 1.3 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.334 us, uncertainty: 148 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.943 B, uncertainty: 0.6 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 310.5 cycles, uncertainty: 146 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2491 cycles, uncertainty: 162 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.891 B, uncertainty: 0.23 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.32, uncertainty: 0.57}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.86 us, uncertainty: 812 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.739, uncertainty: 0.14}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.823 us, uncertainty: 120 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 182.2 cycles, uncertainty: 307 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.351 us, uncertainty: 371 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2443 cycles, uncertainty: 209 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.88, uncertainty: 0.39}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 5896 cycles, uncertainty: 285 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.73}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.11, uncertainty: 1.3}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.23 us, uncertainty: 501 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.245, uncertainty: 0.29}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 13.37 us, uncertainty: 1 us}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2966 cycles, uncertainty: 126 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.821 us, uncertainty: 170 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 22.11 us, uncertainty: 664 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9372 cycles, uncertainty: 191 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.32, uncertainty: 0.81}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 937 cycles, uncertainty: 101 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.999, uncertainty: 0.13}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.896 us, uncertainty: 484 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.72}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.26, uncertainty: 0.46}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.14 us, uncertainty: 501 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.254, uncertainty: 0.24}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 15.96 us, uncertainty: 915 ns}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2969 cycles, uncertainty: 125 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.823 us, uncertainty: 169 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 22.49 us, uncertainty: 669 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9418 cycles, uncertainty: 190 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.19, uncertainty: 0.8}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 317.3 cycles, uncertainty: 184 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 5.331, uncertainty: 0.093}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.446 us, uncertainty: 469 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9871, high: 1.069, smallest: 2.73, largest: 848}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9029, high: 1.094, smallest: 2.6, largest: 118}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.9022, high: 1.109, smallest: 7.63, largest: 63100}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9336, high: 1.158, smallest: 7.1, largest: 38.2}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8035, high: 1.091, smallest: 5.41, largest: 1390}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.847, high: 1.183, smallest: 2.37, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8612, high: 1.181, smallest: 2.79, largest: 4750}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6328, high: 1.549, smallest: 20.7, largest: 595}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8811, high: 1.166, smallest: 11.5, largest: 3430000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8392, high: 1.227, smallest: 11.6, largest: 2350000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8202, high: 1.187, smallest: 14.7, largest: 147000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8771, high: 1.094, smallest: 4.04, largest: 17100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.7935, high: 1.175, smallest: 11.7, largest: 26300}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8836, high: 1.27, smallest: 10.7, largest: 43100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8673, high: 1.243, smallest: 10.2, largest: 56100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7719, high: 1.323, smallest: 63, largest: 207000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8508, high: 1.169, smallest: 11.4, largest: 3170}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8896, high: 1.397, smallest: 11.8, largest: 231000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.892, high: 1.105, smallest: 3.85, largest: 29700}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.637, high: 1.305, smallest: 61.1, largest: 498000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8466, high: 1.158, smallest: 10.7, largest: 1560}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8832, high: 1.159, smallest: 16.3, largest: 35700}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.7943, high: 1.156, smallest: 16.2, largest: 15500}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8922, high: 1.17, smallest: 2.53, largest: 132000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.931, high: 1.148, smallest: 14.9, largest: 15300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9613, high: 1.258, smallest: 5.11, largest: 11900}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9452, high: 1.188, smallest: 6.85, largest: 6400}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.7847, high: 1.18, smallest: 9.81, largest: 5250}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8934, high: 1.271, smallest: 16.6, largest: 14400}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8025, high: 1.342, smallest: 29.4, largest: 9810}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8601, high: 1.495, smallest: 28.4, largest: 5970}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8456, high: 1.255, smallest: 30.3, largest: 7890}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8868, high: 1.217, smallest: 56.5, largest: 12200}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8172, high: 1.428, smallest: 33.1, largest: 4910}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9115, high: 1.174, smallest: 9.63, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8357, high: 1.129, smallest: 10.8, largest: 23300}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.823, high: 1.289, smallest: 10.7, largest: 17400}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8627, high: 1.17, smallest: 2.19, largest: 15000}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8446, high: 1.248, smallest: 6.2, largest: 6600}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8933, high: 1.239, smallest: 7.15, largest: 11400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8353, high: 1.508, smallest: 19.6, largest: 24800}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8166, high: 1.432, smallest: 20.1, largest: 13800}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7621, high: 1.325, smallest: 36.7, largest: 20600}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8974, high: 1.299, smallest: 22.5, largest: 6600}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7497, high: 1.681, smallest: 19.6, largest: 6820}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.9098, high: 1.788, smallest: 48.3, largest: 47200}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8624, high: 1.178, smallest: 100, largest: 233000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8461, high: 1.233, smallest: 5.7, largest: 298000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9297, high: 1.13, smallest: 2.95, largest: 61.7}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8936, high: 1.059, smallest: 3.21, largest: 69.1}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8633, high: 1.155, smallest: 6.49, largest: 3330}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8538, high: 1.099, smallest: 5.39, largest: 22.4}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7488, high: 1.119, smallest: 3.63, largest: 108}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8177, high: 1.149, smallest: 2.24, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8142, high: 1.056, smallest: 3.3, largest: 330}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9232, high: 1.282, smallest: 24.9, largest: 252000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7202, high: 1.269, smallest: 7.73, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8944, high: 1.129, smallest: 17.3, largest: 66000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9266, high: 1.547, smallest: 16.9, largest: 53900}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9202, high: 1.099, smallest: 2.81, largest: 58400}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.946, high: 1.101, smallest: 12.4, largest: 24600}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8821, high: 1.198, smallest: 5.26, largest: 24300}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8825, high: 1.142, smallest: 13, largest: 6410}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9232, high: 1.191, smallest: 17.5, largest: 80400}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8517, high: 1.448, smallest: 26.3, largest: 21600}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8893, high: 1.252, smallest: 25.9, largest: 9880}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8413, high: 1.245, smallest: 23.6, largest: 32700}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.823, high: 1.389, smallest: 89.1, largest: 9600}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8358, high: 1.36, smallest: 13.6, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.884, high: 1.232, smallest: 14.1, largest: 42600}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8777, high: 1.493, smallest: 14.2, largest: 36300}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8799, high: 1.116, smallest: 2.74, largest: 24100}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8623, high: 1.316, smallest: 5.24, largest: 24500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8518, high: 1.374, smallest: 39.8, largest: 34200}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7861, high: 1.123, smallest: 59.9, largest: 77900}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8812, high: 1.234, smallest: 29.1, largest: 23500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8665, high: 1.471, smallest: 44.8, largest: 7030}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8538, high: 1.55, smallest: 53.1, largest: 50900}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7966, high: 1.433, smallest: 7.79, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9147, high: 1.179, smallest: 18, largest: 44100}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9281, high: 1.624, smallest: 16.9, largest: 49800}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8988, high: 1.12, smallest: 2.79, largest: 47900}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9405, high: 1.093, smallest: 12.4, largest: 20100}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8534, high: 1.259, smallest: 5.3, largest: 15700}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8677, high: 1.157, smallest: 13, largest: 4570}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8867, high: 1.127, smallest: 17.5, largest: 40300}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8569, high: 2.354, smallest: 28.2, largest: 27400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8988, high: 1.24, smallest: 25.9, largest: 11500}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7382, high: 1.238, smallest: 24.1, largest: 32300}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8014, high: 1.478, smallest: 89.1, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8132, high: 1.243, smallest: 13.6, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8368, high: 1.164, smallest: 14.1, largest: 39300}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8757, high: 1.488, smallest: 14.9, largest: 30400}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8944, high: 1.114, smallest: 2.78, largest: 44100}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8098, high: 1.243, smallest: 5.26, largest: 22100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.9111, high: 1.341, smallest: 39.9, largest: 26400}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7023, high: 1.105, smallest: 59, largest: 77200}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8365, high: 1.212, smallest: 29.1, largest: 21700}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8287, high: 1.664, smallest: 44.8, largest: 6230}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8363, high: 1.649, smallest: 52.5, largest: 50500}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8631, high: 1.787, smallest: 29.7, largest: 584000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9895, high: 1.11, smallest: 59.4, largest: 24700}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8837, high: 1.2, smallest: 7.2, largest: 10600}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.581, high: 1.257, smallest: 62.5, largest: 7840}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9808, high: 8.176, smallest: 4.25, largest: 866}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9259, high: 1.131, smallest: 7.22, largest: 3120}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7394, high: 1.311, smallest: 5.4, largest: 1040}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6061, high: 0.8518, smallest: 116, largest: 22400}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.945, high: 1.328, smallest: 5.73, largest: 465}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6115, high: 1.287, smallest: 1570, largest: 1570}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9163, high: 1.084, smallest: 38.1, largest: 10300}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7345, high: 1.43, smallest: 5.71, largest: 9420}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.8173, high: 2.663, smallest: 3.65, largest: 522}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8154, high: 1.198, smallest: 4.6, largest: 363}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8376, high: 1.09, smallest: 4.38, largest: 3380}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9042, high: 1.168, smallest: 63.2, largest: 12100}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7574, high: 1.095, smallest: 35.7, largest: 3950}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8078, high: 1.367, smallest: 4.39, largest: 358}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7496, high: 1.093, smallest: 8.93, largest: 10700}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9198, high: 1.045, smallest: 142, largest: 1610}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9259, high: 1.125, smallest: 122, largest: 875}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.987, high: 1.069, smallest: 2.75, largest: 848}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9026, high: 1.094, smallest: 2.61, largest: 118}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8973, high: 1.109, smallest: 7.6, largest: 63000}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9357, high: 1.161, smallest: 7.12, largest: 38.1}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7756, high: 1.067, smallest: 5.54, largest: 1420}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8473, high: 1.182, smallest: 2.37, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8624, high: 1.179, smallest: 2.8, largest: 4760}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6341, high: 1.546, smallest: 20.7, largest: 601}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8807, high: 1.162, smallest: 11.6, largest: 3470000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8202, high: 1.197, smallest: 11.7, largest: 2360000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8221, high: 1.189, smallest: 14.7, largest: 147000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.885, high: 1.093, smallest: 4.05, largest: 17200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.7907, high: 1.17, smallest: 11.7, largest: 26400}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.884, high: 1.271, smallest: 10.7, largest: 43200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8709, high: 1.243, smallest: 10.2, largest: 56300}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8004, high: 1.368, smallest: 60.2, largest: 174000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.852, high: 1.168, smallest: 11.4, largest: 3170}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8831, high: 1.384, smallest: 11.8, largest: 231000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8911, high: 1.104, smallest: 3.88, largest: 29700}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6375, high: 1.303, smallest: 62, largest: 499000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8458, high: 1.158, smallest: 10.7, largest: 1550}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8815, high: 1.163, smallest: 16.3, largest: 36000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.7888, high: 1.155, smallest: 16.2, largest: 15600}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8852, high: 1.163, smallest: 2.53, largest: 138000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9315, high: 1.148, smallest: 14.9, largest: 15600}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.962, high: 1.256, smallest: 5.12, largest: 12000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.948, high: 1.191, smallest: 6.85, largest: 6400}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8017, high: 1.166, smallest: 9.85, largest: 5240}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8933, high: 1.27, smallest: 16.6, largest: 14700}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8067, high: 1.337, smallest: 29.5, largest: 9780}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8594, high: 1.501, smallest: 28.6, largest: 5990}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8502, high: 1.249, smallest: 30.4, largest: 7900}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8888, high: 1.216, smallest: 56.4, largest: 12200}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8247, high: 1.44, smallest: 33.2, largest: 4900}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9129, high: 1.174, smallest: 9.62, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8359, high: 1.129, smallest: 10.8, largest: 23600}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8235, high: 1.284, smallest: 10.7, largest: 17500}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.86, high: 1.176, smallest: 2.19, largest: 15000}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8435, high: 1.246, smallest: 6.2, largest: 6580}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8938, high: 1.252, smallest: 7.14, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8324, high: 1.506, smallest: 19.6, largest: 25000}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8175, high: 1.426, smallest: 20.2, largest: 13900}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7652, high: 1.325, smallest: 36.6, largest: 20500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.9207, high: 1.356, smallest: 21.5, largest: 6700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7494, high: 1.68, smallest: 19.6, largest: 6650}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7775, high: 1.557, smallest: 55.6, largest: 58000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8571, high: 1.176, smallest: 101, largest: 232000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8466, high: 1.228, smallest: 5.68, largest: 292000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9312, high: 1.132, smallest: 2.95, largest: 61.7}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.894, high: 1.059, smallest: 3.21, largest: 69.1}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8648, high: 1.155, smallest: 6.48, largest: 3320}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.854, high: 1.099, smallest: 5.38, largest: 22.4}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.74, high: 1.104, smallest: 3.68, largest: 109}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8181, high: 1.15, smallest: 2.24, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8199, high: 1.064, smallest: 3.28, largest: 328}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9239, high: 1.282, smallest: 24.9, largest: 252000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7196, high: 1.268, smallest: 7.73, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8951, high: 1.129, smallest: 17.3, largest: 65900}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9279, high: 1.538, smallest: 16.9, largest: 53700}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9182, high: 1.099, smallest: 2.82, largest: 58300}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9456, high: 1.104, smallest: 12.4, largest: 24600}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8824, high: 1.2, smallest: 5.27, largest: 24300}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8909, high: 1.137, smallest: 13, largest: 6410}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9237, high: 1.192, smallest: 17.5, largest: 80300}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8499, high: 1.451, smallest: 26.4, largest: 21700}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8881, high: 1.248, smallest: 26.1, largest: 9900}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8417, high: 1.254, smallest: 23.6, largest: 32800}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8288, high: 1.386, smallest: 88.5, largest: 9660}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8362, high: 1.36, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8843, high: 1.231, smallest: 14.1, largest: 42500}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8778, high: 1.497, smallest: 14.2, largest: 36300}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8805, high: 1.111, smallest: 2.75, largest: 24200}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8639, high: 1.318, smallest: 5.23, largest: 24500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8472, high: 1.371, smallest: 40.1, largest: 34500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7827, high: 1.122, smallest: 60.2, largest: 78300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.887, high: 1.232, smallest: 29.1, largest: 23600}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8688, high: 1.455, smallest: 46.7, largest: 7010}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7631, high: 1.456, smallest: 60.4, largest: 61700}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7971, high: 1.433, smallest: 7.8, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9162, high: 1.173, smallest: 18, largest: 44100}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9288, high: 1.615, smallest: 16.9, largest: 49600}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8999, high: 1.122, smallest: 2.79, largest: 47800}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9395, high: 1.095, smallest: 12.4, largest: 20100}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8528, high: 1.26, smallest: 5.3, largest: 15700}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.865, high: 1.15, smallest: 13, largest: 4580}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8882, high: 1.125, smallest: 17.5, largest: 40200}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8545, high: 2.335, smallest: 28.3, largest: 27500}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8998, high: 1.263, smallest: 26, largest: 11500}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7423, high: 1.242, smallest: 24.1, largest: 32400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8071, high: 1.512, smallest: 88.5, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8133, high: 1.243, smallest: 13.6, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8376, high: 1.163, smallest: 14.1, largest: 39300}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8767, high: 1.484, smallest: 14.9, largest: 30400}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8947, high: 1.113, smallest: 2.79, largest: 44200}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8133, high: 1.246, smallest: 5.26, largest: 22000}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.9068, high: 1.336, smallest: 40.3, largest: 25900}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.6999, high: 1.108, smallest: 59.3, largest: 77600}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8493, high: 1.204, smallest: 29.1, largest: 21700}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8146, high: 1.615, smallest: 46.8, largest: 6220}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7606, high: 1.435, smallest: 59.7, largest: 61300}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8294, high: 1.736, smallest: 29.7, largest: 583000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9731, high: 1.124, smallest: 57.9, largest: 25200}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8949, high: 1.157, smallest: 6.93, largest: 10400}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.6364, high: 1.344, smallest: 56.9, largest: 7670}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9718, high: 8.172, smallest: 4.23, largest: 871}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.903, high: 1.125, smallest: 7.19, largest: 3210}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7652, high: 1.268, smallest: 5.16, largest: 1020}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.657, high: 0.8736, smallest: 113, largest: 20700}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9414, high: 1.336, smallest: 5.7, largest: 470}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6053, high: 1.265, smallest: 1600, largest: 1600}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9355, high: 1.078, smallest: 37.6, largest: 10400}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.725, high: 1.437, smallest: 5.64, largest: 9660}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.8335, high: 2.69, smallest: 3.64, largest: 516}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8277, high: 1.221, smallest: 4.39, largest: 360}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.845, high: 1.099, smallest: 4.35, largest: 3350}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9509, high: 1.223, smallest: 61.4, largest: 11700}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7947, high: 1.054, smallest: 33.7, largest: 4400}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.806, high: 1.357, smallest: 4.37, largest: 366}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8428, high: 1.142, smallest: 8.78, largest: 9730}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9196, high: 1.044, smallest: 142, largest: 1620}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9258, high: 1.124, smallest: 122, largest: 875}

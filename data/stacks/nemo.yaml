@@ -12,12 +12,12 @@ training:
   overlap_sms: 12
   selective: latent
   deduplicates_tokens: true
-  layer_passes: 4
+  layer_passes: 10
 kernels:
   layers: {expert_overhead: 300 us}
   when:
     fp8:  # casts, transposes and their scales
-      gemm: {overhead: 5 us, quantize_width: 32 B, step_latency: 50 cycles}
+      gemm: {overhead: 0 us, quantize_width: 64 B}
     wgmma:
       prefill: {backward_latency: 1000 cycles}
     tcgen05+fp8:

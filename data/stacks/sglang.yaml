@@ -48,3 +48,5 @@ kernels:
       latent_decode: {step_latency: 1000 cycles}
     fp8:  # a scale for each token, found and applied in one pass
       gemm: {row_overhead: 0 ns, quantize: static}
+    mfma+mxfp4:  # AITER's kernels for this format also route and quantise
+      layers: {expert_overhead: 10 us, latent_overhead: 20 us}

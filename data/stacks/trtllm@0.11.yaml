@@ -3,7 +3,7 @@ extends: trtllm
 summary: TensorRT-LLM 0.11, with compiled engines and in-flight batching
 launch: {eager: 10 us}
 serving:
-  sampling_passes: 3
+  sampling_passes: 10
   step_overhead: 0.5 ms
   sequence_overhead: 5 us
   request_overhead: 0 ms

@@ -90,12 +90,12 @@ kernels:
            block_instructions: 0, block_latency: 1000 cycles}
     mfma:  # with AITER
       collectives:
-        one_shot: {overhead: 6 us, efficiency: 1}
+        one_shot: {overhead: 10 us, efficiency: 0.5}
         two_shot: {overhead: 9 us, efficiency: 1, max_bytes: 16 MiB}
       layers:
-        {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
+        {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 30,
          expert_operators: 20}
-      prefill: {prepare_width: 16 B, step_latency: 300 cycles}
+      prefill: {prepare_width: 16 B, step_latency: 2000 cycles}
       decode: {overhead: 3 us, step_latency: 500 cycles, block_latency: 2000 cycles}
       experts:
         full_buffers: false
@@ -165,9 +165,9 @@ kernels:
            max_tile_k: 128, warps: 0, max_stages: 8, max_blocks: 0, overlapped: false,
            widen_flops: 5, step_instructions: 0}
     mfma+fp8:
-      gemm: {row_overhead: 0 ns, max_split_k: 4, stream_k: true, quantize: static, step_latency: 200 cycles}
+      gemm: {row_overhead: 0 ns, max_split_k: 4, stream_k: true, quantize: static, step_latency: 700 cycles}
     mfma+widened:  # Triton kernels, which the host is slow to launch
-      layers: {expert_operators: 50}
+      layers: {expert_operators: 120}
       experts:
         gemm:
           {tile_sizes: [16, 32, 64, 128, 256], max_tile_m: 64, min_tile_n: 64, max_tile_k: 4096, warps: 0, max_blocks: 0, band: 0,
