@@ -4,6 +4,7 @@ summary: Megatron-LM of 2022, with dropout and an unfused loss
 launch: {eager: 30 us}
 training:
   step_overhead: 5 ms
+  micro_batch_overhead: 0.3 ms
   dropout: true
   placeholder_gradients: false
   layer_passes: 6

@@ -169,9 +169,11 @@ void AnalyticLaunch::estimate_latencies(const gpu::TileProgram& program) {
   first_trip_ =
       cache_latency + to_dram * std::min(1.0, requests_in_step * traffic_.read.dram / distinct);
   // The mean latency weighs each level by the share of requests that wait for it.
+  // The blocks of a lone wave never come out of step, so all the readers of a tile wait for it.
   const Bytes asked = std::max(traffic_.read.l2, Bytes(1));
-  const double from_dram =
-      std::min({1.0, traffic_.read.dram / distinct, waiters_on_dram * traffic_.read.dram / asked});
+  const bool in_step = program.blocks() <= device_.sm.count;
+  const double from_dram = std::min({1.0, traffic_.read.dram / distinct,
+                                     in_step ? 1 : waiters_on_dram * traffic_.read.dram / asked});
   const double beyond_l2 =
       std::clamp(waiters_on_cache * traffic_.read.beyond_l2 / asked, from_dram, 1.0);
   mean_latency_ =

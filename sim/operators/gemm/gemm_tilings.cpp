@@ -119,7 +119,7 @@ class Screening {
     tiling.stages =
         wanted_.stages > 0 ? wanted_.stages : stages_for(problem_.stage_bytes(tiling), sums);
     const Count steps = ceil_div(op_.k, tiling.k);
-    const StepCost cost = step_cost(tiling);
+    const StepCost cost = step_cost(tiling, tiles);
 
     if (wanted_.split > 0 || wanted_.stream_k.value_or(false)) {
       const Count split = std::clamp<Count>(wanted_.split, 1, steps);
@@ -189,7 +189,7 @@ class Screening {
     return std::clamp<Count>(stages, 1, library_.max_stages);
   }
 
-  [[nodiscard]] StepCost step_cost(const Tiling& tiling) const {
+  [[nodiscard]] StepCost step_cost(const Tiling& tiling, Count tiles) const {
     const TileProduct step = problem_.step_of(tiling);
     const Bytes bytes = fetched(step);
     const Bytes filled =
@@ -205,7 +205,10 @@ class Screening {
                                  ? std::max(math, (math + beside + 2 * sm_.shared_latency) / 2)
                                  : math + beside + 2 * sm_.shared_latency;
     const double multicast = unit_.cluster() > 1 ? 0.7 : 1;
-    return {std::max({computing, bytes / sm_.port_bandwidth,
+    // The blocks of a lone wave all wait for the same misses.
+    const Cycles window =
+        tiles <= sm_.count ? latency_ * (bytes * multicast / sm_.bytes_in_flight) : Cycles(0);
+    return {std::max({computing, bytes / sm_.port_bandwidth, window,
                       (latency_ + math) / as_double(tiling.stages)}),
             bytes * multicast / (device_.l2.bandwidth / device_.clock)};
   }
