@@ -43,7 +43,7 @@ l2:
   slices: 128                    # [est] 16 on each XCD
   atomic_share: 0.04             # [est]
   line: 128 B                    # [est]
-  energy: 20 pJ/B                # [est]
+  energy: 10 pJ/B                # [est]
 l3:
   capacity: 256 MiB              # [R] Infinity Cache
   usable_share: 1                # [est]

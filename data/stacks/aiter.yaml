@@ -18,7 +18,7 @@ kernels:
       gemm: {max_tile_k: 64}
     fp8_block:
       gemm:
-        {tile_sizes: [16, 32, 64, 128], max_split_k: 4, rescale_flops: 16, step_latency: 500 cycles,
-         block_latency: 3500 cycles}
+        {tile_sizes: [16, 32, 64, 128], max_tile_k: 128, max_split_k: 4, rescale_flops: 16,
+         step_latency: 500 cycles, block_latency: 3500 cycles}
     mxfp4:
       gemm: {min_tile_m: 32, min_tile_n: 128, step_latency: 100 cycles}

@@ -16,3 +16,6 @@ kernels:
          block_latency: 500 cycles}
       silu_mul:
         {load_width: 2 B, threads: 1024, block_per_row: true, slow_ops: 8}
+  when:
+    mma:
+      gemm: {overhead: 2.5 us}

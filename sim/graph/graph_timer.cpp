@@ -3,7 +3,23 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/operators/experts/routing.h"
+
 namespace rooftile {
+namespace {
+
+// Of the mean GPU. An expert layer is timed on the busiest one, and the others wait for that.
+Joules energy_above_idle(const Operator& op, const Cost& cost, const Device& device) {
+  const Joules busiest = std::max(Joules(0), cost.energy - device.power.idle * cost.time);
+  const auto* experts = std::get_if<Experts>(&op);
+  if (experts == nullptr || experts->ep == 1) return busiest;
+  const ExpertLoads& loads = expert_loads(*experts);
+  const Joules weights =
+      std::min(busiest, cost.dram_bytes * (device.hbm.energy + device.l2.energy));
+  return weights * loads.usual_experts + (busiest - weights) * loads.usual_tokens;
+}
+
+}  // namespace
 
 RunTime GraphTimer::time(const OperatorGraph& graph) const {
   if (graph.nodes.empty()) return {};
@@ -19,7 +35,7 @@ RunTime GraphTimer::time(const OperatorGraph& graph) const {
     const Seconds gap = is_ideal() ? Seconds(0) : machine_.stack.launch.graph * cost.launches;
     bounds.push_back(std::min(cost.time, bounds_.of(shape.op, residency).time));
     demands.push_back(demand(shape.op, cost.time + gap, cost.busy));
-    run.energy += std::max(Joules(0), cost.energy - device.power.idle * cost.time);
+    run.energy += energy_above_idle(shape.op, cost, device);
     run.busy.add(cost.busy);
     Part& part = run.parts[graph.text(node.name)];
     ++part.calls;

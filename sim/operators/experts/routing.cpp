@@ -100,6 +100,7 @@ ExpertLoads drawn_loads(const Experts& op) {
   Draws draws;
   std::vector<double> mean(local);
   double active = 0;
+  double active_anywhere = 0;
   for (Count layer = 0; layer < layers; ++layer) {
     std::vector<Count> counts = draw_layer(op, layer, layers, draws);
     auto busiest = counts.begin();
@@ -111,6 +112,7 @@ ExpertLoads drawn_loads(const Experts& op) {
     std::sort(busiest, busiest + local, std::greater<>());
     for (Count i = 0; i < local; ++i) mean[i] += ratio(busiest[i], layers);
     active += ratio(local - std::count(busiest, busiest + local, 0), layers);
+    active_anywhere += ratio(op.experts - std::ranges::count(counts, 0), layers);
   }
   const double drawn =
       op.ep == 1 ? product(op.tokens, op.top_k) : std::accumulate(mean.begin(), mean.end(), 0.0);
@@ -125,6 +127,10 @@ ExpertLoads drawn_loads(const Experts& op) {
   ExpertLoads loads{apportion(mean, total - std::ssize(mean), std::max<Count>(1, op.tokens - 1)),
                     total};
   if (exact) loads.fill = std::min(1.0, active / as_double(mean.size()));
+  if (op.ep > 1 && active > 0) {
+    loads.usual_experts = std::min(1.0, active_anywhere / as_double(op.ep) / active);
+    loads.usual_tokens = std::min(1.0, ratio(op.tokens * op.top_k, op.ep * total));
+  }
   for (Count& tokens : loads.tokens) ++tokens;
   std::sort(loads.tokens.begin(), loads.tokens.end(), std::greater<>());
   return loads;

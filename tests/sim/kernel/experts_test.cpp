@@ -38,6 +38,15 @@ TEST(Routing, SkewKeepsTheTotalAndOverloadsOneGpu) {
   EXPECT_GT(expert_loads(layer(4096, "power_law_1.2", 32)).total, 2 * 4096 * 8 / 32);
 }
 
+TEST(Routing, TheMeanGpuHasLessThanTheBusiest) {
+  const ExpertLoads few = expert_loads(layer(4, "uniform", 32));
+  // 256 x (1 - (1 - 8 / 256)^4) = 30.5 experts over 32 GPUs, and 32 assignments.
+  EXPECT_NEAR(few.usual_experts * as_double(few.tokens.size()), 30.5 / 32, 0.15);
+  EXPECT_DOUBLE_EQ(few.usual_tokens * as_double(few.total), 1);
+  EXPECT_EQ(expert_loads(layer(4096, "uniform", 32)).usual_experts, 1);
+  EXPECT_EQ(expert_loads(layer(4096, "balanced", 32)).usual_tokens, 1);
+}
+
 TEST(Routing, AnUnknownOneIsRefused) {
   EXPECT_THAT(refusal([] { parse_routing("unifrom"); }),
               ::testing::HasSubstr("did you mean 'uniform'"));
