@@ -4,290 +4,291 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 21.45 B, uncertainty: 1.3 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 157.2 ns, uncertainty: 36 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.628 TB/s, uncertainty: 47 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0085}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3742, uncertainty: 0.013}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.3828, uncertainty: 0.049}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6287, uncertainty: 0.12}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.5712 pJ/FLOP, uncertainty: 0.047 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2838, uncertainty: 0.016}
-  - {device: a100-sxm-80gb, path: sm.port_bandwidth, value: 52.84 B/cycle, uncertainty: 3.5 B/cycle}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 18.92 pJ/B, uncertainty: 0.93 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 70.42 cycles, uncertainty: 1.4 cycles}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 27.76 B, uncertainty: 2.3 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 265.4 ns, uncertainty: 12 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5149, uncertainty: 0.015}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3619, uncertainty: 0.023}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8424, uncertainty: 0.021}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 14.47 B, uncertainty: 1.1 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 548.7 ns, uncertainty: 13 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.874 TB/s, uncertainty: 87 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4529, uncertainty: 0.0067}
-  - {device: h100-sxm, path: l2.write_share, value: 0.3432, uncertainty: 0.0089}
-  - {device: h100-sxm, path: power.burst_duration, value: 547.5 us, uncertainty: 221 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4908, uncertainty: 0.056}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8528, uncertainty: 0.022}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.7538 pJ/FLOP, uncertainty: 0.054 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.278, uncertainty: 0.013}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 9.943 pJ/B, uncertainty: 1.9 pJ/B}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7607, uncertainty: 0.015}
-  - {device: mi300x, path: hbm.run_overhead, value: 33.83 B, uncertainty: 2.5 B}
-  - {device: mi300x, path: l3.bandwidth, value: 4.867 TB/s, uncertainty: 126 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.86 pJ/FLOP, uncertainty: 0.023 pJ/FLOP}
-  - {device: mi355x, path: l2.bandwidth, value: 17.14 TB/s, uncertainty: 211 GB/s}
-  - {device: mi355x, path: l3.bandwidth, value: 5.019 TB/s, uncertainty: 98 GB/s}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 24.27 KiB, uncertainty: 258 B}
-  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8571, uncertainty: 0.013}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.7971, uncertainty: 0.042}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1159 cycles, uncertainty: 86 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 2778 cycles, uncertainty: 140 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 0 cycles, uncertainty: 15 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 11839 cycles, uncertainty: 3311 cycles}
-  - {stack: aiter, path: kernels.prefill.overhead, value: 8.572 us, uncertainty: 3 us}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 18.09, uncertainty: 3.3}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 3887 cycles, uncertainty: 141 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 16.67, uncertainty: 0.54}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 678.9 cycles, uncertainty: 15 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 99.42 cycles, uncertainty: 147 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 4760 cycles, uncertainty: 143 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2.005, uncertainty: 0.089}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 232 cycles, uncertainty: 15 cycles}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 177 cycles, uncertainty: 18 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2066 cycles, uncertainty: 93 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.006, uncertainty: 0.31}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 652.1 cycles, uncertainty: 52 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.378, uncertainty: 0.41}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1612 cycles, uncertainty: 58 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 94.3 us, uncertainty: 4.3 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 2.873 us, uncertainty: 107 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 966.1 ns, uncertainty: 46 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.771, uncertainty: 0.054}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.068 us, uncertainty: 217 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.626, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 424.4 cycles, uncertainty: 74 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 22.81 cycles, uncertainty: 11 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 424.6 cycles, uncertainty: 78 cycles}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 20.9 B, uncertainty: 1.3 B}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 197.1 ns, uncertainty: 32 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.346 TB/s, uncertainty: 30 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0072}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4332, uncertainty: 0.05}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6285, uncertainty: 0.097}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.7592 pJ/FLOP, uncertainty: 0.088 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2626, uncertainty: 0.013}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 15.8 pJ/B, uncertainty: 1.5 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 68.51 cycles, uncertainty: 1.4 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 22.89 B, uncertainty: 2.4 B}
+  - {device: b200-sxm, path: hbm.tail_latency, value: 484.9 ns, uncertainty: 12 ns}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.5169, uncertainty: 0.01}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.4531, uncertainty: 0.014}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8528, uncertainty: 0.019}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 14.06 B, uncertainty: 1 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 502.2 ns, uncertainty: 14 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.858 TB/s, uncertainty: 76 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.459, uncertainty: 0.0061}
+  - {device: h100-sxm, path: l2.write_share, value: 0.3584, uncertainty: 0.0082}
+  - {device: h100-sxm, path: power.burst_duration, value: 1.702 ms, uncertainty: 472 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4237, uncertainty: 0.035}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8689, uncertainty: 0.021}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.8392 pJ/FLOP, uncertainty: 0.041 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.2165, uncertainty: 0.017}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 8.023 pJ/B, uncertainty: 1.5 pJ/B}
+  - {device: h100-sxm, path: sm.translation_interval, value: 30.96 cycles, uncertainty: 2.2 cycles}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.774, uncertainty: 0.016}
+  - {device: mi300x, path: hbm.run_overhead, value: 39.17 B, uncertainty: 5.5 B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.03 TB/s, uncertainty: 181 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.834 pJ/FLOP, uncertainty: 0.03 pJ/FLOP}
+  - {device: mi355x, path: l2.bandwidth, value: 19.31 TB/s, uncertainty: 357 GB/s}
+  - {device: mi355x, path: l3.bandwidth, value: 4.885 TB/s, uncertainty: 101 GB/s}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 23.33 KiB, uncertainty: 262 B}
+  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8402, uncertainty: 0.014}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.7972, uncertainty: 0.042}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1389 cycles, uncertainty: 71 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 2771 cycles, uncertainty: 165 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 43.63 cycles, uncertainty: 5.8 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 11293 cycles, uncertainty: 3348 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 8.647 us, uncertainty: 3 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.3}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 2646 cycles, uncertainty: 178 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 25.03, uncertainty: 0.49}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 435.4 cycles, uncertainty: 18 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 33.93 cycles, uncertainty: 209 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 5369 cycles, uncertainty: 335 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 3.643, uncertainty: 0.15}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 83.56 cycles, uncertainty: 17 cycles}
+  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.153 us, uncertainty: 820 ns}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 259 cycles, uncertainty: 26 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1979 cycles, uncertainty: 73 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.753, uncertainty: 0.32}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 704.4 cycles, uncertainty: 49 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.766, uncertainty: 0.41}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1568 cycles, uncertainty: 56 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 94.22 us, uncertainty: 4.4 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.201 us, uncertainty: 116 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 969.4 ns, uncertainty: 51 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.771, uncertainty: 0.055}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 824.1 ns, uncertainty: 215 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 6.359, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 521.5 cycles, uncertainty: 75 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 11.98 cycles, uncertainty: 11 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 429 cycles, uncertainty: 79 cycles}
   - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.34, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.537, uncertainty: 0.15}
-  - {stack: torch, path: launch.eager, value: 17.86 us, uncertainty: 505 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 3.743 us, uncertainty: 494 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 77.69 cycles, uncertainty: 18 cycles}
-  - {stack: triton, path: launch.eager, value: 2.696 us, uncertainty: 238 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 2.969 B, uncertainty: 0.044 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.138 B, uncertainty: 0.38 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.45 us, uncertainty: 116 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.803 B, uncertainty: 0.044 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.399 us, uncertainty: 190 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.924 B, uncertainty: 0.086 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3154 cycles, uncertainty: 280 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 10.28 B, uncertainty: 1.2 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 6.897 us, uncertainty: 289 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 535.3 cycles, uncertainty: 26 cycles}
-  - {stack: trtllm, path: kernels.when.mma.experts.overhead, value: 681.3 ns, uncertainty: 2.4 us}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.915 us, uncertainty: 439 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 19.22, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 881.1 cycles, uncertainty: 30 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.149 us, uncertainty: 182 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.25 B, uncertainty: 0.32 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 944.2 cycles, uncertainty: 21 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.651 us, uncertainty: 269 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.247 B, uncertainty: 0.29 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 16.91 B, uncertainty: 0.68 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.81, uncertainty: 0.59}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.571 us, uncertainty: 180 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 190.8 ns, uncertainty: 384 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5658 cycles, uncertainty: 249 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.999 us, uncertainty: 486 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 5237 cycles, uncertainty: 457 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 1.564 us, uncertainty: 286 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.494, uncertainty: 0.15}
+  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.704 us, uncertainty: 189 ns}
+  - {stack: torch, path: launch.eager, value: 17.98 us, uncertainty: 510 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.084 us, uncertainty: 428 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 23.41 cycles, uncertainty: 20 cycles}
+  - {stack: triton, path: launch.eager, value: 2.703 us, uncertainty: 229 ns}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.163 B, uncertainty: 0.34 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.43 us, uncertainty: 118 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.845 B, uncertainty: 0.045 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.429 us, uncertainty: 190 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.908 B, uncertainty: 0.09 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3123 cycles, uncertainty: 281 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 12.7 B, uncertainty: 1.4 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 6.95 us, uncertainty: 294 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 611.1 cycles, uncertainty: 28 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.943 us, uncertainty: 443 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 19.56, uncertainty: 1.2}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 888.8 cycles, uncertainty: 32 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.066 us, uncertainty: 184 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.811 B, uncertainty: 0.58 B}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 979.1 cycles, uncertainty: 21 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.664 us, uncertainty: 272 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.572 B, uncertainty: 0.34 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 16.63 B, uncertainty: 0.29 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.3, uncertainty: 0.59}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.589 us, uncertainty: 182 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 223 ns, uncertainty: 389 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5073 cycles, uncertainty: 249 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.518 us, uncertainty: 494 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 5207 cycles, uncertainty: 459 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 1.559 us, uncertainty: 289 ns}
   - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 64 B, uncertainty: 17 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1366 cycles, uncertainty: 23 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.59 B, uncertainty: 0.14 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.11, uncertainty: 0.53}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.63, uncertainty: 0.47}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.67, uncertainty: 0.32}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.238, uncertainty: 0.14}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.085 B, uncertainty: 0.21 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.084, uncertainty: 0.46}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.473, uncertainty: 0.39}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.37, uncertainty: 1.1}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1361 cycles, uncertainty: 23 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.widen_flops, value: 0.04378, uncertainty: 0.18}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.58 B, uncertainty: 0.15 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.16, uncertainty: 0.54}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.801, uncertainty: 0.49}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.7, uncertainty: 0.32}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.237, uncertainty: 0.15}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.551 B, uncertainty: 0.29 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.382, uncertainty: 0.47}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.495, uncertainty: 0.39}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.89, uncertainty: 1.4}
   - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.776, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 12.11, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.69 us, uncertainty: 1.2 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6261 cycles, uncertainty: 224 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.025 us, uncertainty: 166 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.008 us, uncertainty: 816 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7342 cycles, uncertainty: 167 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.135 us, uncertainty: 428 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4535 cycles, uncertainty: 383 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.246 us, uncertainty: 250 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.567 B, uncertainty: 0.11 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 200.4 ns, uncertainty: 243 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.11, uncertainty: 0.54}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2629 cycles, uncertainty: 138 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.361 us, uncertainty: 264 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.32 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.845 us, uncertainty: 239 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.745, uncertainty: 0.23}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.068 us, uncertainty: 143 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 40.31 B, uncertainty: 18 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.157 ns, uncertainty: 0.22 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.519 B, uncertainty: 0.095 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.857 us, uncertainty: 287 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.581 us, uncertainty: 747 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 28.11 us, uncertainty: 2.2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3980 cycles, uncertainty: 1422 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 287.6 ns, uncertainty: 1.3 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.334 us, uncertainty: 148 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.943 B, uncertainty: 0.6 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 310.5 cycles, uncertainty: 146 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2491 cycles, uncertainty: 162 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 4.891 B, uncertainty: 0.23 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.32, uncertainty: 0.57}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.86 us, uncertainty: 812 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.739, uncertainty: 0.14}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.823 us, uncertainty: 120 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 182.2 cycles, uncertainty: 307 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.351 us, uncertainty: 371 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2443 cycles, uncertainty: 209 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.88, uncertainty: 0.39}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 5896 cycles, uncertainty: 285 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.984, uncertainty: 0.3}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.63, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 50.91 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6262 cycles, uncertainty: 227 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.026 us, uncertainty: 170 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.298 us, uncertainty: 836 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 6559 cycles, uncertainty: 253 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.717 us, uncertainty: 508 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4584 cycles, uncertainty: 366 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.23 us, uncertainty: 247 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.586 B, uncertainty: 0.14 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 220 ns, uncertainty: 246 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.3, uncertainty: 0.54}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2626 cycles, uncertainty: 139 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.312 us, uncertainty: 266 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.78 us, uncertainty: 1.4 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.836 us, uncertainty: 242 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.8, uncertainty: 0.24}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2.231 B, uncertainty: 0.38 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.062 us, uncertainty: 145 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 31.98 B, uncertainty: 2.2 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.241 ns, uncertainty: 0.22 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.392 B, uncertainty: 0.041 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.839 us, uncertainty: 290 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.598 us, uncertainty: 758 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 27 us, uncertainty: 2.2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 4008 cycles, uncertainty: 1432 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 251.7 ns, uncertainty: 1.3 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.287 us, uncertainty: 149 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 11.39 B, uncertainty: 1 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 326.9 cycles, uncertainty: 155 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2424 cycles, uncertainty: 161 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.339 B, uncertainty: 0.17 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.58, uncertainty: 0.39}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.36 us, uncertainty: 832 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.716, uncertainty: 0.078}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.841 us, uncertainty: 121 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 187.9 cycles, uncertainty: 355 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.137 us, uncertainty: 391 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2400 cycles, uncertainty: 211 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.88, uncertainty: 0.4}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6139 cycles, uncertainty: 290 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.72}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.26, uncertainty: 0.46}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.14 us, uncertainty: 501 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.254, uncertainty: 0.24}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 15.96 us, uncertainty: 915 ns}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2969 cycles, uncertainty: 125 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.823 us, uncertainty: 169 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 22.49 us, uncertainty: 669 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9418 cycles, uncertainty: 190 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.19, uncertainty: 0.8}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 317.3 cycles, uncertainty: 184 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 5.331, uncertainty: 0.093}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 6.446 us, uncertainty: 469 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.73}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.59, uncertainty: 0.46}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.16 us, uncertainty: 505 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.549, uncertainty: 0.28}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 15.67 us, uncertainty: 1 us}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2969 cycles, uncertainty: 127 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.831 us, uncertainty: 171 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 22.51 us, uncertainty: 674 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9397 cycles, uncertainty: 192 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.8, uncertainty: 0.81}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 168.3 cycles, uncertainty: 189 cycles}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 4.419, uncertainty: 0.11}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.578 us, uncertainty: 492 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.987, high: 1.069, smallest: 2.75, largest: 848}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9026, high: 1.094, smallest: 2.61, largest: 118}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8973, high: 1.109, smallest: 7.6, largest: 63000}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9357, high: 1.161, smallest: 7.12, largest: 38.1}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7756, high: 1.067, smallest: 5.54, largest: 1420}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8473, high: 1.182, smallest: 2.37, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8624, high: 1.179, smallest: 2.8, largest: 4760}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6341, high: 1.546, smallest: 20.7, largest: 601}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 64, low: 0.8807, high: 1.162, smallest: 11.6, largest: 3470000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 73, low: 0.8202, high: 1.197, smallest: 11.7, largest: 2360000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8221, high: 1.189, smallest: 14.7, largest: 147000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.885, high: 1.093, smallest: 4.05, largest: 17200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.7907, high: 1.17, smallest: 11.7, largest: 26400}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.884, high: 1.271, smallest: 10.7, largest: 43200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8709, high: 1.243, smallest: 10.2, largest: 56300}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8004, high: 1.368, smallest: 60.2, largest: 174000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.852, high: 1.168, smallest: 11.4, largest: 3170}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8831, high: 1.384, smallest: 11.8, largest: 231000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8911, high: 1.104, smallest: 3.88, largest: 29700}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6375, high: 1.303, smallest: 62, largest: 499000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8458, high: 1.158, smallest: 10.7, largest: 1550}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8815, high: 1.163, smallest: 16.3, largest: 36000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.7888, high: 1.155, smallest: 16.2, largest: 15600}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8852, high: 1.163, smallest: 2.53, largest: 138000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9315, high: 1.148, smallest: 14.9, largest: 15600}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.962, high: 1.256, smallest: 5.12, largest: 12000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.948, high: 1.191, smallest: 6.85, largest: 6400}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8017, high: 1.166, smallest: 9.85, largest: 5240}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8933, high: 1.27, smallest: 16.6, largest: 14700}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8067, high: 1.337, smallest: 29.5, largest: 9780}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8594, high: 1.501, smallest: 28.6, largest: 5990}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8502, high: 1.249, smallest: 30.4, largest: 7900}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8888, high: 1.216, smallest: 56.4, largest: 12200}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.8247, high: 1.44, smallest: 33.2, largest: 4900}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9129, high: 1.174, smallest: 9.62, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8359, high: 1.129, smallest: 10.8, largest: 23600}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8235, high: 1.284, smallest: 10.7, largest: 17500}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.86, high: 1.176, smallest: 2.19, largest: 15000}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8435, high: 1.246, smallest: 6.2, largest: 6580}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8938, high: 1.252, smallest: 7.14, largest: 11400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8324, high: 1.506, smallest: 19.6, largest: 25000}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8175, high: 1.426, smallest: 20.2, largest: 13900}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7652, high: 1.325, smallest: 36.6, largest: 20500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.9207, high: 1.356, smallest: 21.5, largest: 6700}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7494, high: 1.68, smallest: 19.6, largest: 6650}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7775, high: 1.557, smallest: 55.6, largest: 58000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 89, low: 0.8571, high: 1.176, smallest: 101, largest: 232000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 81, low: 0.8466, high: 1.228, smallest: 5.68, largest: 292000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9312, high: 1.132, smallest: 2.95, largest: 61.7}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.894, high: 1.059, smallest: 3.21, largest: 69.1}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8648, high: 1.155, smallest: 6.48, largest: 3320}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.854, high: 1.099, smallest: 5.38, largest: 22.4}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.74, high: 1.104, smallest: 3.68, largest: 109}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8181, high: 1.15, smallest: 2.24, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8199, high: 1.064, smallest: 3.28, largest: 328}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9239, high: 1.282, smallest: 24.9, largest: 252000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7196, high: 1.268, smallest: 7.73, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8951, high: 1.129, smallest: 17.3, largest: 65900}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9279, high: 1.538, smallest: 16.9, largest: 53700}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9182, high: 1.099, smallest: 2.82, largest: 58300}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9456, high: 1.104, smallest: 12.4, largest: 24600}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8824, high: 1.2, smallest: 5.27, largest: 24300}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8909, high: 1.137, smallest: 13, largest: 6410}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9237, high: 1.192, smallest: 17.5, largest: 80300}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8499, high: 1.451, smallest: 26.4, largest: 21700}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8881, high: 1.248, smallest: 26.1, largest: 9900}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8417, high: 1.254, smallest: 23.6, largest: 32800}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8288, high: 1.386, smallest: 88.5, largest: 9660}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8362, high: 1.36, smallest: 13.6, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8843, high: 1.231, smallest: 14.1, largest: 42500}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8778, high: 1.497, smallest: 14.2, largest: 36300}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8805, high: 1.111, smallest: 2.75, largest: 24200}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8639, high: 1.318, smallest: 5.23, largest: 24500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8472, high: 1.371, smallest: 40.1, largest: 34500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7827, high: 1.122, smallest: 60.2, largest: 78300}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.887, high: 1.232, smallest: 29.1, largest: 23600}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8688, high: 1.455, smallest: 46.7, largest: 7010}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7631, high: 1.456, smallest: 60.4, largest: 61700}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7971, high: 1.433, smallest: 7.8, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9162, high: 1.173, smallest: 18, largest: 44100}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9288, high: 1.615, smallest: 16.9, largest: 49600}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8999, high: 1.122, smallest: 2.79, largest: 47800}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9395, high: 1.095, smallest: 12.4, largest: 20100}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8528, high: 1.26, smallest: 5.3, largest: 15700}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.865, high: 1.15, smallest: 13, largest: 4580}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8882, high: 1.125, smallest: 17.5, largest: 40200}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8545, high: 2.335, smallest: 28.3, largest: 27500}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8998, high: 1.263, smallest: 26, largest: 11500}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7423, high: 1.242, smallest: 24.1, largest: 32400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8071, high: 1.512, smallest: 88.5, largest: 10100}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 1, high: 1.11, smallest: 2.71, largest: 848}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9018, high: 1.093, smallest: 2.62, largest: 118}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8971, high: 1.107, smallest: 7.45, largest: 63700}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9417, high: 1.14, smallest: 7.33, largest: 39.4}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.812, high: 1.11, smallest: 5.44, largest: 1360}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8476, high: 1.179, smallest: 2.38, largest: 1290}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8649, high: 1.173, smallest: 2.81, largest: 4780}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6332, high: 1.543, smallest: 20.8, largest: 597}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 68, low: 0.8987, high: 1.182, smallest: 11.9, largest: 5410000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 83, low: 0.796, high: 1.218, smallest: 11.8, largest: 5630000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8244, high: 1.183, smallest: 14.7, largest: 146000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9103, high: 1.086, smallest: 4, largest: 17200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8008, high: 1.175, smallest: 11.8, largest: 26300}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8824, high: 1.272, smallest: 10.7, largest: 43500}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8711, high: 1.249, smallest: 10.2, largest: 56300}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7674, high: 1.306, smallest: 64.2, largest: 182000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8528, high: 1.167, smallest: 11.3, largest: 3170}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.889, high: 1.375, smallest: 11.8, largest: 229000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8998, high: 1.111, smallest: 3.82, largest: 29700}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6368, high: 1.289, smallest: 61.1, largest: 512000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8468, high: 1.157, smallest: 10.8, largest: 1540}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8852, high: 1.158, smallest: 16.3, largest: 35700}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.7937, high: 1.153, smallest: 16.2, largest: 15400}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9012, high: 1.166, smallest: 2.56, largest: 136000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9311, high: 1.154, smallest: 14.9, largest: 15100}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.961, high: 1.247, smallest: 5.1, largest: 12100}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9378, high: 1.181, smallest: 6.81, largest: 6380}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8029, high: 1.167, smallest: 9.83, largest: 5230}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8932, high: 1.271, smallest: 16.6, largest: 14400}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7323, high: 1.343, smallest: 28.8, largest: 10300}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.7713, high: 1.506, smallest: 27.9, largest: 7270}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7983, high: 1.21, smallest: 29.7, largest: 8650}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.888, high: 1.206, smallest: 56.4, largest: 12200}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7998, high: 1.378, smallest: 32.6, largest: 5460}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9119, high: 1.173, smallest: 9.63, largest: 615}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8343, high: 1.129, smallest: 10.8, largest: 23400}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8211, high: 1.298, smallest: 10.7, largest: 17400}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8312, high: 1.178, smallest: 2.22, largest: 14700}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8304, high: 1.173, smallest: 6.17, largest: 7110}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.886, high: 1.225, smallest: 7.12, largest: 11200}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.7883, high: 1.39, smallest: 19.4, largest: 31900}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7874, high: 1.218, smallest: 20, largest: 16900}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7585, high: 1.299, smallest: 36.1, largest: 20000}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8903, high: 1.335, smallest: 22.5, largest: 6680}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7371, high: 1.699, smallest: 19.4, largest: 6960}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8312, high: 1.558, smallest: 53.1, largest: 53500}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8916, high: 1.136, smallest: 98.8, largest: 261000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.891, high: 1.241, smallest: 5.37, largest: 115000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9385, high: 1.151, smallest: 2.93, largest: 61.7}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8945, high: 1.059, smallest: 3.21, largest: 69.1}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8569, high: 1.141, smallest: 6.77, largest: 3380}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8291, high: 1.081, smallest: 5.44, largest: 23.5}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7586, high: 1.119, smallest: 3.66, largest: 108}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.818, high: 1.148, smallest: 2.24, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8222, high: 1.066, smallest: 3.27, largest: 327}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9269, high: 1.282, smallest: 25, largest: 252000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7196, high: 1.268, smallest: 7.74, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8933, high: 1.129, smallest: 17.3, largest: 66800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9263, high: 1.538, smallest: 16.9, largest: 54200}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9326, high: 1.1, smallest: 2.79, largest: 58900}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9517, high: 1.104, smallest: 12.4, largest: 24700}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8869, high: 1.199, smallest: 5.25, largest: 24600}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8896, high: 1.135, smallest: 13, largest: 6410}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9244, high: 1.191, smallest: 17.5, largest: 81300}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8565, high: 1.439, smallest: 26.6, largest: 21900}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8915, high: 1.243, smallest: 26.2, largest: 10000}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8484, high: 1.24, smallest: 23.2, largest: 32800}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.816, high: 1.379, smallest: 90, largest: 9570}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.836, high: 1.36, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8856, high: 1.231, smallest: 14, largest: 43000}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8781, high: 1.497, smallest: 14.2, largest: 36300}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8937, high: 1.122, smallest: 2.73, largest: 24500}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8638, high: 1.327, smallest: 5.24, largest: 24500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8507, high: 1.403, smallest: 40.2, largest: 34600}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.807, high: 1.115, smallest: 60.5, largest: 75500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8927, high: 1.236, smallest: 29.1, largest: 23700}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8693, high: 1.438, smallest: 46.7, largest: 7050}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8242, high: 1.532, smallest: 57.6, largest: 56900}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7964, high: 1.433, smallest: 7.8, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9157, high: 1.174, smallest: 18, largest: 44600}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9305, high: 1.613, smallest: 16.8, largest: 50100}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9073, high: 1.124, smallest: 2.77, largest: 48300}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9433, high: 1.096, smallest: 12.4, largest: 20100}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8563, high: 1.277, smallest: 5.29, largest: 15800}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8687, high: 1.152, smallest: 13, largest: 4530}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.9012, high: 1.125, smallest: 17.5, largest: 40600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8583, high: 2.324, smallest: 28.5, largest: 27900}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8799, high: 1.256, smallest: 26.1, largest: 11600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7311, high: 1.252, smallest: 23.8, largest: 32700}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7977, high: 1.441, smallest: 90, largest: 10100}
   - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8133, high: 1.243, smallest: 13.6, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8376, high: 1.163, smallest: 14.1, largest: 39300}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8767, high: 1.484, smallest: 14.9, largest: 30400}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8947, high: 1.113, smallest: 2.79, largest: 44200}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8133, high: 1.246, smallest: 5.26, largest: 22000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.9068, high: 1.336, smallest: 40.3, largest: 25900}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.6999, high: 1.108, smallest: 59.3, largest: 77600}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8493, high: 1.204, smallest: 29.1, largest: 21700}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8146, high: 1.615, smallest: 46.8, largest: 6220}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.7606, high: 1.435, smallest: 59.7, largest: 61300}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8294, high: 1.736, smallest: 29.7, largest: 583000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9731, high: 1.124, smallest: 57.9, largest: 25200}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8949, high: 1.157, smallest: 6.93, largest: 10400}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.6364, high: 1.344, smallest: 56.9, largest: 7670}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9718, high: 8.172, smallest: 4.23, largest: 871}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.903, high: 1.125, smallest: 7.19, largest: 3210}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7652, high: 1.268, smallest: 5.16, largest: 1020}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.657, high: 0.8736, smallest: 113, largest: 20700}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9414, high: 1.336, smallest: 5.7, largest: 470}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6053, high: 1.265, smallest: 1600, largest: 1600}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9355, high: 1.078, smallest: 37.6, largest: 10400}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.725, high: 1.437, smallest: 5.64, largest: 9660}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.8335, high: 2.69, smallest: 3.64, largest: 516}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8277, high: 1.221, smallest: 4.39, largest: 360}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.845, high: 1.099, smallest: 4.35, largest: 3350}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9509, high: 1.223, smallest: 61.4, largest: 11700}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7947, high: 1.054, smallest: 33.7, largest: 4400}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.806, high: 1.357, smallest: 4.37, largest: 366}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8428, high: 1.142, smallest: 8.78, largest: 9730}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9196, high: 1.044, smallest: 142, largest: 1620}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9258, high: 1.124, smallest: 122, largest: 875}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8358, high: 1.163, smallest: 14.1, largest: 39000}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8759, high: 1.486, smallest: 14.9, largest: 30400}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9113, high: 1.123, smallest: 2.76, largest: 44900}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8199, high: 1.245, smallest: 5.27, largest: 22100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.9123, high: 1.343, smallest: 40.3, largest: 25800}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7178, high: 1.105, smallest: 59.6, largest: 74800}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8513, high: 1.201, smallest: 29.1, largest: 21900}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8143, high: 1.601, smallest: 46.8, largest: 6250}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8075, high: 1.551, smallest: 56.9, largest: 56500}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8372, high: 1.747, smallest: 29.9, largest: 577000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9906, high: 1.128, smallest: 58.2, largest: 24700}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8602, high: 1.129, smallest: 8.79, largest: 10700}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.5647, high: 1.195, smallest: 64.6, largest: 7760}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9908, high: 8.123, smallest: 4.5, largest: 853}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9331, high: 1.148, smallest: 7.26, largest: 3070}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7802, high: 1.165, smallest: 4.67, largest: 1080}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.5743, high: 0.8297, smallest: 123, largest: 23700}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9535, high: 1.324, smallest: 5.73, largest: 461}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6148, high: 1.282, smallest: 1570, largest: 1570}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9243, high: 1.079, smallest: 37.9, largest: 10400}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7367, high: 1.371, smallest: 5.73, largest: 9700}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.8134, high: 2.57, smallest: 3.65, largest: 536}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8374, high: 1.239, smallest: 3.78, largest: 360}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8295, high: 1.081, smallest: 4.35, largest: 3390}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.8968, high: 1.172, smallest: 63.6, largest: 12300}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7458, high: 1.078, smallest: 36.7, largest: 4070}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8211, high: 1.347, smallest: 4.36, largest: 368}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.873, high: 1.144, smallest: 9.5, largest: 10100}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9203, high: 1.044, smallest: 142, largest: 1610}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9265, high: 1.124, smallest: 122, largest: 875}

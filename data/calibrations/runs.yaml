@@ -2,241 +2,236 @@
 # deviation. A spread's low and high hold 80% of measured / predicted, for predictions
 # from smallest to largest.
 version: 1
-data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/inferencemax.csv, rows/llama3-paper.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/primus.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
+data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/inferencemax.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
 values:
-  - {device: a100-sxm-40gb, path: power.hot_leakage, value: 0 W, uncertainty: 11 W}
-  - {device: b200-sxm, path: power.hot_leakage, value: 150 W, uncertainty: 19 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.9328 pJ/FLOP, uncertainty: 0.017 pJ/FLOP}
-  - {device: h100-sxm, path: power.hot_leakage, value: 77.93 W, uncertainty: 9.4 W}
-  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2523, uncertainty: 0.033}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4611 cycles, uncertainty: 960 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1126 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 26.24, uncertainty: 4.3}
-  - {stack: llm-foundry, path: training.step_overhead, value: 30.18 ms, uncertainty: 24 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.338 ms, uncertainty: 253 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 294 cycles}
-  - {stack: megatron, path: training.micro_batch_overhead, value: 1.788 ms, uncertainty: 733 us}
-  - {stack: megatron, path: training.step_overhead, value: 9.452 ms, uncertainty: 6.9 ms}
-  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6572, uncertainty: 0.074}
-  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2333, uncertainty: 0.02}
-  - {stack: nanotron, path: launch.eager, value: 60.46 us, uncertainty: 7.8 us}
-  - {stack: nanotron, path: training.layer_passes, value: 20.28, uncertainty: 9.5}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.817 ms, uncertainty: 1.2 ms}
-  - {stack: nemo, path: kernels.layers.expert_overhead, value: 722.9 us, uncertainty: 133 us}
-  - {stack: nemo, path: training.layer_passes, value: 20.4, uncertainty: 3.4}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 848.7 us, uncertainty: 156 us}
-  - {stack: nemo, path: training.overlap_sms, value: 0, uncertainty: 8}
-  - {stack: sglang, path: kernels.when.mfma+mxfp4.layers.expert_overhead, value: 20.15 us, uncertainty: 11 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 3.707, uncertainty: 5.2}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 144 us, uncertainty: 12 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.overhead, value: 10.29 us, uncertainty: 4 us}
+  - {device: a100-sxm-40gb, path: power.hot_leakage, value: 0 W, uncertainty: 9.1 W}
+  - {device: b200-sxm, path: power.hot_leakage, value: 149 W, uncertainty: 15 W}
+  - {device: b200-sxm, path: power.tensor_energy, value: 0.9636 pJ/FLOP, uncertainty: 0.0096 pJ/FLOP}
+  - {device: gb200, path: power.tensor_energy, value: 1.016 pJ/FLOP, uncertainty: 0.028 pJ/FLOP}
+  - {device: h100-sxm, path: power.hot_leakage, value: 84.43 W, uncertainty: 7.9 W}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.253, uncertainty: 0.05}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4864 cycles, uncertainty: 1210 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1410 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 24.14, uncertainty: 5.4}
+  - {stack: llm-foundry, path: training.step_overhead, value: 31.34 ms, uncertainty: 31 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.612 ms, uncertainty: 147 us}
+  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 199 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 17.1 ms, uncertainty: 3.5 ms}
+  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6496, uncertainty: 0.14}
+  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2338, uncertainty: 0.088}
+  - {stack: nanotron, path: launch.eager, value: 60.82 us, uncertainty: 34 us}
+  - {stack: nanotron, path: training.layer_passes, value: 17.92, uncertainty: 41}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.719 ms, uncertainty: 5.4 ms}
+  - {stack: nemo, path: kernels.layers.expert_overhead, value: 858.3 us, uncertainty: 85 us}
+  - {stack: nemo, path: training.layer_passes, value: 10.71, uncertainty: 1.8}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 646.2 us, uncertainty: 52 us}
+  - {stack: sglang, path: kernels.when.mfma+mxfp4.layers.expert_overhead, value: 0 ns, uncertainty: 20 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 24.44, uncertainty: 20}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 121.3 us, uncertainty: 20 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.overhead, value: 27.94 us, uncertainty: 15 us}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 200, uncertainty: 94}
   - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 11 us}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.operators, value: 60, uncertainty: 17}
-  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 19 us}
-  - {stack: sglang, path: launch.eager, value: 45.7 us, uncertainty: 9.2 us}
-  - {stack: sglang, path: serving.request_overhead, value: 100 ms, uncertainty: 8.8 ms}
-  - {stack: sglang, path: serving.sequence_overhead, value: 10.89 us, uncertainty: 7.4 us}
-  - {stack: sglang, path: serving.step_overhead, value: 31.89 us, uncertainty: 414 us}
-  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2492, uncertainty: 0.18}
-  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 82 ms}
-  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0.8913, uncertainty: 3.9}
-  - {stack: trtllm, path: kernels.layers.latent_operators, value: 59.02, uncertainty: 21}
-  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 17.44 us, uncertainty: 9.3 us}
-  - {stack: trtllm, path: launch.eager, value: 55.09 us, uncertainty: 17 us}
-  - {stack: trtllm, path: serving.request_overhead, value: 12.95 ms, uncertainty: 2.7 ms}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 20.6 us, uncertainty: 5.5 us}
-  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 273 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.5, uncertainty: 2}
-  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 18.25, uncertainty: 9.4}
-  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 1.903 us, uncertainty: 2.1 us}
-  - {stack: trtllm@0.11, path: serving.slot_memory, value: 5.113 MiB, uncertainty: 229 KiB}
-  - {stack: trtllm@0.11, path: serving.step_overhead, value: 0 ns, uncertainty: 704 us}
-  - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 27.23 us, uncertainty: 8.4 us}
-  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 967.3 cycles, uncertainty: 405 cycles}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 12.74 cycles, uncertainty: 409 cycles}
-  - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.449 ms, uncertainty: 862 us}
-  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 30, uncertainty: 11}
-  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 0 ns, uncertainty: 2.2 us}
-  - {stack: trtllm@0.9, path: serving.step_overhead, value: 0 ns, uncertainty: 297 us}
-  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 728.7 cycles, uncertainty: 169 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 1264 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 12.06, uncertainty: 6.7}
-  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 140.7, uncertainty: 7.5}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.32}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 7.335 ns, uncertainty: 3.6 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 8.239, uncertainty: 7.1}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 0 ns, uncertainty: 7.4 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 33.16, uncertainty: 3.5}
-  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 21.39 us, uncertainty: 7.2 us}
-  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 1332 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 3.3}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 5.4 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 122.8 us, uncertainty: 15 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 19.72, uncertainty: 8.2}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 6.46 us, uncertainty: 2.4 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 0, uncertainty: 5.8}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 3.897 us, uncertainty: 5.6 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 13.31 us, uncertainty: 3.2 us}
-  - {stack: vllm, path: launch.eager, value: 25.68 us, uncertainty: 7.1 us}
-  - {stack: vllm, path: serving.request_overhead, value: 19.91 ms, uncertainty: 1.5 ms}
-  - {stack: vllm, path: serving.sequence_overhead, value: 22 us, uncertainty: 3.1 us}
-  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 216 us}
-  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 5.859 us, uncertainty: 1.7 us}
-  - {stack: vllm@0.4, path: kernels.layers.overhead, value: 25.17 us, uncertainty: 5.7 us}
-  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 64.1 us, uncertainty: 3 us}
-  - {stack: vllm@0.4, path: serving.step_overhead, value: 500.4 us, uncertainty: 205 us}
+  - {stack: sglang, path: kernels.when.wgmma.layers.expert_operators, value: 24.72, uncertainty: 111}
+  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 22 us}
+  - {stack: sglang, path: launch.eager, value: 21.59 us, uncertainty: 11 us}
+  - {stack: sglang, path: serving.request_overhead, value: 100 ms, uncertainty: 9 ms}
+  - {stack: sglang, path: serving.sequence_overhead, value: 9.635 us, uncertainty: 8.1 us}
+  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 402 us}
+  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 80 ms}
+  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0.9692, uncertainty: 4.4}
+  - {stack: trtllm, path: kernels.layers.latent_operators, value: 60.67, uncertainty: 27}
+  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 18.19 us, uncertainty: 9.4 us}
+  - {stack: trtllm, path: launch.eager, value: 53.68 us, uncertainty: 22 us}
+  - {stack: trtllm, path: serving.request_overhead, value: 13.13 ms, uncertainty: 2.9 ms}
+  - {stack: trtllm, path: serving.sequence_overhead, value: 21.33 us, uncertainty: 5.7 us}
+  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 206 us}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.63, uncertainty: 1.8}
+  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 19.73, uncertainty: 8.7}
+  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 1.041 us, uncertainty: 1.9 us}
+  - {stack: trtllm@0.11, path: serving.slot_memory, value: 5.113 MiB, uncertainty: 211 KiB}
+  - {stack: trtllm@0.11, path: serving.step_overhead, value: 0 ns, uncertainty: 650 us}
+  - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 26.81 us, uncertainty: 8 us}
+  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 0 cycles, uncertainty: 396 cycles}
+  - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.452 ms, uncertainty: 823 us}
+  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 27.08, uncertainty: 9.6}
+  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 0 ns, uncertainty: 2.1 us}
+  - {stack: trtllm@0.9, path: serving.step_overhead, value: 0 ns, uncertainty: 283 us}
+  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 785.5 cycles, uncertainty: 164 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 1197 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 10.53, uncertainty: 6.3}
+  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 126.2, uncertainty: 6.8}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.35}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 0 ns, uncertainty: 3.8 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 8.781, uncertainty: 6.5}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 0 ns, uncertainty: 7.9 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 33.16, uncertainty: 3.2}
+  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 21 us, uncertainty: 8.1 us}
+  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 1405 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 2.3}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 3.866 us, uncertainty: 4.7 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 122.5 us, uncertainty: 13 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 19.16, uncertainty: 3.4}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 3.203 us, uncertainty: 1.9 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 4.039, uncertainty: 3.1}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 4.248 us, uncertainty: 4.7 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 13.39 us, uncertainty: 2.7 us}
+  - {stack: vllm, path: launch.eager, value: 30.03 us, uncertainty: 3.3 us}
+  - {stack: vllm, path: serving.request_overhead, value: 9.77 ms, uncertainty: 961 us}
+  - {stack: vllm, path: serving.sequence_overhead, value: 21.32 us, uncertainty: 2.5 us}
+  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 176 us}
+  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 6.456 us, uncertainty: 2 us}
+  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 63.96 us, uncertainty: 3.4 us}
+  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.025 ms, uncertainty: 85 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9183, high: 1.221, smallest: 0.438, largest: 80.5, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7338, high: 0.9805, smallest: 246, largest: 369, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 4, low: 0.9344, high: 1.102, smallest: 15200, largest: 33100, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 4, low: 0.8968, high: 1.083, smallest: 67.3, largest: 1980, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9296, high: 1.301, smallest: 235, largest: 284, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 2, low: 0.8873, high: 1.104, smallest: 14300, largest: 24900, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 4, low: 0.9124, high: 1.095, smallest: 71.4, largest: 755, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9219, high: 1.186, smallest: 0.836, largest: 154, most_gpus: 8, most_tokens: 32768}
-  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.8995, high: 1.137, smallest: 3.96, largest: 73.3, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9067, high: 1.031, smallest: 3.58, largest: 25.5, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.862, high: 1.011, smallest: 1.12, largest: 42.4, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.7818, high: 1.192, smallest: 12.7, largest: 24.8, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8248, high: 1.1, smallest: 301, largest: 6520, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8794, high: 1.017, smallest: 8190, largest: 76200, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9831, high: 1.137, smallest: 291, largest: 5880, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.8434, high: 1.268, smallest: 13.5, largest: 250, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9108, high: 1.247, smallest: 0.435, largest: 80.7, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7324, high: 1.002, smallest: 237, largest: 370, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 4, low: 0.9188, high: 1.073, smallest: 15200, largest: 34200, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 4, low: 0.9198, high: 1.103, smallest: 67.3, largest: 1920, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9607, high: 1.33, smallest: 227, largest: 277, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 2, low: 0.8887, high: 1.102, smallest: 14300, largest: 24900, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 4, low: 0.9122, high: 1.095, smallest: 71.4, largest: 755, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9084, high: 1.195, smallest: 0.827, largest: 154, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.8953, high: 1.138, smallest: 3.95, largest: 73.7, most_gpus: 512, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9117, high: 1.034, smallest: 3.56, largest: 25.2, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.8954, high: 1.026, smallest: 1.12, largest: 39.9, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.9415, high: 1.261, smallest: 10, largest: 23.4, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.821, high: 1.095, smallest: 300, largest: 6520, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8688, high: 0.9923, smallest: 8210, largest: 80400, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 1.008, high: 1.151, smallest: 289, largest: 5750, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.8399, high: 1.279, smallest: 13.4, largest: 250, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1.001, high: 1.011, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9635, high: 1.026, smallest: 0.258, largest: 11.5, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8119, high: 1.041, smallest: 7.17, largest: 9.81, most_gpus: 128, most_tokens: 8192}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6709, high: 1.12, smallest: 11700, largest: 39200, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9026, high: 1.511, smallest: 305, largest: 1730, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.659, high: 1.031, smallest: 12.3, largest: 41, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9307, high: 5.257, smallest: 379, largest: 1330, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9158, high: 1.363, smallest: 88900, largest: 191000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7427, high: 1.217, smallest: 3530, largest: 11800, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7238, high: 1.095, smallest: 328, largest: 2410, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8187, high: 1.329, smallest: 939, largest: 6690, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9, high: 1.402, smallest: 12, largest: 25.9, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7373, high: 1.233, smallest: 3.79, largest: 12.8, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.4511, high: 2.297, smallest: 292, largest: 405, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6973, high: 1.782, smallest: 39.1, largest: 79.6, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.756, high: 1.001, smallest: 618, largest: 807, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9551, high: 1.252, smallest: 505, largest: 606, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9083, high: 1.219, smallest: 536, largest: 605, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9349, high: 1.028, smallest: 6440, largest: 123000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7094, high: 1.042, smallest: 3210, largest: 7470, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9676, high: 1.179, smallest: 6470, largest: 100000, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6701, high: 0.9254, smallest: 496, largest: 1690, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9822, high: 1.069, smallest: 365, largest: 5000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8415, high: 1.202, smallest: 381, largest: 1160, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8964, high: 1.106, smallest: 1670, largest: 4530, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8449, high: 1.028, smallest: 465, largest: 4970, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.093, high: 1.553, smallest: 12.5, largest: 26, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9309, high: 1.027, smallest: 6.9, largest: 16.6, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8332, high: 1.268, smallest: 20.5, largest: 26.4, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8934, high: 1.171, smallest: 4.65, largest: 6.81, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9777, high: 1.177, smallest: 6.93, largest: 13.5, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8334, high: 1.557, smallest: 90.9, largest: 269, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.3259, high: 1.97, smallest: 50.7, largest: 77.9, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.4807, high: 1.744, smallest: 91.1, largest: 198, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9736, high: 1.099, smallest: 2.09, largest: 31.5, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9146, high: 1.044, smallest: 1.45, largest: 61.6, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9875, high: 1.142, smallest: 0.564, largest: 58.4, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9248, high: 1.385, smallest: 1.69, largest: 76.2, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 0.903, high: 1.483, smallest: 5.83, largest: 10.8, most_gpus: 16384, most_tokens: 8192}
-  - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8342, high: 2.025, smallest: 0.354, largest: 23.4, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9466, high: 1.034, smallest: 2.66, largest: 14.3, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9157, high: 1.046, smallest: 3.21, largest: 75.4, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9498, high: 1.086, smallest: 7.52, largest: 52.9, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9558, high: 1.311, smallest: 2.63, largest: 66, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.16, high: 1.482, smallest: 5, largest: 165, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8617, high: 1.404, smallest: 11.8, largest: 50.2, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.8549, high: 1.02, smallest: 749, largest: 11600, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.752, high: 1.075, smallest: 1230, largest: 27500, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9496, high: 1.09, smallest: 942, largest: 14200, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.792, high: 1.112, smallest: 5000, largest: 86900, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9171, high: 1.053, smallest: 50.6, largest: 9060, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.899, high: 1.263, smallest: 2140, largest: 19600, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8902, high: 1.194, smallest: 6.3, largest: 75.4, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8866, high: 1.18, smallest: 381, largest: 521, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8779, high: 1.135, smallest: 457, largest: 606, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9544, high: 1.392, smallest: 11300, largest: 219000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9512, high: 1.117, smallest: 4880, largest: 129000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9938, high: 1.173, smallest: 445, largest: 1770, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7083, high: 1.036, smallest: 185, largest: 4420, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8614, high: 1.111, smallest: 733, largest: 3660, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 8, low: 0.8631, high: 1.063, smallest: 10.1, largest: 24, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9242, high: 1.203, smallest: 8.82, largest: 71.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9032, high: 1.217, smallest: 5.43, largest: 17.6, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.7781, high: 6.192, smallest: 83.3, largest: 12200, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.7952, high: 1.389, smallest: 43.7, largest: 428, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.807, high: 1.159, smallest: 396, largest: 527, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 7, low: 0.9135, high: 1.053, smallest: 7770, largest: 19900, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9406, high: 1.095, smallest: 125, largest: 3290, most_gpus: 1, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.7573, high: 1.059, smallest: 94500, largest: 274000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.9324, high: 1.328, smallest: 309, largest: 1680, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.786, high: 1.029, smallest: 12.8, largest: 37.1, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.4113, high: 1.344, smallest: 228, largest: 366, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8124, high: 1.079, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.7864, high: 1.292, smallest: 1.5, largest: 1.5, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8962, high: 0.9979, smallest: 9040, largest: 111000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6343, high: 1.015, smallest: 13300, largest: 256000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7283, high: 0.96, smallest: 5440, largest: 43300, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9971, high: 1.117, smallest: 315, largest: 4110, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9707, high: 1.56, smallest: 261, largest: 1790, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.038, high: 1.357, smallest: 414, largest: 4170, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8936, high: 0.9971, smallest: 8.18, largest: 39.1, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5906, high: 1.014, smallest: 13.7, largest: 81.2, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6196, high: 0.9594, smallest: 5.78, largest: 45.6, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.9953, high: 3.349, smallest: 84.4, largest: 1590, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.7864, high: 2.284, smallest: 284, largest: 2060, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9578, high: 7.626, smallest: 111, largest: 1180, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9381, high: 1.2, smallest: 799, largest: 28900, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.8434, high: 1.06, smallest: 3620, largest: 125000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.9435, high: 1.186, smallest: 427, largest: 20500, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.7695, high: 1.268, smallest: 5.77, largest: 5.77, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8865, high: 1.066, smallest: 8370, largest: 28700, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9316, high: 1.119, smallest: 270, largest: 2530, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8964, high: 1.063, smallest: 8.74, largest: 29.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.5268, high: 1.744, smallest: 141, largest: 1190, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9204, high: 1.288, smallest: 562, largest: 9720, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9668, high: 1.11, smallest: 6930, largest: 74200, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9009, high: 1.034, smallest: 563, largest: 9520, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.8476, high: 1.215, smallest: 15.4, largest: 84.9, most_gpus: 1, most_tokens: 2049}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.8475, high: 1.083, smallest: 20300, largest: 325000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9125, high: 1.181, smallest: 180, largest: 1410, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8709, high: 1.059, smallest: 21.8, largest: 44.5, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.8145, high: 1.858, smallest: 205, largest: 349, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.7852, high: 1.165, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.7981, high: 1.595, smallest: 1.35, largest: 1.35, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9231, high: 1.16, smallest: 7890, largest: 320000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.7938, high: 1.192, smallest: 5050, largest: 132000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8601, high: 1.067, smallest: 125, largest: 3310, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.8399, high: 1.255, smallest: 435, largest: 3480, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9253, high: 1.133, smallest: 8.43, largest: 126, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7927, high: 1.18, smallest: 5.24, largest: 40.9, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 1.008, high: 1.693, smallest: 128, largest: 5580, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8656, high: 1.682, smallest: 198, largest: 1040, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8252, high: 1.355, smallest: 7.65, largest: 7.65, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9063, high: 1.272, smallest: 21100, largest: 56700, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7802, high: 1.094, smallest: 173, largest: 1020, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9307, high: 1.204, smallest: 22.4, largest: 60.1, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.13, high: 3.323, smallest: 417, largest: 1300, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8259, high: 1.161, smallest: 7720, largest: 31900, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7539, high: 1.06, smallest: 44300, largest: 124000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8558, high: 1.202, smallest: 424, largest: 3330, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9421, high: 1.321, smallest: 658, largest: 3710, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8222, high: 1.152, smallest: 8.24, largest: 33.1, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7576, high: 1.063, smallest: 5.98, largest: 16.8, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8481, high: 1.771, smallest: 127, largest: 1290, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7338, high: 1.583, smallest: 199, largest: 279, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.8961, high: 1.154, smallest: 11200, largest: 187000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8706, high: 1.141, smallest: 324, largest: 2460, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9195, high: 1.127, smallest: 12, largest: 25.7, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6135, high: 1.601, smallest: 187, largest: 281, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8436, high: 1.058, smallest: 20800, largest: 187000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6663, high: 1.093, smallest: 3280, largest: 7800, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9414, high: 1.18, smallest: 176, largest: 2460, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8989, high: 1.494, smallest: 1110, largest: 7410, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8387, high: 1.056, smallest: 12.8, largest: 69.5, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6634, high: 1.097, smallest: 3.48, largest: 8.33, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7595, high: 1.577, smallest: 148, largest: 2670, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7627, high: 1.553, smallest: 70.7, largest: 113, most_gpus: 8, most_tokens: 1844}
+  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9571, high: 1.025, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8033, high: 1.043, smallest: 7.26, largest: 9.81, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.654, high: 1.096, smallest: 12100, largest: 39900, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9234, high: 1.55, smallest: 296, largest: 1700, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6428, high: 1.009, smallest: 12.7, largest: 41.7, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.8775, high: 5.04, smallest: 395, largest: 1390, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9135, high: 1.328, smallest: 91500, largest: 191000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7408, high: 1.216, smallest: 3580, largest: 11700, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7442, high: 1.097, smallest: 319, largest: 2410, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8204, high: 1.332, smallest: 929, largest: 6700, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8982, high: 1.365, smallest: 12.4, largest: 25.8, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7356, high: 1.232, smallest: 3.84, largest: 12.6, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.454, high: 2.293, smallest: 292, largest: 403, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6923, high: 1.701, smallest: 39.1, largest: 80.4, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8248, high: 1.077, smallest: 540, largest: 783, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.043, high: 1.358, smallest: 458, largest: 564, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.908, high: 1.22, smallest: 538, largest: 603, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9341, high: 1.029, smallest: 6340, largest: 123000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6955, high: 1.038, smallest: 3210, largest: 7640, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9409, high: 1.147, smallest: 6560, largest: 103000, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6743, high: 0.9294, smallest: 491, largest: 1680, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9809, high: 1.069, smallest: 369, largest: 5090, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8385, high: 1.206, smallest: 379, largest: 1170, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8878, high: 1.092, smallest: 1710, largest: 4550, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8675, high: 1.059, smallest: 448, largest: 4820, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.088, high: 1.544, smallest: 12.6, largest: 26, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9321, high: 1.028, smallest: 6.78, largest: 16.6, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8304, high: 1.273, smallest: 20.5, largest: 26.3, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.9034, high: 1.184, smallest: 4.54, largest: 6.78, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9499, high: 1.146, smallest: 7.03, largest: 13.9, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8517, high: 1.535, smallest: 91.9, largest: 263, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.37, high: 2.075, smallest: 44.8, largest: 75.9, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.4855, high: 1.704, smallest: 92.7, largest: 196, most_gpus: 4, most_tokens: 8295}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9238, high: 1.064, smallest: 2.17, largest: 32.8, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.8982, high: 1.034, smallest: 1.45, largest: 63.9, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9817, high: 1.152, smallest: 0.565, largest: 59, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9663, high: 1.361, smallest: 1.68, largest: 76.1, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.229, high: 1.95, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8306, high: 2.146, smallest: 0.355, largest: 23.5, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9325, high: 1.025, smallest: 2.67, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9176, high: 1.042, smallest: 3.2, largest: 75.6, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9459, high: 1.094, smallest: 7.45, largest: 53.2, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9463, high: 1.315, smallest: 2.63, largest: 66.9, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.159, high: 1.476, smallest: 4.98, largest: 167, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8689, high: 1.39, smallest: 11.7, largest: 50.6, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.8536, high: 1.03, smallest: 739, largest: 11600, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7534, high: 1.087, smallest: 1220, largest: 27700, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9546, high: 1.094, smallest: 938, largest: 14200, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8014, high: 1.11, smallest: 5030, largest: 87100, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9145, high: 1.048, smallest: 50.9, largest: 9100, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.901, high: 1.248, smallest: 2140, largest: 19600, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8813, high: 1.189, smallest: 6.27, largest: 75.9, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9052, high: 1.18, smallest: 366, largest: 524, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8762, high: 1.136, smallest: 459, largest: 605, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9581, high: 1.383, smallest: 11200, largest: 218000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9469, high: 1.111, smallest: 4880, largest: 129000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9923, high: 1.171, smallest: 446, largest: 1770, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7129, high: 1.028, smallest: 185, largest: 4440, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8666, high: 1.121, smallest: 727, largest: 3640, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 8, low: 0.8636, high: 1.065, smallest: 10.1, largest: 23.9, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.929, high: 1.209, smallest: 8.8, largest: 72.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8945, high: 1.21, smallest: 5.46, largest: 17.8, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8766, high: 6.133, smallest: 74.7, largest: 12300, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8785, high: 1.435, smallest: 39.5, largest: 414, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.801, high: 1.157, smallest: 398, largest: 531, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 7, low: 0.9119, high: 1.05, smallest: 7790, largest: 19900, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9425, high: 1.097, smallest: 124, largest: 3290, most_gpus: 1, most_tokens: 2048}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.7701, high: 1.074, smallest: 93500, largest: 268000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.9196, high: 1.305, smallest: 312, largest: 1720, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.7992, high: 1.044, smallest: 12.7, largest: 36.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5077, high: 1.608, smallest: 183, largest: 321, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.7402, high: 1.164, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.903, high: 1.262, smallest: 1.42, largest: 1.42, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8943, high: 0.9997, smallest: 9010, largest: 112000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6277, high: 1.013, smallest: 13300, largest: 256000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7301, high: 0.9543, smallest: 5480, largest: 42900, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9939, high: 1.119, smallest: 316, largest: 4100, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9729, high: 1.576, smallest: 260, largest: 1800, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.045, high: 1.347, smallest: 416, largest: 4150, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8917, high: 0.9988, smallest: 8.13, largest: 39.5, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5847, high: 1.013, smallest: 13.7, largest: 82, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6266, high: 0.954, smallest: 5.82, largest: 45.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.9985, high: 3.304, smallest: 84.2, largest: 1610, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.79, high: 2.237, smallest: 283, largest: 2110, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.952, high: 7.54, smallest: 112, largest: 1190, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9349, high: 1.197, smallest: 788, largest: 29100, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.851, high: 1.052, smallest: 3630, largest: 125000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.9507, high: 1.175, smallest: 421, largest: 20500, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.7684, high: 1.28, smallest: 5.75, largest: 5.75, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.888, high: 1.068, smallest: 8350, largest: 28800, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9292, high: 1.119, smallest: 272, largest: 2520, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8962, high: 1.065, smallest: 8.73, largest: 30, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.5583, high: 1.787, smallest: 128, largest: 1150, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9078, high: 1.276, smallest: 564, largest: 9960, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9807, high: 1.114, smallest: 6860, largest: 73900, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.898, high: 1.019, smallest: 565, largest: 9630, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.8579, high: 1.244, smallest: 15.3, largest: 82.5, most_gpus: 1, most_tokens: 2049}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.8451, high: 1.081, smallest: 20300, largest: 327000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9136, high: 1.185, smallest: 180, largest: 1400, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8677, high: 1.058, smallest: 21.8, largest: 44.8, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.8171, high: 1.886, smallest: 205, largest: 347, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.6912, high: 1.297, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9517, high: 1.518, smallest: 1.31, largest: 1.31, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8965, high: 1.16, smallest: 7960, largest: 324000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.7646, high: 1.221, smallest: 5120, largest: 131000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8568, high: 1.091, smallest: 124, largest: 3130, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.8198, high: 1.3, smallest: 438, largest: 3530, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9048, high: 1.13, smallest: 8.5, largest: 124, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7638, high: 1.208, smallest: 5.31, largest: 40, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 1.025, high: 1.748, smallest: 134, largest: 5410, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8826, high: 1.799, smallest: 200, largest: 1010, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9072, high: 1.277, smallest: 21000, largest: 56600, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7776, high: 1.092, smallest: 173, largest: 1020, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9305, high: 1.209, smallest: 22.4, largest: 60, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.146, high: 3.395, smallest: 414, largest: 1290, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.7881, high: 1.176, smallest: 7800, largest: 31900, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7561, high: 1.098, smallest: 43300, largest: 123000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8443, high: 1.259, smallest: 423, largest: 3140, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9096, high: 1.318, smallest: 674, largest: 3750, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7843, high: 1.166, smallest: 8.32, largest: 33.2, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7602, high: 1.101, smallest: 5.84, largest: 16.6, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8271, high: 1.876, smallest: 132, largest: 1230, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7218, high: 1.58, smallest: 200, largest: 279, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.8897, high: 1.151, smallest: 11300, largest: 190000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8735, high: 1.149, smallest: 323, largest: 2420, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9116, high: 1.125, smallest: 12.1, largest: 25.7, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6462, high: 1.684, smallest: 179, largest: 266, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8275, high: 1.065, smallest: 21200, largest: 190000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6194, high: 1.087, smallest: 3330, largest: 8330, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9353, high: 1.204, smallest: 172, largest: 2420, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9044, high: 1.604, smallest: 1100, largest: 6950, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8231, high: 1.063, smallest: 12.9, largest: 69.5, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6165, high: 1.089, smallest: 3.54, largest: 8.9, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.744, high: 1.602, smallest: 150, largest: 2670, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7565, high: 1.579, smallest: 69.5, largest: 114, most_gpus: 8, most_tokens: 1844}

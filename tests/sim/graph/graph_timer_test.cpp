@@ -51,6 +51,21 @@ TEST(GraphTimer, ComputeHidesACollectiveThatItDoesNotWaitFor) {
   EXPECT_EQ(hidden.bound, Seconds(3));
 }
 
+TEST(GraphTimer, TheMeanGpuDrawsForItsShareOfTheBusiestOnesTokens) {
+  struct Flat : OperatorCosts {
+    [[nodiscard]] Cost of(const Operator& /*op*/, const Residency& /*residency*/) const override {
+      return {.time = Seconds(1), .energy = Joules(30), .limit = "tensor"};
+    }
+  };
+  // One token goes to one expert, so three GPUs in four only wait.
+  const Experts layer{.tokens = 1, .hidden = 64, .ffn = 64, .experts = 4, .top_k = 1, .ep = 4,
+                      .routing = {Routing::Kind::power_law, 1.2}};
+  const Machine machine = plain_machine();
+  const Flat costs;
+  const Dataflow graph{{}, {{"experts", layer}}};
+  EXPECT_EQ(GraphTimer(machine, costs, costs).time(graph).energy, Joules(10 + 20.0 / 4));
+}
+
 TEST(GraphTimer, OnlyWhatOutlastsTheComputeIsExposed) {
   const RunTime late = run({compute(1), transfer(7), compute(4), compute(1, {0})});
   EXPECT_EQ(late.time, Seconds(9));
