@@ -2,29 +2,29 @@
 # deviation. A spread's low and high hold 80% of measured / predicted, for predictions
 # from smallest to largest.
 version: 1
-data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/inferencemax.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
+data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/gemm.b200-sxm.csv, rows/inferencemax.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
 values:
-  - {device: a100-sxm-40gb, path: power.hot_leakage, value: 0 W, uncertainty: 9.1 W}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3701, uncertainty: 0.019}
   - {device: b200-sxm, path: power.hot_leakage, value: 149 W, uncertainty: 15 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.9636 pJ/FLOP, uncertainty: 0.0096 pJ/FLOP}
+  - {device: b200-sxm, path: power.tensor_energy, value: 0.9637 pJ/FLOP, uncertainty: 0.0096 pJ/FLOP}
   - {device: gb200, path: power.tensor_energy, value: 1.016 pJ/FLOP, uncertainty: 0.028 pJ/FLOP}
-  - {device: h100-sxm, path: power.hot_leakage, value: 84.43 W, uncertainty: 7.9 W}
-  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.253, uncertainty: 0.05}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4864 cycles, uncertainty: 1210 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1410 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 24.14, uncertainty: 5.4}
-  - {stack: llm-foundry, path: training.step_overhead, value: 31.34 ms, uncertainty: 31 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.612 ms, uncertainty: 147 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 199 cycles}
-  - {stack: megatron, path: training.step_overhead, value: 17.1 ms, uncertainty: 3.5 ms}
-  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.6496, uncertainty: 0.14}
+  - {device: h100-sxm, path: power.hot_leakage, value: 84.76 W, uncertainty: 7.9 W}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2529, uncertainty: 0.049}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4891 cycles, uncertainty: 1176 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1373 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 24.27, uncertainty: 5.2}
+  - {stack: llm-foundry, path: training.step_overhead, value: 30.76 ms, uncertainty: 30 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.612 ms, uncertainty: 146 us}
+  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 198 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 17.08 ms, uncertainty: 3.5 ms}
+  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.7714, uncertainty: 0.21}
   - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2338, uncertainty: 0.088}
   - {stack: nanotron, path: launch.eager, value: 60.82 us, uncertainty: 34 us}
-  - {stack: nanotron, path: training.layer_passes, value: 17.92, uncertainty: 41}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.719 ms, uncertainty: 5.4 ms}
-  - {stack: nemo, path: kernels.layers.expert_overhead, value: 858.3 us, uncertainty: 85 us}
-  - {stack: nemo, path: training.layer_passes, value: 10.71, uncertainty: 1.8}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 646.2 us, uncertainty: 52 us}
+  - {stack: nanotron, path: training.layer_passes, value: 17.87, uncertainty: 41}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.718 ms, uncertainty: 5.4 ms}
+  - {stack: nemo, path: kernels.layers.expert_overhead, value: 859.8 us, uncertainty: 85 us}
+  - {stack: nemo, path: training.layer_passes, value: 10.63, uncertainty: 1.8}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 645.7 us, uncertainty: 52 us}
   - {stack: sglang, path: kernels.when.mfma+mxfp4.layers.expert_overhead, value: 0 ns, uncertainty: 20 us}
   - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 24.44, uncertainty: 20}
   - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 121.3 us, uncertainty: 20 us}
@@ -37,7 +37,7 @@ values:
   - {stack: sglang, path: serving.request_overhead, value: 100 ms, uncertainty: 9 ms}
   - {stack: sglang, path: serving.sequence_overhead, value: 9.635 us, uncertainty: 8.1 us}
   - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 402 us}
-  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 80 ms}
+  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 104 ms}
   - {stack: trtllm, path: kernels.layers.expert_operators, value: 0.9692, uncertainty: 4.4}
   - {stack: trtllm, path: kernels.layers.latent_operators, value: 60.67, uncertainty: 27}
   - {stack: trtllm, path: kernels.layers.latent_overhead, value: 18.19 us, uncertainty: 9.4 us}
@@ -45,17 +45,18 @@ values:
   - {stack: trtllm, path: serving.request_overhead, value: 13.13 ms, uncertainty: 2.9 ms}
   - {stack: trtllm, path: serving.sequence_overhead, value: 21.33 us, uncertainty: 5.7 us}
   - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 206 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.63, uncertainty: 1.8}
-  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 19.73, uncertainty: 8.7}
-  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 1.041 us, uncertainty: 1.9 us}
-  - {stack: trtllm@0.11, path: serving.slot_memory, value: 5.113 MiB, uncertainty: 211 KiB}
-  - {stack: trtllm@0.11, path: serving.step_overhead, value: 0 ns, uncertainty: 650 us}
-  - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 26.81 us, uncertainty: 8 us}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 0 cycles, uncertainty: 396 cycles}
-  - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.452 ms, uncertainty: 823 us}
-  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 27.08, uncertainty: 9.6}
-  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 0 ns, uncertainty: 2.1 us}
-  - {stack: trtllm@0.9, path: serving.step_overhead, value: 0 ns, uncertainty: 283 us}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.6, uncertainty: 2}
+  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 22.4, uncertainty: 9.6}
+  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 626.1 ns, uncertainty: 2.1 us}
+  - {stack: trtllm@0.11, path: serving.slot_memory, value: 5.376 MiB, uncertainty: 186 KiB}
+  - {stack: trtllm@0.11, path: serving.step_overhead, value: 0 ns, uncertainty: 669 us}
+  - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 27.19 us, uncertainty: 8.1 us}
+  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 1012 cycles, uncertainty: 491 cycles}
+  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 0 cycles, uncertainty: 400 cycles}
+  - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.452 ms, uncertainty: 830 us}
+  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 30, uncertainty: 11}
+  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 0 ns, uncertainty: 2.2 us}
+  - {stack: trtllm@0.9, path: serving.step_overhead, value: 0 ns, uncertainty: 286 us}
   - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 785.5 cycles, uncertainty: 164 cycles}
   - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 1197 cycles}
   - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 10.53, uncertainty: 6.3}
@@ -79,33 +80,35 @@ values:
   - {stack: vllm, path: serving.request_overhead, value: 9.77 ms, uncertainty: 961 us}
   - {stack: vllm, path: serving.sequence_overhead, value: 21.32 us, uncertainty: 2.5 us}
   - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 176 us}
-  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 6.456 us, uncertainty: 2 us}
-  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 63.96 us, uncertainty: 3.4 us}
-  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.025 ms, uncertainty: 85 us}
+  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 5.837 us, uncertainty: 1.6 us}
+  - {stack: vllm@0.4, path: kernels.layers.overhead, value: 25.49 us, uncertainty: 5.3 us}
+  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 64.24 us, uncertainty: 2.8 us}
+  - {stack: vllm@0.4, path: serving.step_overhead, value: 504.4 us, uncertainty: 190 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9108, high: 1.247, smallest: 0.435, largest: 80.7, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7324, high: 1.002, smallest: 237, largest: 370, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 4, low: 0.9188, high: 1.073, smallest: 15200, largest: 34200, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 4, low: 0.9198, high: 1.103, smallest: 67.3, largest: 1920, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9607, high: 1.33, smallest: 227, largest: 277, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 2, low: 0.8887, high: 1.102, smallest: 14300, largest: 24900, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 4, low: 0.9122, high: 1.095, smallest: 71.4, largest: 755, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9084, high: 1.195, smallest: 0.827, largest: 154, most_gpus: 8, most_tokens: 32768}
-  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.8953, high: 1.138, smallest: 3.95, largest: 73.7, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9117, high: 1.034, smallest: 3.56, largest: 25.2, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.8954, high: 1.026, smallest: 1.12, largest: 39.9, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.9415, high: 1.261, smallest: 10, largest: 23.4, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.821, high: 1.095, smallest: 300, largest: 6520, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8688, high: 0.9923, smallest: 8210, largest: 80400, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 1.008, high: 1.151, smallest: 289, largest: 5750, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.8399, high: 1.279, smallest: 13.4, largest: 250, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9103, high: 1.246, smallest: 0.435, largest: 80.7, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7367, high: 1.004, smallest: 237, largest: 369, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 4, low: 0.9287, high: 1.091, smallest: 15200, largest: 33300, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 4, low: 0.9052, high: 1.09, smallest: 67.4, largest: 1970, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9596, high: 1.33, smallest: 227, largest: 278, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 2, low: 0.8889, high: 1.105, smallest: 14300, largest: 24900, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 4, low: 0.9112, high: 1.094, smallest: 71.5, largest: 755, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9242, high: 1.205, smallest: 0.819, largest: 152, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9176, high: 1.171, smallest: 3.82, largest: 71.9, most_gpus: 512, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9279, high: 1.054, smallest: 3.47, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9097, high: 1.042, smallest: 1.1, largest: 39.2, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.9595, high: 1.282, smallest: 9.88, largest: 23, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8533, high: 1.108, smallest: 303, largest: 6630, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8912, high: 1.013, smallest: 8140, largest: 76000, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.987, high: 1.122, smallest: 293, largest: 5950, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.8535, high: 1.286, smallest: 13.3, largest: 247, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1.001, high: 1.011, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
   - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9571, high: 1.025, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8033, high: 1.043, smallest: 7.26, largest: 9.81, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8034, high: 1.044, smallest: 7.26, largest: 9.81, most_gpus: 128, most_tokens: 8192}
   - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.654, high: 1.096, smallest: 12100, largest: 39900, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9234, high: 1.55, smallest: 296, largest: 1700, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6428, high: 1.009, smallest: 12.7, largest: 41.7, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.8775, high: 5.04, smallest: 395, largest: 1390, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.9094, high: 1.168, smallest: 2.23, largest: 130000}
   - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9135, high: 1.328, smallest: 91500, largest: 191000, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7408, high: 1.216, smallest: 3580, largest: 11700, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7442, high: 1.097, smallest: 319, largest: 2410, most_gpus: 8, most_tokens: 8295}
@@ -114,16 +117,17 @@ spreads:
   - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7356, high: 1.232, smallest: 3.84, largest: 12.6, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.454, high: 2.293, smallest: 292, largest: 403, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6923, high: 1.701, smallest: 39.1, largest: 80.4, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8248, high: 1.077, smallest: 540, largest: 783, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.043, high: 1.358, smallest: 458, largest: 564, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.908, high: 1.22, smallest: 538, largest: 603, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.8348, high: 1.166, smallest: 2.22, largest: 46400}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8247, high: 1.076, smallest: 540, largest: 783, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.043, high: 1.357, smallest: 458, largest: 564, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9079, high: 1.22, smallest: 538, largest: 603, most_gpus: 2, most_tokens: 2744}
   - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9341, high: 1.029, smallest: 6340, largest: 123000, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6955, high: 1.038, smallest: 3210, largest: 7640, most_gpus: 4, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9409, high: 1.147, smallest: 6560, largest: 103000, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6743, high: 0.9294, smallest: 491, largest: 1680, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6743, high: 0.9295, smallest: 491, largest: 1680, most_gpus: 8, most_tokens: 14223}
   - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9809, high: 1.069, smallest: 369, largest: 5090, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8385, high: 1.206, smallest: 379, largest: 1170, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8878, high: 1.092, smallest: 1710, largest: 4550, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8384, high: 1.207, smallest: 379, largest: 1170, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.8876, high: 1.093, smallest: 1710, largest: 4550, most_gpus: 2, most_tokens: 2744}
   - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8675, high: 1.059, smallest: 448, largest: 4820, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.088, high: 1.544, smallest: 12.6, largest: 26, most_gpus: 8, most_tokens: 14223}
   - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9321, high: 1.028, smallest: 6.78, largest: 16.6, most_gpus: 8, most_tokens: 8295}
@@ -133,46 +137,46 @@ spreads:
   - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8517, high: 1.535, smallest: 91.9, largest: 263, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.37, high: 2.075, smallest: 44.8, largest: 75.9, most_gpus: 4, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.4855, high: 1.704, smallest: 92.7, largest: 196, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9238, high: 1.064, smallest: 2.17, largest: 32.8, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.8982, high: 1.034, smallest: 1.45, largest: 63.9, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9817, high: 1.152, smallest: 0.565, largest: 59, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9663, high: 1.361, smallest: 1.68, largest: 76.1, most_gpus: 8, most_tokens: 32768}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9239, high: 1.064, smallest: 2.17, largest: 32.8, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.8982, high: 1.033, smallest: 1.45, largest: 63.9, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9812, high: 1.152, smallest: 0.565, largest: 59, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9656, high: 1.361, smallest: 1.68, largest: 76.2, most_gpus: 8, most_tokens: 32768}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.229, high: 1.95, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8306, high: 2.146, smallest: 0.355, largest: 23.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9325, high: 1.025, smallest: 2.67, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8306, high: 2.145, smallest: 0.355, largest: 23.5, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9323, high: 1.025, smallest: 2.67, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
   - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9176, high: 1.042, smallest: 3.2, largest: 75.6, most_gpus: 2048, most_tokens: 8192}
   - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9459, high: 1.094, smallest: 7.45, largest: 53.2, most_gpus: 8, most_tokens: 4608}
   - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9463, high: 1.315, smallest: 2.63, largest: 66.9, most_gpus: 8, most_tokens: 4608}
   - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.159, high: 1.476, smallest: 4.98, largest: 167, most_gpus: 8, most_tokens: 4224}
   - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8689, high: 1.39, smallest: 11.7, largest: 50.6, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.8536, high: 1.03, smallest: 739, largest: 11600, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7534, high: 1.087, smallest: 1220, largest: 27700, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9546, high: 1.094, smallest: 938, largest: 14200, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8014, high: 1.11, smallest: 5030, largest: 87100, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9145, high: 1.048, smallest: 50.9, largest: 9100, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.901, high: 1.248, smallest: 2140, largest: 19600, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8813, high: 1.189, smallest: 6.27, largest: 75.9, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9052, high: 1.18, smallest: 366, largest: 524, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8762, high: 1.136, smallest: 459, largest: 605, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.8564, high: 1.037, smallest: 736, largest: 11600, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7503, high: 1.088, smallest: 1220, largest: 27800, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9526, high: 1.091, smallest: 939, largest: 14200, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.7989, high: 1.107, smallest: 5040, largest: 87400, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9163, high: 1.05, smallest: 50.8, largest: 9070, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9037, high: 1.252, smallest: 2140, largest: 19500, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8813, high: 1.187, smallest: 6.28, largest: 75.9, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9046, high: 1.179, smallest: 367, largest: 524, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8757, high: 1.135, smallest: 459, largest: 605, most_gpus: 1, most_tokens: 4185}
   - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9581, high: 1.383, smallest: 11200, largest: 218000, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9469, high: 1.111, smallest: 4880, largest: 129000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9923, high: 1.171, smallest: 446, largest: 1770, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9922, high: 1.172, smallest: 446, largest: 1770, most_gpus: 2, most_tokens: 11846}
   - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7129, high: 1.028, smallest: 185, largest: 4440, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8666, high: 1.121, smallest: 727, largest: 3640, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8665, high: 1.121, smallest: 727, largest: 3640, most_gpus: 1, most_tokens: 4185}
   - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 8, low: 0.8636, high: 1.065, smallest: 10.1, largest: 23.9, most_gpus: 2, most_tokens: 11846}
   - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.929, high: 1.209, smallest: 8.8, largest: 72.3, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8945, high: 1.21, smallest: 5.46, largest: 17.8, most_gpus: 1, most_tokens: 4185}
   - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8766, high: 6.133, smallest: 74.7, largest: 12300, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8785, high: 1.435, smallest: 39.5, largest: 414, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.801, high: 1.157, smallest: 398, largest: 531, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 7, low: 0.9119, high: 1.05, smallest: 7790, largest: 19900, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9425, high: 1.097, smallest: 124, largest: 3290, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.7994, high: 1.156, smallest: 399, largest: 532, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 7, low: 0.9126, high: 1.053, smallest: 7770, largest: 19900, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9407, high: 1.096, smallest: 125, largest: 3290, most_gpus: 1, most_tokens: 2048}
   - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.7701, high: 1.074, smallest: 93500, largest: 268000, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.9196, high: 1.305, smallest: 312, largest: 1720, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.7992, high: 1.044, smallest: 12.7, largest: 36.3, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5077, high: 1.608, smallest: 183, largest: 321, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.7402, high: 1.164, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.903, high: 1.262, smallest: 1.42, largest: 1.42, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9033, high: 1.261, smallest: 1.42, largest: 1.42, most_gpus: 64, most_tokens: 8192}
   - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8943, high: 0.9997, smallest: 9010, largest: 112000, most_gpus: 4, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6277, high: 1.013, smallest: 13300, largest: 256000, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7301, high: 0.9543, smallest: 5480, largest: 42900, most_gpus: 8, most_tokens: 8295}
@@ -185,24 +189,24 @@ spreads:
   - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.9985, high: 3.304, smallest: 84.2, largest: 1610, most_gpus: 4, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.79, high: 2.237, smallest: 283, largest: 2110, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.952, high: 7.54, smallest: 112, largest: 1190, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9349, high: 1.197, smallest: 788, largest: 29100, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.851, high: 1.052, smallest: 3630, largest: 125000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.9507, high: 1.175, smallest: 421, largest: 20500, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.7684, high: 1.28, smallest: 5.75, largest: 5.75, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9329, high: 1.202, smallest: 788, largest: 29400, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.85, high: 1.05, smallest: 3640, largest: 126000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.9521, high: 1.176, smallest: 421, largest: 20400, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.7686, high: 1.275, smallest: 5.76, largest: 5.76, most_gpus: 1, most_tokens: 129}
   - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.888, high: 1.068, smallest: 8350, largest: 28800, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9292, high: 1.119, smallest: 272, largest: 2520, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8962, high: 1.065, smallest: 8.73, largest: 30, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.5583, high: 1.787, smallest: 128, largest: 1150, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9078, high: 1.276, smallest: 564, largest: 9960, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9807, high: 1.114, smallest: 6860, largest: 73900, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.898, high: 1.019, smallest: 565, largest: 9630, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.8579, high: 1.244, smallest: 15.3, largest: 82.5, most_gpus: 1, most_tokens: 2049}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9031, high: 1.322, smallest: 546, largest: 9940, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9883, high: 1.119, smallest: 6800, largest: 74000, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8943, high: 1.012, smallest: 565, largest: 9770, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.8656, high: 1.26, smallest: 15.3, largest: 80.9, most_gpus: 1, most_tokens: 2049}
   - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.8451, high: 1.081, smallest: 20300, largest: 327000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9136, high: 1.185, smallest: 180, largest: 1400, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8677, high: 1.058, smallest: 21.8, largest: 44.8, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.8171, high: 1.886, smallest: 205, largest: 347, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.6912, high: 1.297, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9517, high: 1.518, smallest: 1.31, largest: 1.31, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9524, high: 1.517, smallest: 1.31, largest: 1.31, most_gpus: 8, most_tokens: 8192}
   - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8965, high: 1.16, smallest: 7960, largest: 324000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.7646, high: 1.221, smallest: 5120, largest: 131000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8568, high: 1.091, smallest: 124, largest: 3130, most_gpus: 8, most_tokens: 8295}

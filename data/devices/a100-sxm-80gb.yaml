@@ -72,7 +72,7 @@ power:                           # [est] but for the limit: the best GEMM known 
   vector_energy: 5.2 pJ/FLOP     # [G]
   min_voltage: 0.77              # [Z] 694 of about 900 mV
   min_voltage_clock: 0.72        # [Z] 1020 MHz
-  hot_leakage: 15 W
+  hot_leakage: 0 W
   burst_headroom: 0.45
   burst_duration: 20 ms
   constant_activity: 0.65
