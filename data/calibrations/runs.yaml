@@ -2,26 +2,26 @@
 # deviation. A spread's low and high hold 80% of measured / predicted, for predictions
 # from smallest to largest.
 version: 1
-data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/gemm.b200-sxm.csv, rows/inferencemax.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
+data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/gemm.b200-sxm.csv, rows/inferencemax.csv, rows/llama3-paper.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/primus.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
 values:
   - {device: b200-sxm, path: power.burst_headroom, value: 0.3701, uncertainty: 0.019}
   - {device: b200-sxm, path: power.hot_leakage, value: 149 W, uncertainty: 15 W}
   - {device: b200-sxm, path: power.tensor_energy, value: 0.9637 pJ/FLOP, uncertainty: 0.0096 pJ/FLOP}
   - {device: gb200, path: power.tensor_energy, value: 1.016 pJ/FLOP, uncertainty: 0.028 pJ/FLOP}
   - {device: h100-sxm, path: power.hot_leakage, value: 84.76 W, uncertainty: 7.9 W}
-  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2529, uncertainty: 0.049}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4891 cycles, uncertainty: 1176 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1373 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 24.27, uncertainty: 5.2}
-  - {stack: llm-foundry, path: training.step_overhead, value: 30.76 ms, uncertainty: 30 ms}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2567, uncertainty: 0.076}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4907 cycles, uncertainty: 1726 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 2016 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 22.91, uncertainty: 7.7}
+  - {stack: llm-foundry, path: training.step_overhead, value: 38.77 ms, uncertainty: 44 ms}
   - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.612 ms, uncertainty: 146 us}
   - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 198 cycles}
   - {stack: megatron, path: training.step_overhead, value: 17.08 ms, uncertainty: 3.5 ms}
   - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.7714, uncertainty: 0.21}
-  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2338, uncertainty: 0.088}
-  - {stack: nanotron, path: launch.eager, value: 60.82 us, uncertainty: 34 us}
-  - {stack: nanotron, path: training.layer_passes, value: 17.87, uncertainty: 41}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.718 ms, uncertainty: 5.4 ms}
+  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2338, uncertainty: 0.036}
+  - {stack: nanotron, path: launch.eager, value: 61.01 us, uncertainty: 14 us}
+  - {stack: nanotron, path: training.layer_passes, value: 18.59, uncertainty: 17}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.501 ms, uncertainty: 2.2 ms}
   - {stack: nemo, path: kernels.layers.expert_overhead, value: 859.8 us, uncertainty: 85 us}
   - {stack: nemo, path: training.layer_passes, value: 10.63, uncertainty: 1.8}
   - {stack: nemo, path: training.micro_batch_overhead, value: 645.7 us, uncertainty: 52 us}
@@ -37,7 +37,8 @@ values:
   - {stack: sglang, path: serving.request_overhead, value: 100 ms, uncertainty: 9 ms}
   - {stack: sglang, path: serving.sequence_overhead, value: 9.635 us, uncertainty: 8.1 us}
   - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 402 us}
-  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 104 ms}
+  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2518, uncertainty: 0.33}
+  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 144 ms}
   - {stack: trtllm, path: kernels.layers.expert_operators, value: 0.9692, uncertainty: 4.4}
   - {stack: trtllm, path: kernels.layers.latent_operators, value: 60.67, uncertainty: 27}
   - {stack: trtllm, path: kernels.layers.latent_overhead, value: 18.19 us, uncertainty: 9.4 us}
@@ -85,18 +86,18 @@ values:
   - {stack: vllm@0.4, path: serving.sequence_overhead, value: 64.24 us, uncertainty: 2.8 us}
   - {stack: vllm@0.4, path: serving.step_overhead, value: 504.4 us, uncertainty: 190 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9103, high: 1.246, smallest: 0.435, largest: 80.7, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9154, high: 1.248, smallest: 0.439, largest: 80.5, most_gpus: 128, most_tokens: 32768}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7367, high: 1.004, smallest: 237, largest: 369, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 4, low: 0.9287, high: 1.091, smallest: 15200, largest: 33300, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 4, low: 0.9052, high: 1.09, smallest: 67.4, largest: 1970, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9596, high: 1.33, smallest: 227, largest: 278, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 2, low: 0.8889, high: 1.105, smallest: 14300, largest: 24900, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 4, low: 0.9112, high: 1.094, smallest: 71.5, largest: 755, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9242, high: 1.205, smallest: 0.819, largest: 152, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9276, high: 1.207, smallest: 0.819, largest: 151, most_gpus: 8, most_tokens: 32768}
   - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9176, high: 1.171, smallest: 3.82, largest: 71.9, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9279, high: 1.054, smallest: 3.47, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9097, high: 1.042, smallest: 1.1, largest: 39.2, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.9595, high: 1.282, smallest: 9.88, largest: 23, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9217, high: 1.045, smallest: 3.52, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9064, high: 1.038, smallest: 1.11, largest: 39.3, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.7087, high: 1.341, smallest: 12.6, largest: 24.5, most_gpus: 64, most_tokens: 8192}
   - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8533, high: 1.108, smallest: 303, largest: 6630, most_gpus: 8, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8912, high: 1.013, smallest: 8140, largest: 76000, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.987, high: 1.122, smallest: 293, largest: 5950, most_gpus: 4, most_tokens: 4096}
@@ -139,10 +140,11 @@ spreads:
   - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.4855, high: 1.704, smallest: 92.7, largest: 196, most_gpus: 4, most_tokens: 8295}
   - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9239, high: 1.064, smallest: 2.17, largest: 32.8, most_gpus: 512, most_tokens: 4096}
   - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.8982, high: 1.033, smallest: 1.45, largest: 63.9, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9812, high: 1.152, smallest: 0.565, largest: 59, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9656, high: 1.361, smallest: 1.68, largest: 76.2, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.229, high: 1.95, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8306, high: 2.145, smallest: 0.355, largest: 23.5, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9775, high: 1.154, smallest: 0.569, largest: 58.8, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.8845, high: 1.5, smallest: 1.67, largest: 75.9, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 0.7911, high: 1.702, smallest: 5.91, largest: 10.9, most_gpus: 16384, most_tokens: 8192}
+  - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.235, high: 1.989, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8316, high: 2.196, smallest: 0.355, largest: 23.5, most_gpus: 512, most_tokens: 4096}
   - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9323, high: 1.025, smallest: 2.67, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
   - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9176, high: 1.042, smallest: 3.2, largest: 75.6, most_gpus: 2048, most_tokens: 8192}
   - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9459, high: 1.094, smallest: 7.45, largest: 53.2, most_gpus: 8, most_tokens: 4608}
@@ -175,8 +177,8 @@ spreads:
   - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.9196, high: 1.305, smallest: 312, largest: 1720, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.7992, high: 1.044, smallest: 12.7, largest: 36.3, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5077, high: 1.608, smallest: 183, largest: 321, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.7402, high: 1.164, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9033, high: 1.261, smallest: 1.42, largest: 1.42, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.7337, high: 1.184, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.6801, high: 1.464, smallest: 1.51, largest: 1.52, most_gpus: 64, most_tokens: 8192}
   - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8943, high: 0.9997, smallest: 9010, largest: 112000, most_gpus: 4, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6277, high: 1.013, smallest: 13300, largest: 256000, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7301, high: 0.9543, smallest: 5480, largest: 42900, most_gpus: 8, most_tokens: 8295}
@@ -205,8 +207,8 @@ spreads:
   - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9136, high: 1.185, smallest: 180, largest: 1400, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8677, high: 1.058, smallest: 21.8, largest: 44.8, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.8171, high: 1.886, smallest: 205, largest: 347, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.6912, high: 1.297, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9524, high: 1.517, smallest: 1.31, largest: 1.31, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.6818, high: 1.328, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.6929, high: 2.02, smallest: 1.31, largest: 1.31, most_gpus: 8, most_tokens: 8192}
   - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8965, high: 1.16, smallest: 7960, largest: 324000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.7646, high: 1.221, smallest: 5120, largest: 131000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8568, high: 1.091, smallest: 124, largest: 3130, most_gpus: 8, most_tokens: 8295}
@@ -215,6 +217,7 @@ spreads:
   - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7638, high: 1.208, smallest: 5.31, largest: 40, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 1.025, high: 1.748, smallest: 134, largest: 5410, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8826, high: 1.799, smallest: 200, largest: 1010, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.7324, high: 1.576, smallest: 7.56, largest: 7.56, most_gpus: 64, most_tokens: 8192}
   - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9072, high: 1.277, smallest: 21000, largest: 56600, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7776, high: 1.092, smallest: 173, largest: 1020, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9305, high: 1.209, smallest: 22.4, largest: 60, most_gpus: 8, most_tokens: 8295}

@@ -41,7 +41,7 @@ l2:
   bandwidth: 27 TB/s             # [G]
   latency: 102 ns                # [G] 213 cycles
   slices: 128                    # [est] 16 on each XCD
-  atomic_share: 0.04             # [est]
+  atomic_share: 0.06             # [est]
   line: 128 B                    # [est]
   energy: 10 pJ/B                # [est]
 l3:

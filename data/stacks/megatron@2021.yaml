@@ -7,5 +7,5 @@ training:
   gradient_dtype: fp16
   overlap_tensor_parallel: none
   fuses_accumulation: false
-  layer_passes: 6
+  layer_passes: 10
   loss_passes: 6

@@ -7,6 +7,6 @@ training:
   micro_batch_overhead: 0.3 ms
   dropout: true
   placeholder_gradients: false
-  layer_passes: 2
+  layer_passes: 6
   loss_passes: 6
   overlap_sms: 4

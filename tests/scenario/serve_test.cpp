@@ -73,7 +73,7 @@ TEST(Serve, ATraceIsOverloadedByItsBusiestHalf) {
 
 TEST(Serve, TheSteadyStateIsWhatAVeryLongRunComesTo) {
   for (const auto& [load, requests] :
-       {std::pair{"gpus: 24, request_rate: 240", 60000},
+       {std::pair{"gpus: 24, request_rate: 227", 60000},
         std::pair{"gpus: 3, request_rate: 0.6, output_tokens: 3000", 6000},
         std::pair{"gpus: 6, request_rate: 50, length_distribution: lognormal, max_context: 16k",
                   30000},

@@ -60,13 +60,13 @@ TEST(Memory, EachFurtherPageOfATileTakesATranslation) {
   EXPECT_DOUBLE_EQ(cycles(kernel, paged), 100 + 200 + 32 * 20);
 }
 
-TEST(Memory, ALookupDoesNotQueueBehindTheTilesInFlight) {
+TEST(Memory, ALookupDoesNotQueueBehindTheTilesInThePort) {
   TileProgram kernel =
-      program(1, 1, {looping({copy({0}).signalling(0), load({1}), scalar(Cycles(1000))})});
+      program(1, 1, {looping({copy({0}).signalling(0), load({1}), scalar(Cycles(2000))})});
   kernel.add_buffer({"table", sector, sector, 1});
   Device narrow = device();
-  narrow.sm.bytes_in_flight = tile;
-  EXPECT_NEAR(cycles(kernel, narrow), 100 + 200 + 1000, 5);
+  narrow.sm.port_bandwidth = BytesPerCycle(4);                // so 1024 cycles for the tile
+  EXPECT_NEAR(cycles(kernel, narrow), 100 + 200 + 2000, 35);  // with its 32 in the load/store pipe
 }
 
 TEST(Memory, LookupsDoNotQueueAtOneSlice) {

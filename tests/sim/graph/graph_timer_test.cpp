@@ -58,7 +58,12 @@ TEST(GraphTimer, TheMeanGpuDrawsForItsShareOfTheBusiestOnesTokens) {
     }
   };
   // One token goes to one expert, so three GPUs in four only wait.
-  const Experts layer{.tokens = 1, .hidden = 64, .ffn = 64, .experts = 4, .top_k = 1, .ep = 4,
+  const Experts layer{.tokens = 1,
+                      .hidden = 64,
+                      .ffn = 64,
+                      .experts = 4,
+                      .top_k = 1,
+                      .ep = 4,
                       .routing = {Routing::Kind::power_law, 1.2}};
   const Machine machine = plain_machine();
   const Flat costs;

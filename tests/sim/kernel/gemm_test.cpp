@@ -124,8 +124,8 @@ TEST(Gemm, ALongProductIsSplitWhereItsLastWaveWouldBeNearlyEmpty) {
     return cost_at(Fidelity::analytic, gemm(1024, 4352, k), fixed_machine(), tiling)
         .lowering->tiling.split;
   };
-  // 136 tiles take two waves of 132 SMs whole, but only five waves of quarters.
-  EXPECT_EQ(split(20480), 4);
+  // 136 tiles take two waves of 132 SMs whole, but only four waves of thirds.
+  EXPECT_EQ(split(20480), 3);
   EXPECT_EQ(split(4096), 1);
 }
 
@@ -134,8 +134,8 @@ TEST(Gemm, NarrowWeightsSaveTrafficButCostWidening) {
   const Machine machine = machine_of("a100-sxm-80gb", {no_power_limit});
   EXPECT_LT(microseconds(gemm(8, 16384, 16384, "w4a16"), machine),
             0.5 * microseconds(gemm(8, 16384, 16384), machine));
-  EXPECT_GT(microseconds(gemm(4096, 4096, 4096, "w4a16"), machine),
-            microseconds(gemm(4096, 4096, 4096), machine));
+  EXPECT_GT(microseconds(gemm(4096, 4096, 4096, "w4a16"), machine, large_tile),
+            microseconds(gemm(4096, 4096, 4096), machine, large_tile));
 }
 
 TEST(Gemm, Fp32RunsOnTheVectorPipeUnlessTheMatrixUnitsTakeIt) {

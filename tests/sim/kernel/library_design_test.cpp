@@ -79,8 +79,10 @@ TEST(LibraryDesign, NarrowLoadsLeaveAPassBoundByLatency) {
                          machine.device.clock, {})
         .cycles;
   };
-  // 2048 threads with 2 B each have 4 KiB in flight, where an SM's share of DRAM needs 9.
-  EXPECT_GT(appending("2B"), 2 * appending("64B"));
+  // 256 MiB are read and written. With 2 B each, an SM's threads have 4 KiB in flight for a trip of
+  // 900 cycles. With wide loads, DRAM moves 1350 B a cycle.
+  EXPECT_GT(appending("2B"), Cycles(900) * (256 * mebibyte / (132 * 4 * kibibyte)));
+  EXPECT_NEAR(appending("64B") / (512 * mebibyte / BytesPerCycle(1350)), 1, 0.05);
 }
 
 TEST(LibraryDesign, AnUntunedExpertKernelTakesItsHeightFromTheTokens) {
