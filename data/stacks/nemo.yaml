@@ -21,4 +21,4 @@ kernels:
     wgmma:
       prefill: {backward_latency: 1000 cycles}
     tcgen05+fp8:
-      gemm: {overhead: 5 us, quantize_width: 16 B}
+      gemm: {overhead: 5 us, quantize_width: 6 B}  # as TensorRT-LLM's pass there

@@ -93,6 +93,55 @@ bool only_for_pieces(const gpu::Instruction& instruction) {
   return instruction.pieces == gpu::Pieces::others || instruction.pieces == gpu::Pieces::merging;
 }
 
+Cycles transfer_time(const Instruction& instruction, const gpu::InstructionTiming& timing,
+                     const gpu::TileProgram& program, const Device& device) {
+  return std::max(
+      {timing.busy, timing.shared_busy, through_port(instruction.tile, program, device)});
+}
+
+bool surely_hits(std::span<const Instruction> section, const Instruction& read,
+                 const gpu::TileProgram& program) {
+  return rereads(section, read) || program.buffers[read.tile.buffer].resident == 1;
+}
+
+// How long a section's work on the pipes holds up its group.
+class PipeTrace {
+ public:
+  // `start` includes the barrier's latency, which an asynchronous product's signal takes.
+  Cycles run(const Instruction& instruction, const gpu::InstructionTiming& timing, Cycles start) {
+    const Cycles busy = std::max(timing.busy, timing.shared_busy);
+    const bool multiplies = instruction.opcode == Opcode::mma;
+    if (!instruction.signals()) {
+      if (!multiplies) beside_ += busy + timing.latency;
+      return busy + timing.latency;
+    }
+    background_ += busy;
+    if (multiplies) product_ = {instruction.barrier, busy, start + busy + timing.latency};
+    return {};
+  }
+
+  // A product that its own step waits for runs beside only what lies between the two.
+  Cycles wait(int barrier, Cycles now) {
+    if (barrier != product_.barrier || background_ != product_.busy) return {};
+    background_ = {};
+    return std::max(Cycles(0), product_.done - now);
+  }
+
+  // Any other runs beside the other pipes' work, of this step or the next.
+  [[nodiscard]] Cycles uncovered() const { return std::max(Cycles(0), background_ - beside_); }
+
+ private:
+  struct Product {
+    int barrier = gpu::no_barrier;
+    Cycles busy;
+    Cycles done;
+  };
+
+  Cycles background_;
+  Cycles beside_;
+  Product product_;  // the last asynchronous one
+};
+
 }  // namespace
 
 AnalyticLaunch::AnalyticLaunch(const gpu::TileProgram& program, const Device& device)
@@ -212,57 +261,36 @@ AnalyticLaunch::Path AnalyticLaunch::trace(std::span<const Instruction> section,
   const Sm& sm = device_.sm;
   constexpr Path trip{.trips = 1};
   Path path;
-  Cycles background;
-  Cycles beside;
+  const Path hit{.fixed = device_.l2.latency};
+  PipeTrace pipes;
   Cycles copy_latency;
-  struct {
-    int barrier = gpu::no_barrier;
-    Cycles busy;
-    Cycles done;
-  } running;  // the last asynchronous product
   bool reads_pending = false;
   for (const Instruction& instruction : section) {
     if (only_for_pieces(instruction) != dealt) continue;
-    if (instruction.uses_memory() && (instruction.reads_memory() || !instruction.signals())) {
+    if (instruction.reads_memory()) {
       const gpu::InstructionTiming timing =
           gpu::time_instruction(instruction, group, program, device_);
-      path.cycles += std::max(
-          {timing.busy, timing.shared_busy, through_port(instruction.tile, program, device_)});
-      if (!instruction.reads_memory()) continue;
+      path.cycles += transfer_time(instruction, timing, program, device_);
       copy_latency = timing.latency;
-      const bool hits = dealt || rereads(section, instruction) ||
-                        program.buffers[instruction.tile.buffer].resident == 1;
-      if (!instruction.signals()) path = path + (hits ? Path{.fixed = device_.l2.latency} : trip);
       reads_pending |= instruction.signals();
-    } else if (instruction.opcode == Opcode::wait) {
-      if (instruction.lag == 0 && std::exchange(reads_pending, false)) {
-        path.trips += 1;
-        path.cycles += sm.barrier_latency;
-      } else if (instruction.lag == 0 && instruction.barrier == running.barrier &&
-                 background == running.busy) {
-        // A product that its own step waits for runs beside only what lies between the two.
-        path.cycles += std::max(Cycles(0), running.done - path.cycles);
-        background = {};
-      }
-    } else if (!instruction.uses_memory()) {
-      const gpu::InstructionTiming timing =
-          gpu::time_instruction(instruction, group, program, device_);
-      const Cycles busy = std::max(timing.busy, timing.shared_busy);
-      if (instruction.signals()) {
-        background += busy;
-        if (instruction.opcode == Opcode::mma)
-          running = {instruction.barrier, busy,
-                     path.cycles + busy + timing.latency + sm.barrier_latency};
-      } else if (instruction.opcode == Opcode::mma) {
-        path.cycles += busy + timing.latency;
-      } else {
-        path.cycles += busy + timing.latency;
-        beside += busy + timing.latency;
-      }
+      if (instruction.signals()) continue;
+      path = path + (dealt || surely_hits(section, instruction, program) ? hit : trip);
+    } else if (instruction.uses_memory()) {
+      if (instruction.signals()) continue;
+      path.cycles +=
+          transfer_time(instruction, gpu::time_instruction(instruction, group, program, device_),
+                        program, device_);
+    } else if (instruction.opcode != Opcode::wait) {
+      path.cycles +=
+          pipes.run(instruction, gpu::time_instruction(instruction, group, program, device_),
+                    path.cycles + sm.barrier_latency);
+    } else if (instruction.lag == 0 && std::exchange(reads_pending, false)) {
+      path = path + trip + Path{sm.barrier_latency};
+    } else if (instruction.lag == 0) {
+      path.cycles += pipes.wait(instruction.barrier, path.cycles);
     }
   }
-  // An asynchronous MMA runs beside the other pipes' work, of this step or the next.
-  path.cycles += std::max(Cycles(0), background - beside) + copy_latency;
+  path.cycles += pipes.uncovered() + copy_latency;
   return path;
 }
 

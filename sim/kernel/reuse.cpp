@@ -153,6 +153,25 @@ double evicted_share(const gpu::TileProgram& program, const gpu::StepSummary& st
   return margin < ample_margin ? 1 / (1 + std::pow(margin / half_lost, 3)) : 0;
 }
 
+// What a loop's reads miss in L2 though another block fetched it: for the share of blocks that
+// stray, and for the share of the rest that is evicted too soon.
+gpu::LevelBytes missed_again(const Misses& part, const gpu::Buffer& buffer, double strays,
+                             double evicted, const Device& device) {
+  const Bytes stray = part.bytes.l2 * strays;
+  const Bytes lost = std::max(Bytes(0), part.bytes.l2 - stray - part.bytes.beyond_l2) * evicted;
+  const Bytes fetched = device.l3 ? Bytes(0) : stray * buffer.stray_cost() + lost;
+  return {{}, device.l3 ? stray + lost : fetched, fetched, (stray + lost) * device.l2.far_share()};
+}
+
+// Of all parts, for one buffer.
+gpu::LevelBytes sum_for(int buffer, const std::vector<Misses>& misses) {
+  gpu::LevelBytes sum;
+  for (const Misses& part : misses) {
+    if (part.buffer == buffer) sum.add(part.bytes, 1);
+  }
+  return sum;
+}
+
 }  // namespace
 
 bool rereads(std::span<const gpu::Instruction> section, const gpu::Instruction& instruction) {
@@ -183,10 +202,8 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
   TrafficEstimate estimate{.reads = std::vector<ReadLoad>(grids + 1)};
   for (int index = 0; index < std::ssize(program.buffers); ++index) {
     const gpu::Buffer& buffer = program.buffers[index];
-    gpu::LevelBytes sum;
-    for (const Misses& part : misses) {
-      if (part.buffer == index) sum.add(part.bytes, 1);
-    }
+    const gpu::LevelBytes sum = sum_for(index, misses);
+    const double stray = strays.empty() ? 0 : strays[index];
     if (sum.dram == Bytes(0)) continue;
     const double to_dram =
         (std::max(sum.dram, buffer.size) - buffer.size * buffer.resident) / sum.dram;
@@ -196,16 +213,8 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
       const Bytes dram = part.bytes.dram * to_dram;
       gpu::LevelBytes bytes{part.bytes.l2, device.l3 ? part.bytes.beyond_l2 * to_l3 : dram, dram,
                             part.bytes.crossing * (part.writes ? 1 : 1 - buffer.resident)};
-      if (part.in_loop && !part.writes) {
-        const Bytes stray = strays.empty() ? Bytes(0) : bytes.l2 * strays[index];
-        const Bytes lost = std::max(Bytes(0), bytes.l2 - stray - part.bytes.beyond_l2) * evicted;
-        const Bytes fetched = device.l3 ? Bytes(0) : stray * buffer.stray_cost() + lost;
-        bytes.add({{},
-                   device.l3 ? stray + lost : fetched,
-                   fetched,
-                   (stray + lost) * device.l2.far_share()},
-                  1);
-      }
+      if (part.in_loop && !part.writes)
+        bytes.add(missed_again(part, buffer, stray, evicted, device), 1);
       (part.writes ? estimate.total.written : estimate.total.read).add(bytes, 1);
       if (part.writes) continue;
       estimate.reads[part.part].add(

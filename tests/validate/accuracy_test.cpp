@@ -129,6 +129,19 @@ TEST(Spreads, RestOnTheLeftOutRowsWhereThereAreEnough) {
   EXPECT_EQ(spread.largest(), 200);
 }
 
+TEST(Spreads, OfASmallGroupDoNotFollowTheWorstOfTheOthers) {
+  const auto high_beside = [](double worst) {
+    std::vector<Residual> residuals;
+    for (const double step : {-1.0, 0.0, 1.0}) {
+      residuals.push_back({{"a", "s", "gemm"}, 100 + step, 100});
+      residuals.push_back({{"b", "s", "gemm"}, 100 + 2 * step, 100});
+      residuals.push_back({{"c", "s", "gemm"}, 100 + worst * step, 100});
+    }
+    return spreads_of(residuals, 0).at(0).high();
+  };
+  EXPECT_EQ(high_beside(5), high_beside(50));
+}
+
 TEST(Spreads, OfFittedRowsWidenWithTheParametersFitted) {
   std::vector<Residual> residuals;
   for (int i = -6; i < 6; ++i) residuals.push_back({{"d", "s", "gemm"}, 100.0 + i, 100});

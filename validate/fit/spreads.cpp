@@ -47,6 +47,19 @@ struct Scatter {
   }
 };
 
+// The variance of a subject's typical group. A mean would lend every small group the scatter of the
+// few worst.
+double typical_variance(const std::vector<Scatter>& groups) {
+  std::vector<double> variances;
+  double freedom = 0;
+  for (const Scatter& group : groups) {
+    if (group.freedom > 0) variances.push_back(group.squares / group.freedom);
+    freedom += group.freedom;
+  }
+  const Scatter typical{variances.empty() ? 0 : quantile(variances, 0.5) * freedom, freedom};
+  return typical.variance(assumed_deviation * assumed_deviation, 1);
+}
+
 // The factor by which held-out errors exceed those of the fitted rows.
 double optimism(const std::vector<Residual>& residuals, Count parameters) {
   constexpr double most = 3;
@@ -110,16 +123,15 @@ std::vector<schema::ErrorSpread> spreads_of(const std::vector<Residual>& residua
   std::map<RowGroup, std::vector<const Residual*>> groups;
   for (const Residual& residual : usable) groups[residual.group].push_back(&residual);
   const double inflation = optimism(usable, parameters);
-  std::map<std::string, Scatter> by_subject;
+  std::map<std::string, std::vector<Scatter>> by_subject;
   for (const auto& [group, members] : groups) {
-    by_subject[group.subject].add(sample_of(members, inflation));
+    by_subject[group.subject].emplace_back().add(sample_of(members, inflation));
   }
 
   std::vector<schema::ErrorSpread> spreads;
   for (const auto& [group, members] : groups) {
     const std::vector<double> sample = sample_of(members, inflation);
-    const double borrowed =
-        by_subject[group.subject].variance(assumed_deviation * assumed_deviation, 1);
+    const double borrowed = typical_variance(by_subject[group.subject]);
     const auto [low, high] =
         sample.size() >= enough_for_ranks ? by_ranks(sample) : by_moments(sample, borrowed);
     const double padding = std::max(0.0, least_half_width - (high - low) / 2);
