@@ -87,62 +87,62 @@ values:
   - {stack: vllm@0.4, path: serving.step_overhead, value: 504.4 us, uncertainty: 190 us}
 spreads:
   - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.924, high: 1.219, smallest: 0.439, largest: 80.5, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7499, high: 0.9957, smallest: 237, largest: 369, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7473, high: 0.9992, smallest: 237, largest: 369, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9205, high: 1.067, smallest: 1650, largest: 33300, most_gpus: 4, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9376, high: 1.086, smallest: 67.4, largest: 4950, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9683, high: 1.312, smallest: 227, largest: 278, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9651, high: 1.316, smallest: 227, largest: 278, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9243, high: 1.117, smallest: 1340, largest: 64600, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.9053, high: 1.078, smallest: 63.4, largest: 2770, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.935, high: 1.192, smallest: 0.819, largest: 151, most_gpus: 8, most_tokens: 32768}
   - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9196, high: 1.167, smallest: 3.82, largest: 71.9, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9331, high: 1.032, smallest: 3.52, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9189, high: 1.024, smallest: 1.11, largest: 39.3, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8941, high: 1.062, smallest: 12.6, largest: 24.5, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9313, high: 1.034, smallest: 3.52, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9169, high: 1.026, smallest: 1.11, largest: 39.3, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8921, high: 1.065, smallest: 12.6, largest: 24.5, most_gpus: 64, most_tokens: 8192}
   - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8637, high: 1.1, smallest: 303, largest: 6630, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8922, high: 1.017, smallest: 8140, largest: 76000, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9799, high: 1.124, smallest: 293, largest: 5950, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.7469, high: 1.472, smallest: 13.3, largest: 247, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.888, high: 1.022, smallest: 8140, largest: 76000, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9771, high: 1.127, smallest: 293, largest: 5950, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.7408, high: 1.484, smallest: 13.3, largest: 247, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
   - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9604, high: 1.023, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8116, high: 1.047, smallest: 7.26, largest: 9.81, most_gpus: 128, most_tokens: 8192}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.694, high: 1.072, smallest: 12100, largest: 39900, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9426, high: 1.459, smallest: 296, largest: 1700, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6737, high: 1.011, smallest: 12.7, largest: 41.7, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9221, high: 4.063, smallest: 395, largest: 1390, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8093, high: 1.039, smallest: 7.26, largest: 9.91, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6927, high: 1.074, smallest: 12100, largest: 39900, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9414, high: 1.46, smallest: 296, largest: 1700, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6698, high: 1.016, smallest: 12.7, largest: 41.7, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9204, high: 4.071, smallest: 395, largest: 1390, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.9094, high: 1.168, smallest: 2.23, largest: 130000}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9637, high: 1.217, smallest: 91500, largest: 191000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7773, high: 1.164, smallest: 3580, largest: 11700, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8086, high: 1.046, smallest: 319, largest: 2410, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8561, high: 1.274, smallest: 929, largest: 6700, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9478, high: 1.249, smallest: 12.4, largest: 25.8, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7728, high: 1.177, smallest: 3.84, largest: 12.6, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5848, high: 1.768, smallest: 292, largest: 403, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.8282, high: 1.402, smallest: 39.1, largest: 79.8, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9568, high: 1.226, smallest: 91500, largest: 191000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7757, high: 1.166, smallest: 3580, largest: 11700, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8054, high: 1.05, smallest: 319, largest: 2410, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.855, high: 1.276, smallest: 929, largest: 6700, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9324, high: 1.269, smallest: 12.4, largest: 25.8, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7684, high: 1.183, smallest: 3.84, largest: 12.6, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5819, high: 1.777, smallest: 292, largest: 403, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.8239, high: 1.409, smallest: 39.1, largest: 79.8, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.8348, high: 1.166, smallest: 2.22, largest: 46400}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8361, high: 1.069, smallest: 539, largest: 782, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.059, high: 1.33, smallest: 457, largest: 564, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9226, high: 1.2, smallest: 537, largest: 602, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8339, high: 1.072, smallest: 539, largest: 782, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.053, high: 1.338, smallest: 457, largest: 564, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.918, high: 1.206, smallest: 537, largest: 602, most_gpus: 2, most_tokens: 2744}
   - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9349, high: 1.029, smallest: 6340, largest: 123000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7092, high: 1.018, smallest: 3210, largest: 7640, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9613, high: 1.123, smallest: 6560, largest: 103000, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6815, high: 0.9268, smallest: 491, largest: 1680, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7059, high: 1.023, smallest: 3210, largest: 7640, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9561, high: 1.129, smallest: 6560, largest: 103000, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6803, high: 0.9284, smallest: 491, largest: 1680, most_gpus: 8, most_tokens: 14223}
   - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.981, high: 1.068, smallest: 369, largest: 5090, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8452, high: 1.2, smallest: 379, largest: 1170, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.901, high: 1.274, smallest: 1140, largest: 7550, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8818, high: 1.041, smallest: 448, largest: 4830, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.098, high: 1.516, smallest: 12.6, largest: 26, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8426, high: 1.203, smallest: 379, largest: 1170, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8996, high: 1.276, smallest: 1140, largest: 7550, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8791, high: 1.044, smallest: 448, largest: 4830, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.09, high: 1.527, smallest: 12.6, largest: 26, most_gpus: 8, most_tokens: 14223}
   - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9323, high: 1.027, smallest: 6.78, largest: 16.6, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8445, high: 1.247, smallest: 20.5, largest: 26.3, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7785, high: 1.132, smallest: 3.44, largest: 8.2, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9533, high: 1.141, smallest: 7.03, largest: 13.9, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8345, high: 1.262, smallest: 20.5, largest: 26.3, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7737, high: 1.139, smallest: 3.44, largest: 8.2, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9415, high: 1.156, smallest: 7.03, largest: 13.9, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8581, high: 1.583, smallest: 91.7, largest: 256, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5848, high: 1.315, smallest: 44.8, largest: 75.8, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6682, high: 1.293, smallest: 92.5, largest: 192, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9369, high: 1.05, smallest: 2.17, largest: 32.8, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9045, high: 1.032, smallest: 1.45, largest: 63.9, most_gpus: 512, most_tokens: 8192}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5808, high: 1.324, smallest: 44.8, largest: 75.8, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6654, high: 1.298, smallest: 92.5, largest: 192, most_gpus: 4, most_tokens: 8295}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9355, high: 1.052, smallest: 2.17, largest: 32.8, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.8956, high: 1.028, smallest: 1.46, largest: 64.1, most_gpus: 512, most_tokens: 8192}
   - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9799, high: 1.136, smallest: 0.569, largest: 58.8, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9895, high: 1.318, smallest: 1.67, largest: 75.9, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.054, high: 1.238, smallest: 5.91, largest: 10.9, most_gpus: 16384, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9888, high: 1.319, smallest: 1.67, largest: 75.9, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.05, high: 1.242, smallest: 5.91, largest: 10.9, most_gpus: 16384, most_tokens: 8192}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
   - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8344, high: 2.02, smallest: 0.355, largest: 23.5, most_gpus: 512, most_tokens: 4096}
   - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9375, high: 1.023, smallest: 2.67, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
@@ -157,12 +157,12 @@ spreads:
   - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8081, high: 1.103, smallest: 5020, largest: 87200, most_gpus: 4, most_tokens: 4096}
   - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9186, high: 1.047, smallest: 50.8, largest: 9070, most_gpus: 4, most_tokens: 2048}
   - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9063, high: 1.238, smallest: 2140, largest: 19500, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.7763, high: 1.351, smallest: 6.28, largest: 75.7, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9111, high: 1.167, smallest: 367, largest: 524, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8851, high: 1.123, smallest: 459, largest: 605, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.7706, high: 1.361, smallest: 6.28, largest: 75.7, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9093, high: 1.17, smallest: 367, largest: 524, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8826, high: 1.126, smallest: 459, largest: 605, most_gpus: 1, most_tokens: 4185}
   - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9582, high: 1.387, smallest: 11200, largest: 218000, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9469, high: 1.112, smallest: 4880, largest: 129000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.995, high: 1.164, smallest: 446, largest: 1770, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9925, high: 1.167, smallest: 446, largest: 1770, most_gpus: 2, most_tokens: 11846}
   - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7109, high: 1.028, smallest: 185, largest: 4440, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8838, high: 1.077, smallest: 640, largest: 6600, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9311, high: 1.07, smallest: 8.49, largest: 59.7, most_gpus: 8, most_tokens: 11846}
@@ -170,15 +170,15 @@ spreads:
   - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.9337, high: 1.148, smallest: 4.62, largest: 17.8, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8791, high: 6.156, smallest: 74.6, largest: 12300, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8786, high: 1.436, smallest: 39.5, largest: 414, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8067, high: 1.149, smallest: 399, largest: 532, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8055, high: 1.15, smallest: 399, largest: 532, most_gpus: 1, most_tokens: 2048}
   - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9436, high: 1.099, smallest: 1900, largest: 37200, most_gpus: 4, most_tokens: 2048}
   - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9103, high: 1.06, smallest: 51.5, largest: 3760, most_gpus: 4, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.8276, high: 1.019, smallest: 93500, largest: 268000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.9653, high: 1.219, smallest: 312, largest: 1720, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8135, high: 1.045, smallest: 12.7, largest: 36.3, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5976, high: 1.347, smallest: 183, largest: 325, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8895, high: 0.9851, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9206, high: 1.082, smallest: 1.51, largest: 1.52, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.821, high: 1.027, smallest: 93500, largest: 268000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.9611, high: 1.224, smallest: 312, largest: 1720, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.7992, high: 1.064, smallest: 12.7, largest: 36.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5936, high: 1.356, smallest: 183, largest: 325, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8866, high: 0.9884, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9174, high: 1.086, smallest: 1.51, largest: 1.52, most_gpus: 64, most_tokens: 8192}
   - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.913, high: 0.9997, smallest: 9010, largest: 112000, most_gpus: 4, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.629, high: 1.013, smallest: 13300, largest: 256000, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7713, high: 0.9625, smallest: 5470, largest: 42900, most_gpus: 8, most_tokens: 8295}
@@ -194,21 +194,21 @@ spreads:
   - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9331, high: 1.185, smallest: 791, largest: 29500, most_gpus: 8, most_tokens: 4096}
   - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.852, high: 1.052, smallest: 3620, largest: 125000, most_gpus: 2, most_tokens: 4096}
   - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.9508, high: 1.174, smallest: 423, largest: 20500, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.5849, high: 1.677, smallest: 5.75, largest: 5.75, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9099, high: 1.044, smallest: 8350, largest: 28700, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9452, high: 1.098, smallest: 272, largest: 2530, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.9008, high: 1.061, smallest: 8.72, largest: 29.9, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8042, high: 1.25, smallest: 127, largest: 1150, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9142, high: 1.285, smallest: 546, largest: 9940, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9831, high: 1.12, smallest: 6800, largest: 74000, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8895, high: 1.021, smallest: 565, largest: 9770, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7125, high: 1.524, smallest: 15.3, largest: 80.9, most_gpus: 1, most_tokens: 2049}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.8856, high: 1.041, smallest: 20300, largest: 327000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9471, high: 1.133, smallest: 180, largest: 1400, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8772, high: 1.056, smallest: 21.8, largest: 44.8, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.9087, high: 1.608, smallest: 205, largest: 351, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.892, high: 1.026, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 1.039, high: 1.3, smallest: 1.31, largest: 1.31, most_gpus: 8, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.5761, high: 1.703, smallest: 5.75, largest: 5.75, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9044, high: 1.05, smallest: 8350, largest: 28700, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.942, high: 1.101, smallest: 272, largest: 2530, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8888, high: 1.076, smallest: 8.72, largest: 29.9, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7992, high: 1.258, smallest: 127, largest: 1150, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9131, high: 1.287, smallest: 546, largest: 9940, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9769, high: 1.127, smallest: 6800, largest: 74000, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8862, high: 1.025, smallest: 565, largest: 9770, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7049, high: 1.54, smallest: 15.3, largest: 80.9, most_gpus: 1, most_tokens: 2049}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.8811, high: 1.047, smallest: 20300, largest: 327000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9443, high: 1.136, smallest: 180, largest: 1400, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8667, high: 1.069, smallest: 21.8, largest: 44.8, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.9044, high: 1.616, smallest: 205, largest: 351, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.8878, high: 1.031, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 1.034, high: 1.306, smallest: 1.31, largest: 1.31, most_gpus: 8, most_tokens: 8192}
   - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9017, high: 1.151, smallest: 7960, largest: 324000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.7681, high: 1.208, smallest: 5120, largest: 131000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8638, high: 1.086, smallest: 124, largest: 3130, most_gpus: 8, most_tokens: 8295}
@@ -217,28 +217,28 @@ spreads:
   - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7671, high: 1.196, smallest: 5.31, largest: 40, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 1.024, high: 1.697, smallest: 134, largest: 5410, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8837, high: 1.745, smallest: 200, largest: 1010, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9874, high: 1.16, smallest: 7.56, largest: 7.56, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9559, high: 1.192, smallest: 21000, largest: 56600, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8325, high: 1.039, smallest: 173, largest: 1020, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9312, high: 1.192, smallest: 22.4, largest: 60, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.279, high: 2.609, smallest: 415, largest: 1290, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8128, high: 1.145, smallest: 7800, largest: 31900, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.801, high: 1.047, smallest: 43300, largest: 123000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8664, high: 1.223, smallest: 423, largest: 3140, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.951, high: 1.249, smallest: 674, largest: 3760, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.804, high: 1.143, smallest: 8.32, largest: 33.2, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7926, high: 1.066, smallest: 5.84, largest: 16.6, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.843, high: 1.799, smallest: 132, largest: 1230, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.749, high: 1.526, smallest: 200, largest: 279, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9257, high: 1.107, smallest: 11300, largest: 190000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9058, high: 1.105, smallest: 323, largest: 2420, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9168, high: 1.119, smallest: 12.1, largest: 25.7, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.7253, high: 1.483, smallest: 179, largest: 269, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8626, high: 1.026, smallest: 21200, largest: 190000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6521, high: 1.054, smallest: 3330, largest: 8330, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.967, high: 1.159, smallest: 172, largest: 2420, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9309, high: 1.528, smallest: 1100, largest: 6950, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8478, high: 1.038, smallest: 12.9, largest: 69.5, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6431, high: 1.066, smallest: 3.54, largest: 8.9, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7582, high: 1.549, smallest: 150, largest: 2670, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7835, high: 1.511, smallest: 69.5, largest: 114, most_gpus: 8, most_tokens: 1844}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9839, high: 1.164, smallest: 7.56, largest: 7.56, most_gpus: 64, most_tokens: 8192}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9488, high: 1.201, smallest: 21000, largest: 56600, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8286, high: 1.044, smallest: 173, largest: 1020, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9146, high: 1.214, smallest: 22.4, largest: 60, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.269, high: 2.629, smallest: 415, largest: 1290, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8108, high: 1.148, smallest: 7800, largest: 31900, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.796, high: 1.054, smallest: 43300, largest: 123000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8651, high: 1.225, smallest: 423, largest: 3140, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9474, high: 1.254, smallest: 674, largest: 3760, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7987, high: 1.15, smallest: 8.32, largest: 33.2, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7805, high: 1.083, smallest: 5.84, largest: 16.6, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8399, high: 1.805, smallest: 132, largest: 1230, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7433, high: 1.538, smallest: 200, largest: 279, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9214, high: 1.112, smallest: 11300, largest: 190000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9035, high: 1.108, smallest: 323, largest: 2420, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9065, high: 1.132, smallest: 12.1, largest: 25.7, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.7225, high: 1.489, smallest: 179, largest: 269, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8585, high: 1.031, smallest: 21200, largest: 190000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6498, high: 1.057, smallest: 3330, largest: 8330, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9642, high: 1.162, smallest: 172, largest: 2420, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9289, high: 1.531, smallest: 1100, largest: 6950, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8384, high: 1.049, smallest: 12.9, largest: 69.5, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6372, high: 1.076, smallest: 3.54, largest: 8.9, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7553, high: 1.555, smallest: 150, largest: 2670, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.777, high: 1.523, smallest: 69.5, largest: 114, most_gpus: 8, most_tokens: 1844}

@@ -53,7 +53,9 @@ double typical_variance(const std::vector<Scatter>& groups) {
   std::vector<double> variances;
   double freedom = 0;
   for (const Scatter& group : groups) {
-    if (group.freedom > 0) variances.push_back(group.squares / group.freedom);
+    if (group.freedom == 0) continue;
+    // The median of a sample's variance lies below its mean, by Wilson and Hilferty's factor.
+    variances.push_back(group.squares / group.freedom / std::pow(1 - 2 / (9 * group.freedom), 3));
     freedom += group.freedom;
   }
   const Scatter typical{variances.empty() ? 0 : quantile(variances, 0.5) * freedom, freedom};
