@@ -144,7 +144,7 @@ def test_list_names_the_benchmarks(capsys: pytest.CaptureFixture[str]) -> None:
         "gemm",
         "attention",
         "rowwise",
-        *(f"triton_{name}" for name in ("gemm", "experts", "attention", "norm")),
+        *(f"triton_{name}" for name in ("gemm", "tilings", "experts", "attention", "norm")),
         "inference",
         "training",
     ]

@@ -190,7 +190,7 @@ class ForwardBuilder {
     const Count masked =
         edge * (op_.visible_keys(op_.tokens) < op_.tokens && !problem_.decodes() ? 3 : 1);
     gpu::WarpGroup group{
-        .name = teams_ > 1 ? fmt::format("multipliers {}", team + 1) : "multipliers",
+        .name = team > 0 ? fmt::format("multipliers {}", team + 1) : "multipliers",
         .warps = warps,
         .prologue = {gpu::wait(queries_full), gpu::integer(Flops(product(4, rows, masked)))}};
     std::vector<gpu::Instruction>& loop = group.loop;
