@@ -69,7 +69,7 @@ def test_a_kernel_shows_its_warp_groups_and_what_they_wait_for(trace):
     for team in ("multipliers", "multipliers 2"):
         assert {"mma", "special", "store result"} <= names["SM 0", team]
         assert "wait for barrier 0 (loaders: copy queries)" in names["SM 0", team]
-    assert "wait for barrier 4 (multipliers: mma; multipliers 2: mma)" in names["SM 0", "loaders"]
+    assert "wait for barrier 5 (multipliers: mma; multipliers 2: mma)" in names["SM 0", "loaders"]
     # A group is always at one instruction, so its slices leave no gap.
     for before, after in pairwise(drawn.tracks["SM 0", "multipliers"]):
         assert before["ts"] + before["dur"] == pytest.approx(after["ts"], abs=1e-3)
