@@ -48,7 +48,7 @@ def test_a_whole_run_writes_every_file(tmp_path: Path, tiny_config: Path) -> Non
         return [row for row in read_rows(out / file) if row["stack"] == stack]
 
     assert [row["layout"] for row in rows_of("gemm.csv", "torch")] == ["nt", "nn", "tn"]
-    assert [row["implementation"] for row in rows_of("gemm.csv", "triton")] == ["", "grouped"]
+    assert [row["implementation"] for row in rows_of("gemm.csv", "triton")] == ["", "", "grouped"]
     for stack in ("torch", "triton"):
         ops = [row["op"] for row in rows_of("attention_prefill.csv", stack)]
         assert ops == ["attention_prefill", "attention_backward"]
@@ -84,7 +84,7 @@ def test_it_works_for_the_one_command(tmp_path: Path, tiny_config: Path) -> None
         session.programs[COLLECTOR] = Program(COLLECTOR, command, 300, {"stack": "torch"})
         session.run()
     tally = session.tally
-    assert (tally.measured, tally.failures, tally.missing, session.cases_left()) == (17, [], {}, 0)
+    assert (tally.measured, tally.failures, tally.missing, session.cases_left()) == (18, [], {}, 0)
     rows = read_rows(folder.path / "kernels.csv")
     assert {(row["device"], row["stack"]) for row in rows} == {
         ("mine", "torch"),
