@@ -119,10 +119,35 @@ StageCost StageLoads::of(const Stages& stages) const {
 // A send is stretched by each stream of traffic that has the NICs then.
 Seconds StageLoads::latency(const Stages& stages, const StageLoad& load) const {
   if (!job_.software.overlap_pipeline) return {};
-  if (!job_.shards_gradients() || !job_.software.overlap_data_parallel) return send_;
+  if (!job_.software.overlap_data_parallel) return send_;
+  if (!job_.shards_gradients()) {
+    // Half of the sends that a step waits for fill the pipeline, and half drain it.
+    return send_ + (send_delay(stages.gather, load.forward) +
+                    send_delay(stages.last_reduce, load.backward + load.weights)) /
+                       2;
+  }
   const Seconds traffic =
       stages.gather.busy.network * (job_.zero == 3 ? 2 : 0) + stages.reduce.busy.network;
-  return send_ + send_on_nics_ * std::min(1.0, traffic / load.all());
+  const Seconds by_chance = send_on_nics_ * std::min(1.0, traffic / load.all());
+  if (job_.zero < 3 || splits_) return send_ + by_chance;
+  // Under ZeRO-3, the end of a pass starts a gather together with the send, and going back also a
+  // reduction, so these always meet it.
+  const auto beside = [&](const Traffic& stream) {
+    return std::min(send_on_nics_, stream.busy.network / stages.all_buckets);
+  };
+  return send_ + std::max(by_chance, beside(stages.gather) + beside(stages.reduce) / 2);
+}
+
+// What traffic that comes once a step adds to each send of the rounds that it hides behind. A send
+// takes twice its time on the NICs for the share of a hop in which the traffic has them too. Where
+// the traffic outlasts the passes, the stage waits for it anyway, and that wait absorbs the delay.
+Seconds StageLoads::send_delay(const Traffic& traffic, Seconds pass) const {
+  if (chunks_ == 1 || traffic.all == Seconds(0)) return {};
+  const Seconds chunk = pass / chunks_;
+  const Seconds each = traffic.all / (rounds_ + 1);
+  const double shared =
+      std::min(1.0, each / (chunk + send_ + send_on_nics_)) * (traffic.busy.network / traffic.all);
+  return positive(send_on_nics_ * shared - positive(each - chunk));
 }
 
 // Without overlap, traffic is more time on the compute stream.
@@ -234,15 +259,31 @@ Seconds StageLoads::add_sharded(const Stages& stages, const Busy& busy, StageLoa
   const Count stage_index = stages.first + (splits_ ? stages.count - 1 : 0);
   const LiveActivations live = job_.schedule->live_activations(job_.pipeline(), stage_index);
   const double warm_up = as_double(live.kept);
+  const double deferred = as_double(live.deferred);
   const double chunks = chunks_ * as_double(job_.micro_batches);
-  const Seconds back = first_forward * pp * chunks_ + n * b * (pp - 1 - as_double(stage_index));
-  const Seconds deferring = splits_ ? n * (f + b) * as_double(live.deferred) + n * b : Seconds();
+  const double steady = chunks - warm_up - deferred;
+  const Seconds out = first_forward * pp * chunks_;
+  Seconds back = out + n * b * (pp - 1 - as_double(stage_index));
+  // With interleaving, the first stage's forward steps take their input from the last stage, which
+  // by then runs a backward step between any two. That holds the first stage pp - 2 pairs behind.
+  if (chunks_ > 1 && stage_index == 0 && steady > 0)
+    back =
+        std::max(back, out + first_forward + (load.forward + load.backward) / chunks_ * (pp - 2));
+  const Seconds deferring = splits_ ? n * (f + b) * deferred + n * b : Seconds();
   const Seconds start = std::max(first_forward * warm_up, back + deferring);
-  const Seconds gathers = n * g * (2 * chunks - warm_up);
-  const Seconds reductions = (n * r + 2 * send) * chunks;
-  return load.opening + start + std::max(gathers, reductions) +
-         std::min(gathers, reductions) * overlap +
-         (work / chunks_ * chunks - n * f * warm_up) * contention.on_traffic + once;
+  const auto on_links = [&](Seconds gathers, Seconds reductions, Seconds passes) {
+    return std::max(gathers, reductions) + std::min(gathers, reductions) * overlap +
+           passes * contention.on_traffic;
+  };
+  const double started = warm_up + (splits_ ? 2 * deferred + 1 : 0);
+  const Seconds chunk_reductions = n * r + 2 * send;
+  const Seconds remaining = on_links(n * g * (2 * chunks - started), chunk_reductions * chunks,
+                                     work / chunks_ * chunks - n * f * warm_up - deferring);
+  // In the steady state, the links idle if they reduce a chunk faster than the passes make one. The
+  // cool-down has no forward steps, so its gradients come faster and can still queue.
+  const Seconds idle =
+      positive(load.all() / chunks_ - on_links(2 * n * g, chunk_reductions, work / chunks_));
+  return load.opening + start + remaining + idle * steady + once;
 }
 
 }  // namespace rooftile

@@ -20,6 +20,7 @@ class StageLoads {
 
  private:
   [[nodiscard]] Seconds latency(const StageFrame::Stages& stages, const StageLoad& load) const;
+  [[nodiscard]] Seconds send_delay(const StageFrame::Traffic& traffic, Seconds pass) const;
   [[nodiscard]] Seconds exposed(const StageFrame::Stages& stages,
                                 const StageFrame::Traffic& traffic, Seconds pass,
                                 Seconds round_pass) const;

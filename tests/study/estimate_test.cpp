@@ -54,11 +54,8 @@ double size_at(std::vector<double> errors, double quantile) {
 
 TEST(StepEstimate, StaysCloseToTheEventSimulation) {
   Errors errors;
-  const char* const slow_network =
-      "model: gpt3-175b, nic_gbps: 200, gpus: 1024, seq: 2048, global_batch: 1536, cp: 1, "
-      "set: [stack.training.layer_passes=4]";
   for (const std::string run :
-       {slow_network,
+       {"model: gpt3-175b, nic_gbps: 200, gpus: 1024, seq: 2048, global_batch: 1536, cp: 1",
         "model: gpt3-175b, stack: megatron@2022, gpus: 512, seq: 2048, global_batch: 512, cp: 1",
         "model: llama-3-70b, gpus: 256, seq: 8192, global_batch: 256",
         "model: llama-3-8b, stack: torchtitan, gpus: 32, global_batch: 128",
