@@ -26,6 +26,7 @@ struct Sm {
   BytesPerCycle shared_bandwidth;
   Cycles shared_latency;
   JoulesPerByte shared_energy;
+  bool shared_fill_port = true;
   FlopsPerCycle vector_rate;
   FlopsPerCycle special_rate;
   Cycles vector_latency;
@@ -110,6 +111,7 @@ struct Hbm {
   JoulesPerByte energy;
   Bytes run_overhead;
   Seconds tail_latency;
+  Seconds queue_latency;
 };
 
 struct Fabric {

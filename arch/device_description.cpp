@@ -110,6 +110,7 @@ Sm make_sm(const schema::Sm& sm) {
           .shared_bandwidth = BytesPerCycle(sm.shared_memory().bandwidth()),
           .shared_latency = Cycles(sm.shared_memory().latency()),
           .shared_energy = JoulesPerByte(sm.shared_memory().energy()),
+          .shared_fill_port = sm.shared_memory().fill_port(),
           .vector_rate = FlopsPerCycle(sm.vector_rate()),
           .special_rate = FlopsPerCycle(sm.special_rate()),
           .vector_latency = Cycles(sm.vector_latency()),
@@ -180,7 +181,8 @@ Hbm make_hbm(const schema::Hbm& hbm) {
           .write_batch = Bytes(hbm.write_batch()),
           .energy = JoulesPerByte(hbm.energy()),
           .run_overhead = Bytes(hbm.run_overhead()),
-          .tail_latency = Seconds(hbm.tail_latency())};
+          .tail_latency = Seconds(hbm.tail_latency()),
+          .queue_latency = Seconds(hbm.queue_latency())};
 }
 
 Power make_power(const schema::Power& power, const schema::Hbm& hbm) {

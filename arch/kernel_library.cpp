@@ -75,7 +75,8 @@ GemmKernels make_gemm(const schema::GemmKernels& gemm) {
           .overlapped = gemm.overlapped(),
           .block_instructions = gemm.block_instructions(),
           .row_overhead = Seconds(gemm.row_overhead()),
-          .band = gemm.band()};
+          .band = gemm.band(),
+          .wraps_edges = gemm.wraps_edges()};
 }
 
 AttentionKernels make_attention(const schema::AttentionKernels& attention) {

@@ -53,6 +53,7 @@ struct GemmKernels {
   double block_instructions = 0;
   Seconds row_overhead;
   Count band = 0;
+  bool wraps_edges = false;
 };
 
 enum class Prepare { none, cache, rope };

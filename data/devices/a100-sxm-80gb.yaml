@@ -30,7 +30,7 @@ sm:
   port_bandwidth: 48 B/cycle     # [est]
   bytes_in_flight: 48 KiB        # [est] enough for the port over a miss
   translation_interval: 55 cycles  # [est]
-  drift: 0.3                     # [est]
+  drift: 0.1                     # [est]
   dispatch_latency: 200 cycles   # [est]
 tensor:
   rate: 2048 FLOP/cycle          # [E] 312 TFLOP/s over SMs and clock
@@ -59,6 +59,7 @@ hbm:
   efficiency: 0.87               # [G] reads reach 1776 GB/s
   run_overhead: 16 B             # [est]
   tail_latency: 200 ns           # [est]
+  queue_latency: 700 ns          # [est]
 fabric:
   links: 12                      # [E]
   link_bandwidth: 25 GB/s        # [E]

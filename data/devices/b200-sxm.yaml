@@ -33,7 +33,7 @@ sm:
   bytes_in_flight: 64 KiB        # [Y] DRAM's rate stops growing there
   bulk_copy_latency: 70 cycles   # [Y]
   bulk_copy_interval: 58 cycles  # [Y]
-  drift: 0.2                     # [est] as on H100
+  drift: 0.04                    # [est] as on H100
   dispatch_latency: 200 cycles   # [est]
 tensor:
   rate: 8192 FLOP/cycle          # [E]
@@ -63,6 +63,7 @@ hbm:
   efficiency: 0.93               # [Y] reads reach 7174 GB/s
   run_overhead: 16 B             # [est]
   tail_latency: 200 ns           # [est]
+  queue_latency: 430 ns          # [Y] 470 ns at a light load, and 840 ns at four fifths
 fabric:
   links: 18                      # [E]
   link_bandwidth: 50 GB/s        # [E]

@@ -7,4 +7,5 @@ hbm:
   type: hbm2e                    # [est] from its rates: reads reach 2.2 TB/s, and writes 2.39
   stacks: 6                      # [est]
   bandwidth: 2.45 TB/s           # [est]
+  efficiency: 0.9                # [est] those reads over that rate
   capacity: 95 GiB               # [est]

@@ -22,6 +22,7 @@ sm:
     bandwidth: 128 B/cycle       # [L]
     latency: 29 cycles           # [L]
     energy: 10 pJ/B              # [est]
+    fill_port: false             # [est] CUTLASS's 128 x 128 tile takes 640 cycles a step, not 512
   vector_rate: 256 FLOP/cycle    # [S]
   integer_share: 0.5             # [C]
   special_rate: 16 FLOP/cycle    # [C]
@@ -34,7 +35,7 @@ sm:
   bulk_copy_latency: 70 cycles   # [est] as on B200
   bulk_copy_interval: 58 cycles  # [est] as on B200
   translation_interval: 20 cycles  # [est]
-  drift: 0.2                     # [est]
+  drift: 0.04                    # [est]
   dispatch_latency: 200 cycles   # [est]
 tensor:
   rate: 4096 FLOP/cycle          # [E] 989 TFLOP/s over SMs and rated clock
@@ -65,6 +66,7 @@ hbm:
   efficiency: 0.92               # [G] reads reach 87% to 97% on A100 and H100 cards
   run_overhead: 16 B             # [est]
   tail_latency: 200 ns           # [est]
+  queue_latency: 900 ns          # [est]
 fabric:
   links: 18                      # [E]
   link_bandwidth: 25 GB/s        # [E]

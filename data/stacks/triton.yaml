@@ -7,7 +7,7 @@ kernels:
   gemm:
     {specialized: false, stream_k: false, max_split_k: 1, swaps_operands: false,
      fragments_are_a_stage: true, step_instructions: 11, copy_instructions: 4,
-     block_instructions: 150}
+     block_instructions: 150, wraps_edges: true}
   prefill: {overhead: 0.3 us, specialized: false, prepare: none, block_latency: 300 cycles}
   rowwise:
     load_width: 16 B

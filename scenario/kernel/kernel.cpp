@@ -38,13 +38,14 @@ void lock_clock(const KernelCase& kernel, Device& device) {
     device.power.limit = Watts(std::numeric_limits<double>::infinity());
 }
 
-// The kernel's reads displace dirty lines, whose write-backs take their share of DRAM's time. Its
-// writes do too, but as many of its own are still waiting at the end.
+// About half of the lines that the kernel displaces are dirty, and their write-backs take their
+// share of DRAM's time. In return, its own last writes are still waiting when it ends.
 void share_dram_with_write_backs(const KernelCase& kernel, Device& device) {
   const Footprint bytes = footprint_of(kernel.op);
   const Bytes all = std::max(bytes.total(), Bytes(1));
-  const Bytes displaced = (all - bytes.outputs) * std::min(1.0, device.lasting_cache() / all);
-  device.hbm.efficiency *= all / (all + displaced);
+  const Bytes displaced = std::min(all / 2, device.lasting_cache());
+  const Bytes waiting = std::min(bytes.outputs, device.lasting_cache() / 2);
+  device.hbm.efficiency *= all / (all + std::max(Bytes(0), displaced - waiting));
 }
 
 // The machine as the way of timing changes it, if it does.

@@ -10,6 +10,9 @@ inline double turnaround_cost(const Hbm& hbm) {
   return hbm.turnaround * (hbm.bandwidth * hbm.efficiency / hbm.channels) / hbm.write_batch;
 }
 
+// How far back the channels' load is felt by a read.
+inline Seconds load_horizon(const Hbm& hbm) { return 10 * hbm.latency; }
+
 // The memory channels. Reads go first: write-backs wait in the cache for an idle moment, and only
 // once `write_buffer` is full do they force the channels to turn round.
 class Dram {
@@ -17,19 +20,25 @@ class Dram {
   Dram(const Hbm& hbm, Hertz clock, Bytes write_buffer)
       : channels_(hbm.channels, hbm.interleave, hbm.bandwidth * hbm.efficiency / clock),
         most_waiting_(channels_.time_for(write_buffer)),
-        turnaround_(turnaround_cost(hbm)) {}
+        turnaround_(turnaround_cost(hbm)),
+        queue_latency_(hbm.queue_latency * clock),
+        horizon_(load_horizon(hbm) * clock) {}
 
-  // When the channels have sent the last byte.
-  Cycles read(Cycles now, Bytes bytes, std::uint32_t hash) {
-    write_while_idle(now);
-    const Cycles sent = channels_.serve(now, bytes, hash);
+  // When the channels have sent the last byte. Requests meet in the banks long before the channels
+  // are full, so a read waits in proportion to the recent load, unless its queue is longer still.
+  Cycles read(Cycles now, Bytes bytes, std::uint32_t hash, double rows = 1) {
+    catch_up(now);
+    const Cycles for_banks = queue_latency_ * std::min(1.0, recent_work_ / horizon_);
+    recent_work_ += channels_.time_for(bytes);
+    const Cycles sent = channels_.serve(now, bytes, hash, rows);
     reading_until_ = later(reading_until_, sent);
-    return sent;
+    return later(sent, now + for_banks);
   }
 
   // When there is room for the bytes.
   Cycles write(Cycles now, Bytes bytes) {
-    write_while_idle(now);
+    catch_up(now);
+    recent_work_ += channels_.time_for(bytes);
     waiting_ += channels_.time_for(bytes);
     const Cycles forced = waiting_ - most_waiting_;
     if (forced <= Cycles(0)) return now;
@@ -41,7 +50,9 @@ class Dram {
   [[nodiscard]] Cycles drained() const { return later(channels_.all_free(), seen_) + waiting_; }
 
  private:
-  void write_while_idle(Cycles now) {
+  // Writes back while the channels were idle, and lets earlier work fade from the load.
+  void catch_up(Cycles now) {
+    if (now > seen_) recent_work_ *= horizon_ / (horizon_ + now - seen_);
     const Cycles idle_since = later(channels_.all_free(), seen_);
     if (now > idle_since) waiting_ -= earlier(waiting_, now - idle_since);
     seen_ = later(seen_, now);
@@ -52,7 +63,10 @@ class Dram {
   Cycles most_waiting_;
   Cycles seen_;
   Cycles reading_until_;
+  Cycles recent_work_;  // the channel time asked for over the last `horizon_`
   double turnaround_;
+  Cycles queue_latency_;
+  Cycles horizon_;
 };
 
 }  // namespace rooftile::gpu

@@ -18,19 +18,38 @@ void each_read(const TileProgram& program, double together, Visit visit) {
   }
 }
 
+// The steps by which a block's loads may run ahead of its products.
+Count depth_of(const TileProgram& program) {
+  Count depth = 1;
+  for (const WarpGroup& group : program.groups) {
+    for (const Instruction& instruction : group.loop) depth = std::max(depth, instruction.lag);
+  }
+  return depth;
+}
+
+// How far apart blocks are, as a share of their loop. The first wave starts in step, and each later
+// one is a step of a random walk. A block that waits for its loads catches up with the one that
+// misses for it, which a deep pipeline does not. Blocks that have an SM each keep a steadier pace.
+double spread_of(const TileProgram& program, const Sm& sm, double wave) {
+  constexpr double at_random = 1.0 / 3;
+  constexpr double from_sharing_an_sm = 0.85;
+  const double later_waves = as_double(program.grids.front().blocks()) / wave - 1;
+  if (later_waves <= 0) return 0;
+  return std::min(at_random, sm.drift * (1 - from_sharing_an_sm * as_double(sm.count) / wave) *
+                                 std::sqrt(later_waves * as_double(depth_of(program))));
+}
+
 }  // namespace
 
-// The n readers of a tile fall at random within the drift, so the gaps between them are
-// exponential. The mean gap, in bytes that enter the cache meanwhile, is drift x what a wave reads
-// / n. A gap outlasts the cache with a chance of exp(-capacity / mean gap).
+// A block strays when the cache turns over between its read of a tile and the nearest other
+// reader's. That distance is normal, and narrower the more readers there are. Blocks that miss run
+// slowly and are caught up with, so they travel in pairs at least, and at most half of them miss.
 std::vector<double> stray_shares(const TileProgram& program, const Device& device, double wave,
                                  double steps) {
   constexpr double negligible = 1e-4;
-  const Grid& grid = program.grids.front();
-  // Blocks that have an SM each keep one pace, and the first wave starts in step.
-  const double drift = device.sm.drift * (1 - as_double(device.sm.count) / wave) *
-                       (1 - wave / as_double(grid.blocks()));
-  if (drift <= 0 || wave >= as_double(grid.blocks())) return {};
+  constexpr double most = 0.5;
+  const double spread = spread_of(program, device.sm, wave);
+  if (spread <= 0) return {};
   const double together = wave / as_double(device.l2.instances);
   Bytes of_wave;
   each_read(program, together, [&](const TileAddress& tile, double sharers) {
@@ -43,7 +62,8 @@ std::vector<double> stray_shares(const TileProgram& program, const Device& devic
   each_read(program, together, [&](const TileAddress& tile, double sharers) {
     // The blocks of a cluster wait for each other.
     const double readers = sharers / as_double(tile.multicast);
-    const double share = std::exp(-(capacity * readers / (of_wave * drift)));
+    const double reach = capacity / (of_wave * spread);
+    const double share = most * std::exp(-reach * reach * readers);
     if (readers <= 1 || share < negligible) return;
     shares.resize(program.buffers.size());
     shares[tile.buffer] = share;

@@ -35,13 +35,19 @@ InstructionTiming time_transfer(const Instruction& instruction, const TileProgra
   }
   if (in_bulk) {
     if (has_rows) timing.busy = std::max(timing.busy, bytes / sm.load_store_rate / filled);
+    if (!sm.shared_fill_port)
+      timing.shared_busy = program.received(instruction.tile) / sm.shared_bandwidth;
     timing.latency = sm.bulk_copy_latency;
     return timing;
   }
   timing.busy =
       std::max(timing.busy, bytes / sm.load_store_rate / std::min(buffer.alignment, filled));
-  if (instruction.opcode == Opcode::copy)
-    timing.shared_busy = bytes / buffer.alignment / sm.shared_bandwidth;
+  // Lines come back one at a time, and only about half of the short ones share a write with
+  // another.
+  if (instruction.opcode == Opcode::copy) {
+    timing.shared_busy =
+        bytes / sm.shared_bandwidth * std::max(1 / buffer.alignment, (1 + 1 / filled) / 2);
+  }
   timing.issue_busy = issue_time(accesses(bytes, sm) / buffer.alignment, timing, sm);
   return timing;
 }

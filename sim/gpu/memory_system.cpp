@@ -34,7 +34,7 @@ MemorySystem::MemorySystem(const Device& device, Hertz clock, const std::vector<
     buffers_.push_back({buffer.resident, buffer.size * buffer.resident, buffer.run_cost(device.hbm),
                         buffer.dram_latency(device.hbm) * clock,
                         stray_shares.empty() ? 0 : stray_shares[buffers_.size()],
-                        buffer.stray_cost()});
+                        buffer.stray_cost(), buffer.rows()});
   }
 }
 
@@ -69,7 +69,7 @@ Reply MemorySystem::fill_from_dram(Cycles now, const Request& request, bool stra
   traffic.read.dram += absent * request.weight;
   if (!l3_) traffic.read.beyond_l2 += absent * request.weight;
   const Bytes load = absent * (1 + buffer.run_cost);
-  return {dram_.read(now, load, hash_of(~key_of(request))) + buffer.dram_latency,
+  return {dram_.read(now, load, hash_of(~key_of(request)), buffer.rows) + buffer.dram_latency,
           buffer.dram_latency};
 }
 
@@ -95,7 +95,9 @@ Reply MemorySystem::read(Cycles now, const Request& request, Traffic& traffic) {
   // A cached table is one sector here, whose slice would seem to serve every block's entry.
   if (request.bytes <= sector && buffers_[request.buffer].share == 1)
     return {now + l2.latency, l2.latency};
-  Reply reply{l2.slices.serve(now, request.own_bytes * request.l2_cost, hash) + l2.latency,
+  Reply reply{l2.slices.serve(now, request.own_bytes * request.l2_cost, hash,
+                              buffers_[request.buffer].rows) +
+                  l2.latency,
               l2.latency};
   if (strays(request)) {
     // Its copy of the tile is gone again before another block could use it.
@@ -132,7 +134,8 @@ Cycles MemorySystem::write(Cycles now, const Request& request, Traffic& traffic)
   };
 
   traffic.written.l2 += weighted;
-  Cycles accepted = l2.slices.serve(now, request.bytes * request.l2_cost, hash);
+  Cycles accepted =
+      l2.slices.serve(now, request.bytes * request.l2_cost, hash, buffers_[request.buffer].rows);
   if (far_share_ > 0)
     accepted = later(accepted, cross(now, request, request.bytes, traffic.written));
   bool goes_on = dirties(l2);

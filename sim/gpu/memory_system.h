@@ -57,6 +57,7 @@ class MemorySystem {
     Cycles dram_latency;
     double stray_share = 0;
     double stray_cost = 1;
+    double rows = 1;  // of a tile
   };
 
   [[nodiscard]] bool strays(const Request& request) const;

@@ -14,15 +14,16 @@ namespace rooftile::gpu {
 class StripedQueues {
  public:
   StripedQueues(Count queues, Bytes stripe, BytesPerCycle total_rate)
-      : own_(queues), stripe_(stripe), cost_(1 / total_rate), wide_(stripe * queues / 4) {}
+      : own_(queues), stripe_(stripe), cost_(1 / total_rate), wide_(as_double(queues) / 4) {}
 
-  // When the last stripe has been served. `hash` picks the first queue.
-  Cycles serve(Cycles now, Bytes bytes, std::uint32_t hash) {
-    // A tile's rows lie far apart, so one of this size reaches every queue.
-    if (bytes >= wide_) return occupy_all(now, time_for(bytes));
+  // When the last stripe has been served. `hash` picks the first queue. Each of a strided tile's
+  // `rows` is in a stripe of its own, however little of it the row fills.
+  Cycles serve(Cycles now, Bytes bytes, std::uint32_t hash, double rows = 1) {
     const std::size_t count = own_.size();
-    const auto span =
-        static_cast<std::size_t>(bytes / stripe_ + 0.999) + (bytes < Bytes(1) ? 1 : 0);
+    const double stripes = std::max(bytes / stripe_, rows);
+    // A tile's rows lie far apart, so one of this size reaches every queue.
+    if (stripes >= wide_) return occupy_all(now, time_for(bytes));
+    const auto span = static_cast<std::size_t>(stripes + 0.999);
     const Cycles service = time_for(bytes) * ratio(count, span);
     const Cycles earliest = later(floor_, now) - shift_;
     Cycles done = earliest;
@@ -54,7 +55,7 @@ class StripedQueues {
   Cycles latest_;
   Bytes stripe_;
   CyclesPerByte cost_;
-  Bytes wide_;
+  double wide_;
 };
 
 }  // namespace rooftile::gpu

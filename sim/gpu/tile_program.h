@@ -31,6 +31,8 @@ struct Buffer {
   // The bytes that DRAM gives for each one used, to a block that has drifted from the neighbours
   // with which it shares its runs.
   [[nodiscard]] double stray_cost() const { return row > Bytes(0) ? std::max(1.0, run / row) : 1; }
+  // Of a tile, that lie apart in memory.
+  [[nodiscard]] double rows() const { return row > Bytes(0) ? std::max(1.0, tile / row) : 1; }
   // The bytes of the aligned pieces of size `unit` that its rows touch, for each byte of the rows.
   [[nodiscard]] double padding_to(Bytes unit) const;
   // Until the last of a tile's runs has come from DRAM.

@@ -39,6 +39,13 @@ Seconds contended(Seconds a, Seconds b) {
   return larger * (1 + 0.05 * fourth * fourth);
 }
 
+// The time of work that takes `idle` while DRAM is unloaded and `waits` more under its full load,
+// and that keeps DRAM busy for `dram`. It solves time = idle + waits x dram / time.
+Seconds under_load(Seconds idle, Seconds waits, Seconds dram) {
+  if (idle + waits <= dram) return idle + waits;
+  return idle * (1 + std::sqrt(1 + 4 * (waits / idle) * (dram / idle))) / 2;
+}
+
 Cycles busiest(const gpu::PipeCycles& pipes) {
   return *std::max_element(pipes.begin(), pipes.end());
 }
@@ -215,8 +222,8 @@ void AnalyticLaunch::estimate_latencies(const gpu::TileProgram& program) {
   distinct = std::max(Bytes(1), distinct - traffic_.written.l2);
   const Seconds cache_latency = device_.last_cache().latency;
   const Seconds to_dram = dram_latency - cache_latency;
-  first_trip_ =
-      cache_latency + to_dram * std::min(1.0, requests_in_step * traffic_.read.dram / distinct);
+  const double first_from_dram = std::min(1.0, requests_in_step * traffic_.read.dram / distinct);
+  first_trip_ = cache_latency + to_dram * first_from_dram;
   // The mean latency weighs each level by the share of requests that wait for it.
   // The blocks of a lone wave never come out of step, so all the readers of a tile wait for it.
   const Bytes asked = std::max(traffic_.read.l2, Bytes(1));
@@ -229,6 +236,15 @@ void AnalyticLaunch::estimate_latencies(const gpu::TileProgram& program) {
       device_.l2.latency + (cache_latency - device_.l2.latency) * beyond_l2 + to_dram * from_dram;
   steady_trip_ = std::min(
       first_trip_, device_.l2.latency + (mean_latency_ - device_.l2.latency) * operands_in_step);
+  // The load builds up from nothing, so a short launch meets less of it.
+  const Seconds busy = memory_time({.dram = traffic_.dram()});
+  const Seconds queue =
+      device_.hbm.queue_latency * (busy / (busy + gpu::load_horizon(device_.hbm)));
+  queues_ = {.of_byte = queue * from_dram,
+             .first = queue * first_from_dram,
+             .steady = queue * std::min(first_from_dram, from_dram * operands_in_step)};
+  write_dram_cost_ =
+      memory_time({.dram = traffic_.written.dram}) / std::max(total_.written, Bytes(1));
 }
 
 // The levels of memory work at once, so the busiest one sets the time.
@@ -244,7 +260,8 @@ AnalyticLaunch::Batch AnalyticLaunch::batch_of(double blocks, double steps, doub
   return {.blocks = blocks,
           .steps = steps,
           .longest = longest,
-          .read_cost = memory_time(reads.load) / asked};
+          .read_cost = memory_time(reads.load) / asked,
+          .dram_cost = memory_time({.dram = reads.load.dram}) / asked};
 }
 
 // Some grids wait for memory and others for the pipes, one after the other.
@@ -320,7 +337,8 @@ AnalyticLaunch::Path AnalyticLaunch::trace_loaders(const gpu::WarpGroup& group,
   copy_chain_.fixed = step.fixed;
   stages_ = as_double(refill->lag) * rings;
   stage_cycle_ = step + (barrier * 2 + trip) * rings;
-  return trace(group.prologue, group, program, false) + Path{step.cycles / rings, step.fixed} +
+  first_transfer_ = step.cycles / rings;
+  return trace(group.prologue, group, program, false) + Path{first_transfer_, step.fixed} +
          barrier + trip;
 }
 
@@ -349,18 +367,23 @@ void AnalyticLaunch::trace_groups(const gpu::TileProgram& program) {
   fill_.cycles += device_.sm.dispatch_latency;
 }
 
-// The time that shared resources need for `work` of each of `resident` blocks on an SM, with
-// `active` blocks on the device.
-Seconds AnalyticLaunch::share_time(const Batch& batch, const gpu::Work& work, double resident,
+// The time that the ports and the memory need for `work` of each of `resident` blocks on an SM,
+// with `active` blocks on the device.
+Seconds AnalyticLaunch::fetch_time(const Batch& batch, const gpu::Work& work, double resident,
                                    double active, Hertz clock) const {
   const Sm& sm = device_.sm;
   const Cycles port = std::max(work.received, work.written) / sm.port_bandwidth;
   const Seconds window = mean_latency_ * (work.read / sm.bytes_in_flight) +
                          device_.l2.latency * (work.written / sm.bytes_in_flight);
-  const Seconds fetching =
-      std::max(std::max(port / clock, window) * resident,
-               std::max(work.read * batch.read_cost, work.written * write_cost_) * active);
-  return contended(busiest(work.busy) * resident / clock, fetching);
+  return std::max(std::max(port / clock, window) * resident,
+                  std::max(work.read * batch.read_cost, work.written * write_cost_) * active);
+}
+
+// Likewise, with the SM's pipes.
+Seconds AnalyticLaunch::share_time(const Batch& batch, const gpu::Work& work, double resident,
+                                   double active, Hertz clock) const {
+  return contended(busiest(work.busy) * resident / clock,
+                   fetch_time(batch, work, resident, active, clock));
 }
 
 // A step takes the longest of its own dependent chain, one buffer's round trip over the number of
@@ -375,32 +398,84 @@ Seconds AnalyticLaunch::step_time(const Batch& batch, double resident, double ac
   return queues ? contended(alone, shared) : std::max(alone, shared);
 }
 
+// From the arrival of the first step's tiles to the end of the last step, less `steps` steps at the
+// loop's pace. Where memory sets that pace, the first tiles have come already and the last have yet
+// to be multiplied. Where the buffers do, the first `stages_` steps wait for none to be freed.
+Seconds AnalyticLaunch::drain_time(const Batch& batch, double steps, double resident, double active,
+                                   Pace pace) const {
+  if (stages_ == 0 || steps < 1) return {};
+  const Seconds chain = step_chain_.at(pace);
+  const Seconds computing =
+      std::max({chain, turn_chain_.at(pace), busiest(work_.per_step.busy) * resident / pace.clock});
+  const Seconds fetching = fetch_time(batch, work_.per_step, resident, active, pace.clock);
+  const Seconds ring = stage_cycle_.at(pace) / stages_;
+  const Seconds copying = copy_chain_.at(pace);
+  const double ahead = std::min(stages_, steps);
+  return std::max({computing * steps, fetching * steps - first_transfer_ / pace.clock + chain,
+                   ring * (steps - ahead) + chain * ahead, copying * (steps - 1) + chain}) -
+         std::max({computing, fetching, ring, copying}) * steps;
+}
+
 // The time of one of `active` blocks: pipeline fill, loop, drain, and prologue and epilogue. In an
 // overlapped wave, one block's fill and epilogue hide behind another's loop.
-Seconds AnalyticLaunch::block_time(const Batch& batch, double steps, double active, bool overlapped,
-                                   Hertz clock) const {
+Seconds AnalyticLaunch::unqueued_time(const Batch& batch, double steps, double active,
+                                      bool overlapped, Hertz clock) const {
   const Pace pace{clock, overlapped ? steady_trip_ : first_trip_};
   const double resident = std::ceil(active / as_double(device_.sm.count));
   const Seconds extra = batch.extra.at(pace);
   const Seconds alone = block_chain_.at(pace) + extra;
-  const Seconds own_step = step_time(batch, 1, 1, pace);
-  if (overlapped && resident > 1) {
-    const Seconds own = (persistent_ ? refill_ : fill_).at(pace) + own_step * steps + alone;
-    return contended(own, std::max(share_time(batch, work_.of(1, steps), resident, active, clock),
-                                   step_time(batch, resident, active, pace) * steps));
-  }
+  const Seconds own_loop = step_time(batch, 1, 1, pace) * steps;
   const Seconds loop = step_time(batch, resident, active, pace) * steps;
+  if (overlapped && (resident > 1 || !persistent_)) {
+    const Seconds start =
+        persistent_ ? refill_.at(pace) : fill_.at(pace) + drain_time(batch, steps, 1, 1, pace);
+    return contended(
+        start + own_loop + alone,
+        std::max(share_time(batch, work_.of(1, steps), resident, active, clock), loop));
+  }
   const Seconds ends = std::max(alone, share_time(batch, work_.per_block, resident, active, clock));
   if (overlapped && persistent_) {
     // The next block's tiles arrive during the epilogue.
-    const Seconds computing = own_step * steps + refill_.at(pace);
+    const Seconds computing = own_loop + refill_.at(pace);
     return std::max(loop, ends_overlap_ ? contended(computing, ends) + extra : computing + ends);
   }
-  // The last step's computation follows its tiles, however slowly they came.
-  const Seconds drain = stages_ > 0
-                            ? std::min(step_chain_.at(pace), loop / std::max(steps, 1.0) - own_step)
-                            : Seconds();
-  return fill_.at(pace) + loop + drain + ends;
+  return fill_.at(pace) + loop + drain_time(batch, steps, resident, active, pace) + ends;
+}
+
+// The longest of that block's chains of trips, each slowed by the load that all the blocks put on
+// DRAM. A first fill meets no load, and a persistent block's later ones are hidden.
+Seconds AnalyticLaunch::queued_time(const Batch& batch, double steps, double active,
+                                    bool overlapped, Hertz clock) const {
+  const Seconds queue = overlapped ? queues_.steady : queues_.first;
+  if (queue == Seconds(0)) return {};
+  const Pace pace{clock, overlapped ? steady_trip_ : first_trip_};
+  const double resident = std::ceil(active / as_double(device_.sm.count));
+  const Bytes read = work_.per_block.read + work_.per_step.read * steps;
+  const Bytes written = work_.per_block.written + work_.per_step.written * steps;
+  const Seconds dram =
+      (read * batch.dram_cost + (overlapped ? written * write_dram_cost_ : Seconds())) * active;
+  const bool streams = overlapped && persistent_;
+  const Path ends = streams ? Path{} : overlapped ? fill_ + block_chain_ : Path{};
+  const Seconds outside = overlapped ? Seconds() : (fill_ + block_chain_).at(pace);
+  const double ahead = streams ? 0 : std::min(stages_, steps);
+  const double turns = read * resident / device_.sm.bytes_in_flight;
+  Seconds longest =
+      turns > 0 ? under_load(mean_latency_ * turns, queues_.of_byte * turns, dram) : Seconds();
+  const Path computing{std::max(step_chain_.cycles, busiest(work_.per_step.busy)),
+                       step_chain_.fixed, step_chain_.trips};
+  for (const Path& loop :
+       {computing * steps, copy_chain_ * std::max(0.0, steps - 1) + step_chain_,
+        stage_cycle_ * (stages_ > 0 ? (steps - ahead) / stages_ : 0) + step_chain_ * ahead}) {
+    if (const Path path = ends + loop; path.trips > 0)
+      longest = std::max(longest, outside + under_load(path.at(pace), queue * path.trips, dram));
+  }
+  return longest;
+}
+
+Seconds AnalyticLaunch::block_time(const Batch& batch, double steps, double active, bool overlapped,
+                                   Hertz clock) const {
+  return std::max(unqueued_time(batch, steps, active, overlapped, clock),
+                  queued_time(batch, steps, active, overlapped, clock));
 }
 
 // The first wave starts cold, later ones overlap their predecessors, and a partial last wave has

@@ -45,6 +45,7 @@ class AnalyticLaunch {
     double ragged_steps = 0;                   // by which the last block ends after the mean one
     Path extra;                                // for each block
     decltype(Seconds() / Bytes(1)) read_cost;  // on the busiest level, per byte asked of L2
+    decltype(Seconds() / Bytes(1)) dram_cost;  // likewise, in DRAM
   };
 
   [[nodiscard]] Seconds memory_time(const gpu::LevelBytes& load) const;
@@ -57,10 +58,18 @@ class AnalyticLaunch {
   Path trace_loaders(const gpu::WarpGroup& group, const gpu::TileProgram& program);
   [[nodiscard]] Path trace(std::span<const gpu::Instruction> section, const gpu::WarpGroup& group,
                            const gpu::TileProgram& program, bool dealt) const;
+  [[nodiscard]] Seconds fetch_time(const Batch& batch, const gpu::Work& work, double resident,
+                                   double active, Hertz clock) const;
+  [[nodiscard]] Seconds drain_time(const Batch& batch, double steps, double resident, double active,
+                                   Pace pace) const;
   [[nodiscard]] Seconds share_time(const Batch& batch, const gpu::Work& work, double resident,
                                    double active, Hertz clock) const;
   [[nodiscard]] Seconds step_time(const Batch& batch, double resident, double active,
                                   Pace pace) const;
+  [[nodiscard]] Seconds queued_time(const Batch& batch, double steps, double active,
+                                    bool overlapped, Hertz clock) const;
+  [[nodiscard]] Seconds unqueued_time(const Batch& batch, double steps, double active,
+                                      bool overlapped, Hertz clock) const;
   [[nodiscard]] Seconds block_time(const Batch& batch, double steps, double active, bool overlapped,
                                    Hertz clock) const;
   [[nodiscard]] Seconds batch_time(const Batch& batch, bool first, Hertz clock) const;
@@ -82,19 +91,27 @@ class AnalyticLaunch {
   // A trip of the first wave, whose blocks all wait for the same misses, and one of a later wave.
   Seconds first_trip_;
   Seconds steady_trip_;
+  // What DRAM's full load adds to those three.
+  struct {
+    Seconds of_byte;
+    Seconds first;
+    Seconds steady;
+  } queues_;
 
   decltype(Seconds() / Bytes(1)) write_cost_;  // in the caches
-  double last_wave_ = 0;                       // its blocks
-  Seconds last_writes_;  // the time that DRAM needs for what their epilogues write
-  Seconds memory_time_;  // of the whole launch, on its busiest level
+  decltype(Seconds() / Bytes(1)) write_dram_cost_;
+  double last_wave_ = 0;  // its blocks
+  Seconds last_writes_;   // the time that DRAM needs for what their epilogues write
+  Seconds memory_time_;   // of the whole launch, on its busiest level
 
-  Path step_chain_;   // the longest way through one step of one group
-  Path stage_cycle_;  // from freeing a stage until it is free again
-  Path copy_chain_;   // a step's share of the wait for copies, where few may be in flight
-  Path turn_chain_;   // the parts of a step that groups run one at a time
-  Path refill_;       // by which a persistent block's next tiles come after its epilogue
-  Path block_chain_;  // prologue and epilogue
-  Path fill_;         // until the first step can compute
+  Path step_chain_;        // the longest way through one step of one group
+  Path stage_cycle_;       // from freeing a stage until it is free again
+  Path copy_chain_;        // a step's share of the wait for copies, where few may be in flight
+  Path turn_chain_;        // the parts of a step that groups run one at a time
+  Path refill_;            // by which a persistent block's next tiles come after its epilogue
+  Path block_chain_;       // prologue and epilogue
+  Path fill_;              // until the first step can compute
+  Cycles first_transfer_;  // the part of that in which its tiles pass the port
   double stages_ = 0;
 };
 

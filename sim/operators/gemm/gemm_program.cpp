@@ -14,6 +14,14 @@ constexpr Count most_pieces = 4;
 enum Barrier { full, empty, sums_full, sums_empty };
 enum Axis : std::size_t { rows, columns, splits, batches };
 
+// Tiles that wrap round an operand's edge load `factor` times its bytes, and find the repeats in
+// L2.
+void repeat_rows(gpu::Buffer& buffer, double factor) {
+  buffer.tile *= factor;
+  buffer.size *= factor;
+  buffer.resident = 1 - (1 - buffer.resident) / factor;
+}
+
 class GemmBuilder {
  public:
   GemmBuilder(const GemmProblem& problem, const Tiling& tiling)
@@ -179,6 +187,21 @@ class GemmBuilder {
     return gpu::integer(Flops(per_warp * product(2, tiling_.warps, device_.sm.warp_size)));
   }
 
+  // Finding a block's addresses is a chain of dependent instructions, of which half are
+  // multiply-adds or uniform and leave the integer pipe free. Threads' copies past the end of k are
+  // masked, but still write their zeros, as do those that fill the pipeline beyond the last step.
+  void add_setup(std::vector<gpu::Instruction>& prologue) const {
+    if (problem_.library.block_instructions > 0) {
+      const double count = problem_.library.block_instructions + 3 * copy_instructions();
+      prologue.push_back(addressing(count / 2));
+      prologue.push_back(gpu::scalar(Cycles(count)));
+    }
+    if (!unit_.copies_by_thread()) return;
+    const double masked = (as_double(steps_) - ratio(op_.k, tiling_.k)) / as_double(tiling_.split) +
+                          as_double(steps_ > 1 ? tiling_.stages - 1 : 0);
+    if (masked > 0) prologue.push_back(gpu::shared(problem_.stage_bytes(tiling_) * masked));
+  }
+
   gpu::WarpGroup loaders() {
     const Footprint sizes = op_.footprint();
     // Edge tiles are evened out: each holds the same share of its operand.
@@ -200,6 +223,10 @@ class GemmBuilder {
             op_.precision.weight, op_.layout == Transposes::nt, tiling_.n, op_.n)),
         .stride = {0, steps_, 0, steps_ * column_tiles_},
         .step_stride = 1};
+    if (problem_.library.wraps_edges) {
+      repeat_rows(program_.buffers[input.buffer], product(row_tiles_, tiling_.m) / problem_.rows());
+      repeat_rows(program_.buffers[weight.buffer], ratio(column_tiles_ * tiling_.n, op_.n));
+    }
     const Count cluster = unit_.cluster();
     const bool rows_share = program_.grids.back().extent[rows] >= cluster;
     if (problem_.paired(tiling_)) {
@@ -219,9 +246,7 @@ class GemmBuilder {
       input.multicast = known_.cluster_n;
     gpu::WarpGroup group{.name = "loaders", .warps = unit_.specialized() ? unit_.team() : 0};
     add_lookups(problem_.library.lookups, program_, group.prologue);
-    if (const GemmKernels& library = problem_.library; library.block_instructions > 0) {
-      group.prologue.push_back(addressing(library.block_instructions + 3 * copy_instructions()));
-    }
+    add_setup(group.prologue);
     group.loop.reserve(6);
     group.loop.push_back(gpu::wait(empty, problem_.buffers(tiling_)));
     // Where the computing warps copy too, they do so only once an earlier step has arrived.
@@ -261,6 +286,10 @@ class GemmBuilder {
           gpu::scalar(problem_.stage_bytes(tiling_) / copy_width_ / device_.sm.load_store_rate));
     }
     gpu::Instruction multiply = unit_.multiply(problem_.step_of(tiling_), tiling_.warps);
+    // Around asynchronous copies, ptxas gives each warp two barriers and three empty loads in a
+    // step. Each takes a turn of shared memory.
+    if (unit_.copies_by_thread() && tiling_.stages > 1)
+      multiply.bytes += fp32_size * product(5, tiling_.warps, device_.sm.warp_size);
     if (op_.sparse && multiply.opcode == gpu::Opcode::mma)
       multiply.flops *= 1 / device_.tensor.sparse_speedup;
     // A team that waits for each product leaves the tensor pipe to another, if the tile has two.
