@@ -85,6 +85,7 @@ struct Cache {
   JoulesPerByte energy;
   double dirty_share = 0;
   Bytes least_access;
+  Bytes interleave;
   double atomic_share = 1;
   double merged_share = 0;
   double write_share = 1;

@@ -155,6 +155,7 @@ Cache make_cache(const schema::Cache& cache, Count dies) {
           .energy = JoulesPerByte(cache.energy()),
           .dirty_share = cache.dirty_share(),
           .least_access = Bytes(cache.least_access()),
+          .interleave = Bytes(cache.interleave()),
           .atomic_share = cache.atomic_share(),
           .merged_share = cache.merged_share(),
           .write_share = cache.write_share()};

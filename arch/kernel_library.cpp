@@ -76,7 +76,8 @@ GemmKernels make_gemm(const schema::GemmKernels& gemm) {
           .block_instructions = gemm.block_instructions(),
           .row_overhead = Seconds(gemm.row_overhead()),
           .band = gemm.band(),
-          .wraps_edges = gemm.wraps_edges()};
+          .wraps_edges = gemm.wraps_edges(),
+          .gemv_rows = gemm.gemv_rows()};
 }
 
 AttentionKernels make_attention(const schema::AttentionKernels& attention) {

@@ -54,6 +54,7 @@ struct GemmKernels {
   Seconds row_overhead;
   Count band = 0;
   bool wraps_edges = false;
+  Count gemv_rows = 0;
 };
 
 enum class Prepare { none, cache, rope };

@@ -4,291 +4,284 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 20.9 B, uncertainty: 1.3 B}
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 197.1 ns, uncertainty: 32 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.346 TB/s, uncertainty: 30 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0072}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4332, uncertainty: 0.05}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6285, uncertainty: 0.097}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.7592 pJ/FLOP, uncertainty: 0.088 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.2626, uncertainty: 0.013}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 15.8 pJ/B, uncertainty: 1.5 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 68.51 cycles, uncertainty: 1.4 cycles}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 22.89 B, uncertainty: 2.4 B}
-  - {device: b200-sxm, path: hbm.tail_latency, value: 484.9 ns, uncertainty: 12 ns}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.5169, uncertainty: 0.01}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.4531, uncertainty: 0.014}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8528, uncertainty: 0.019}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 14.06 B, uncertainty: 1 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 502.2 ns, uncertainty: 14 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.858 TB/s, uncertainty: 76 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.459, uncertainty: 0.0061}
-  - {device: h100-sxm, path: l2.write_share, value: 0.3584, uncertainty: 0.0082}
-  - {device: h100-sxm, path: power.burst_duration, value: 1.702 ms, uncertainty: 472 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4237, uncertainty: 0.035}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8689, uncertainty: 0.021}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.8392 pJ/FLOP, uncertainty: 0.041 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.2165, uncertainty: 0.017}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 8.023 pJ/B, uncertainty: 1.5 pJ/B}
-  - {device: h100-sxm, path: sm.translation_interval, value: 30.96 cycles, uncertainty: 2.2 cycles}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.774, uncertainty: 0.016}
-  - {device: mi300x, path: hbm.run_overhead, value: 39.17 B, uncertainty: 5.5 B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.03 TB/s, uncertainty: 181 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.834 pJ/FLOP, uncertainty: 0.03 pJ/FLOP}
-  - {device: mi355x, path: l2.bandwidth, value: 19.31 TB/s, uncertainty: 357 GB/s}
-  - {device: mi355x, path: l3.bandwidth, value: 4.885 TB/s, uncertainty: 101 GB/s}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 23.33 KiB, uncertainty: 262 B}
-  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8402, uncertainty: 0.014}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.7972, uncertainty: 0.042}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1389 cycles, uncertainty: 71 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 2771 cycles, uncertainty: 165 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 43.63 cycles, uncertainty: 5.8 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 11293 cycles, uncertainty: 3348 cycles}
-  - {stack: aiter, path: kernels.prefill.overhead, value: 8.647 us, uncertainty: 3 us}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.3}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 2646 cycles, uncertainty: 178 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 25.03, uncertainty: 0.49}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 435.4 cycles, uncertainty: 18 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 33.93 cycles, uncertainty: 209 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 5369 cycles, uncertainty: 335 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 3.643, uncertainty: 0.15}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 83.56 cycles, uncertainty: 17 cycles}
-  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.153 us, uncertainty: 820 ns}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 259 cycles, uncertainty: 26 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1979 cycles, uncertainty: 73 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.753, uncertainty: 0.32}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 704.4 cycles, uncertainty: 49 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.766, uncertainty: 0.41}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1568 cycles, uncertainty: 56 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 94.22 us, uncertainty: 4.4 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.201 us, uncertainty: 116 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 969.4 ns, uncertainty: 51 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.771, uncertainty: 0.055}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 824.1 ns, uncertainty: 215 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 6.359, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 521.5 cycles, uncertainty: 75 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 11.98 cycles, uncertainty: 11 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 429 cycles, uncertainty: 79 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.34, uncertainty: 0.11}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 9.494, uncertainty: 0.15}
-  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.704 us, uncertainty: 189 ns}
-  - {stack: torch, path: launch.eager, value: 17.98 us, uncertainty: 510 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 4.084 us, uncertainty: 428 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.step_latency, value: 23.41 cycles, uncertainty: 20 cycles}
-  - {stack: triton, path: launch.eager, value: 2.703 us, uncertainty: 229 ns}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.163 B, uncertainty: 0.34 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.43 us, uncertainty: 118 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.845 B, uncertainty: 0.045 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.429 us, uncertainty: 190 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.908 B, uncertainty: 0.09 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3123 cycles, uncertainty: 281 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 12.7 B, uncertainty: 1.4 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 6.95 us, uncertainty: 294 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 611.1 cycles, uncertainty: 28 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.943 us, uncertainty: 443 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 19.56, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 888.8 cycles, uncertainty: 32 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.066 us, uncertainty: 184 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.811 B, uncertainty: 0.58 B}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.step_latency, value: 979.1 cycles, uncertainty: 21 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.664 us, uncertainty: 272 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.572 B, uncertainty: 0.34 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 16.63 B, uncertainty: 0.29 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.3, uncertainty: 0.59}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.589 us, uncertainty: 182 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 223 ns, uncertainty: 389 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5073 cycles, uncertainty: 249 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.518 us, uncertainty: 494 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 5207 cycles, uncertainty: 459 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 1.559 us, uncertainty: 289 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 64 B, uncertainty: 17 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1361 cycles, uncertainty: 23 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.widen_flops, value: 0.04378, uncertainty: 0.18}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.58 B, uncertainty: 0.15 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.16, uncertainty: 0.54}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.801, uncertainty: 0.49}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.7, uncertainty: 0.32}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.237, uncertainty: 0.15}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.551 B, uncertainty: 0.29 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.382, uncertainty: 0.47}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.495, uncertainty: 0.39}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.89, uncertainty: 1.4}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.984, uncertainty: 0.3}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.63, uncertainty: 0.29}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 50.91 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6262 cycles, uncertainty: 227 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.026 us, uncertainty: 170 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.298 us, uncertainty: 836 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 6559 cycles, uncertainty: 253 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.717 us, uncertainty: 508 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4584 cycles, uncertainty: 366 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.23 us, uncertainty: 247 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.586 B, uncertainty: 0.14 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 220 ns, uncertainty: 246 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.3, uncertainty: 0.54}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2626 cycles, uncertainty: 139 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.312 us, uncertainty: 266 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.78 us, uncertainty: 1.4 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.836 us, uncertainty: 242 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.8, uncertainty: 0.24}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2.231 B, uncertainty: 0.38 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.062 us, uncertainty: 145 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 31.98 B, uncertainty: 2.2 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.241 ns, uncertainty: 0.22 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.392 B, uncertainty: 0.041 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.839 us, uncertainty: 290 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.598 us, uncertainty: 758 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 27 us, uncertainty: 2.2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 4008 cycles, uncertainty: 1432 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 251.7 ns, uncertainty: 1.3 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.287 us, uncertainty: 149 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 11.39 B, uncertainty: 1 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 326.9 cycles, uncertainty: 155 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2424 cycles, uncertainty: 161 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.339 B, uncertainty: 0.17 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.58, uncertainty: 0.39}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.36 us, uncertainty: 832 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.716, uncertainty: 0.078}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.841 us, uncertainty: 121 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 187.9 cycles, uncertainty: 355 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.137 us, uncertainty: 391 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2400 cycles, uncertainty: 211 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.88, uncertainty: 0.4}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6139 cycles, uncertainty: 290 cycles}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 14.9 B, uncertainty: 0.98 B}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.951 TB/s, uncertainty: 47 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4008, uncertainty: 0.0063}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3057, uncertainty: 0.0074}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4925, uncertainty: 0.046}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.987 pJ/FLOP, uncertainty: 0.067 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 33.69 KiB, uncertainty: 565 B}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.06982, uncertainty: 0.0027}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 9.031 pJ/B, uncertainty: 1 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 59.12 cycles, uncertainty: 1.1 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 23.48 B, uncertainty: 2.8 B}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.4044, uncertainty: 0.022}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3423, uncertainty: 0.016}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8629, uncertainty: 0.021}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 13.94 B, uncertainty: 1.1 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 246 ns, uncertainty: 18 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.909 TB/s, uncertainty: 105 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4489, uncertainty: 0.0065}
+  - {device: h100-sxm, path: l2.write_share, value: 0.3429, uncertainty: 0.0088}
+  - {device: h100-sxm, path: power.burst_duration, value: 771.7 us, uncertainty: 300 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4757, uncertainty: 0.038}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8603, uncertainty: 0.023}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.856 pJ/FLOP, uncertainty: 0.059 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.03881, uncertainty: 0.0022}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 2.857 pJ/B, uncertainty: 1.5 pJ/B}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7661, uncertainty: 0.015}
+  - {device: mi300x, path: hbm.run_overhead, value: 38.02 B, uncertainty: 3.6 B}
+  - {device: mi300x, path: l3.bandwidth, value: 4.789 TB/s, uncertainty: 142 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.862 pJ/FLOP, uncertainty: 0.034 pJ/FLOP}
+  - {device: mi355x, path: l2.bandwidth, value: 16.78 TB/s, uncertainty: 395 GB/s}
+  - {device: mi355x, path: l3.bandwidth, value: 4.876 TB/s, uncertainty: 91 GB/s}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 22.13 KiB, uncertainty: 276 B}
+  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8728, uncertainty: 0.018}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.8017, uncertainty: 0.042}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 900 cycles, uncertainty: 63 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 2499 cycles, uncertainty: 177 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 141.4 cycles, uncertainty: 14 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 21563 cycles, uncertainty: 4079 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 12.45 us, uncertainty: 3.5 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 17.89, uncertainty: 3.4}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 2173 cycles, uncertainty: 193 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 23.82, uncertainty: 0.62}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 517.2 cycles, uncertainty: 22 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 5504 cycles, uncertainty: 368 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 177.8 cycles, uncertainty: 21 cycles}
+  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 829.1 ns, uncertainty: 833 ns}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 259.1 cycles, uncertainty: 28 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1965 cycles, uncertainty: 58 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.274, uncertainty: 0.34}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 1193 cycles, uncertainty: 55 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.142, uncertainty: 0.4}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1803 cycles, uncertainty: 61 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 98.19 us, uncertainty: 4.3 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.159 us, uncertainty: 120 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 874 ns, uncertainty: 54 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.957, uncertainty: 0.054}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 503.7 ns, uncertainty: 219 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.852, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 596.6 cycles, uncertainty: 75 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.213, uncertainty: 0.18}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 635 cycles, uncertainty: 76 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.29, uncertainty: 0.11}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.526, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.12 us, uncertainty: 145 ns}
+  - {stack: torch, path: launch.eager, value: 17.82 us, uncertainty: 494 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.821 us, uncertainty: 288 ns}
+  - {stack: triton, path: launch.eager, value: 2.847 us, uncertainty: 229 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.658 B, uncertainty: 0.047 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.409 B, uncertainty: 0.25 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.93 us, uncertainty: 115 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.988 B, uncertainty: 0.05 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.55 us, uncertainty: 178 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 3.216 B, uncertainty: 0.13 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3977 cycles, uncertainty: 263 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 12.57 B, uncertainty: 1.3 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.351 us, uncertainty: 260 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 498.7 cycles, uncertainty: 23 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.831 us, uncertainty: 429 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 17.3, uncertainty: 1}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 434.1 cycles, uncertainty: 37 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.197 us, uncertainty: 183 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.991 B, uncertainty: 0.52 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.532 us, uncertainty: 265 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.82 B, uncertainty: 0.26 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 14.8 B, uncertainty: 0.68 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 10.73, uncertainty: 0.55}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.535 us, uncertainty: 178 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 0 ns, uncertainty: 372 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5955 cycles, uncertainty: 242 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.667 us, uncertainty: 495 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3725 cycles, uncertainty: 378 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.41 us, uncertainty: 258 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.909 B, uncertainty: 0.079 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1359 cycles, uncertainty: 33 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.61 B, uncertainty: 0.14 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.67, uncertainty: 0.52}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.364, uncertainty: 0.46}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.77, uncertainty: 0.21}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.972, uncertainty: 0.14}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.913 B, uncertainty: 0.22 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.998, uncertainty: 0.46}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.581, uncertainty: 0.38}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.23, uncertainty: 1.4}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.099 B}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.37, uncertainty: 0.29}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 48.36 us, uncertainty: 1.2 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6030 cycles, uncertainty: 208 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.163 us, uncertainty: 160 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.289 us, uncertainty: 743 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7373 cycles, uncertainty: 250 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.528 us, uncertainty: 495 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 3503 cycles, uncertainty: 343 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.739 us, uncertainty: 233 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.021 B, uncertainty: 0.095 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 695.9 ns, uncertainty: 242 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.43, uncertainty: 0.52}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2878 cycles, uncertainty: 135 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.928 us, uncertainty: 266 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 13.27 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.37 us, uncertainty: 238 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.338, uncertainty: 0.24}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.53 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.552 us, uncertainty: 142 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 16.43 B, uncertainty: 2.2 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.237 ns, uncertainty: 0.21 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.408 B, uncertainty: 0.039 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.506 us, uncertainty: 275 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.837 us, uncertainty: 732 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 20.54 us, uncertainty: 2.1 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3407 cycles, uncertainty: 1300 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 487.1 ns, uncertainty: 1.2 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.418 us, uncertainty: 156 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 10.34 B, uncertainty: 0.17 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1213 cycles, uncertainty: 144 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2507 cycles, uncertainty: 158 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.197 B, uncertainty: 0.19 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.53}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.54 us, uncertainty: 748 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.717, uncertainty: 0.075}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.719 us, uncertainty: 118 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1198 cycles, uncertainty: 123 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.547 us, uncertainty: 285 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1943 cycles, uncertainty: 196 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.9, uncertainty: 0.32}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 5999 cycles, uncertainty: 263 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1.1}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.73}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.59, uncertainty: 0.46}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 10.16 us, uncertainty: 505 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.549, uncertainty: 0.28}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 15.67 us, uncertainty: 1 us}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2969 cycles, uncertainty: 127 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.831 us, uncertainty: 171 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 22.51 us, uncertainty: 674 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9397 cycles, uncertainty: 192 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.8, uncertainty: 0.81}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.block_latency, value: 168.3 cycles, uncertainty: 189 cycles}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 4.419, uncertainty: 0.11}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.578 us, uncertainty: 492 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.69}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.12, uncertainty: 0.5}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 7.197 us, uncertainty: 581 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.664, uncertainty: 0.28}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 17.74 us, uncertainty: 996 ns}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2550 cycles, uncertainty: 116 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.019 us, uncertainty: 162 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 2326 cycles, uncertainty: 283 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 17.35 us, uncertainty: 707 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9019 cycles, uncertainty: 184 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.51, uncertainty: 0.77}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.777, uncertainty: 0.12}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.541 us, uncertainty: 426 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 1, high: 1.11, smallest: 2.71, largest: 848}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9018, high: 1.093, smallest: 2.62, largest: 118}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8971, high: 1.107, smallest: 7.45, largest: 63700}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9417, high: 1.14, smallest: 7.33, largest: 39.4}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.812, high: 1.11, smallest: 5.44, largest: 1360}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8476, high: 1.179, smallest: 2.38, largest: 1290}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8649, high: 1.173, smallest: 2.81, largest: 4780}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6332, high: 1.543, smallest: 20.8, largest: 597}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 68, low: 0.8987, high: 1.182, smallest: 11.9, largest: 5410000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 83, low: 0.796, high: 1.218, smallest: 11.8, largest: 5630000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8244, high: 1.183, smallest: 14.7, largest: 146000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9103, high: 1.086, smallest: 4, largest: 17200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8008, high: 1.175, smallest: 11.8, largest: 26300}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8824, high: 1.272, smallest: 10.7, largest: 43500}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8711, high: 1.249, smallest: 10.2, largest: 56300}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7674, high: 1.306, smallest: 64.2, largest: 182000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8528, high: 1.167, smallest: 11.3, largest: 3170}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.889, high: 1.375, smallest: 11.8, largest: 229000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8998, high: 1.111, smallest: 3.82, largest: 29700}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6368, high: 1.289, smallest: 61.1, largest: 512000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8468, high: 1.157, smallest: 10.8, largest: 1540}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8852, high: 1.158, smallest: 16.3, largest: 35700}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.7937, high: 1.153, smallest: 16.2, largest: 15400}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9012, high: 1.166, smallest: 2.56, largest: 136000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9311, high: 1.154, smallest: 14.9, largest: 15100}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.961, high: 1.247, smallest: 5.1, largest: 12100}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.9378, high: 1.181, smallest: 6.81, largest: 6380}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8029, high: 1.167, smallest: 9.83, largest: 5230}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8932, high: 1.271, smallest: 16.6, largest: 14400}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7323, high: 1.343, smallest: 28.8, largest: 10300}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.7713, high: 1.506, smallest: 27.9, largest: 7270}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7983, high: 1.21, smallest: 29.7, largest: 8650}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.888, high: 1.206, smallest: 56.4, largest: 12200}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7998, high: 1.378, smallest: 32.6, largest: 5460}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9119, high: 1.173, smallest: 9.63, largest: 615}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8343, high: 1.129, smallest: 10.8, largest: 23400}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8211, high: 1.298, smallest: 10.7, largest: 17400}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8312, high: 1.178, smallest: 2.22, largest: 14700}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8304, high: 1.173, smallest: 6.17, largest: 7110}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.886, high: 1.225, smallest: 7.12, largest: 11200}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.7883, high: 1.39, smallest: 19.4, largest: 31900}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7874, high: 1.218, smallest: 20, largest: 16900}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7585, high: 1.299, smallest: 36.1, largest: 20000}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8903, high: 1.335, smallest: 22.5, largest: 6680}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7371, high: 1.699, smallest: 19.4, largest: 6960}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8312, high: 1.558, smallest: 53.1, largest: 53500}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8916, high: 1.136, smallest: 98.8, largest: 261000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.891, high: 1.241, smallest: 5.37, largest: 115000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9385, high: 1.151, smallest: 2.93, largest: 61.7}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8945, high: 1.059, smallest: 3.21, largest: 69.1}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8569, high: 1.141, smallest: 6.77, largest: 3380}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8291, high: 1.081, smallest: 5.44, largest: 23.5}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7586, high: 1.119, smallest: 3.66, largest: 108}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.818, high: 1.148, smallest: 2.24, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8222, high: 1.066, smallest: 3.27, largest: 327}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9269, high: 1.282, smallest: 25, largest: 252000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7196, high: 1.268, smallest: 7.74, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8933, high: 1.129, smallest: 17.3, largest: 66800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9263, high: 1.538, smallest: 16.9, largest: 54200}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9326, high: 1.1, smallest: 2.79, largest: 58900}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9517, high: 1.104, smallest: 12.4, largest: 24700}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8869, high: 1.199, smallest: 5.25, largest: 24600}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8896, high: 1.135, smallest: 13, largest: 6410}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9244, high: 1.191, smallest: 17.5, largest: 81300}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8565, high: 1.439, smallest: 26.6, largest: 21900}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8915, high: 1.243, smallest: 26.2, largest: 10000}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8484, high: 1.24, smallest: 23.2, largest: 32800}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.816, high: 1.379, smallest: 90, largest: 9570}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.836, high: 1.36, smallest: 13.6, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8856, high: 1.231, smallest: 14, largest: 43000}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8781, high: 1.497, smallest: 14.2, largest: 36300}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8937, high: 1.122, smallest: 2.73, largest: 24500}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8638, high: 1.327, smallest: 5.24, largest: 24500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8507, high: 1.403, smallest: 40.2, largest: 34600}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.807, high: 1.115, smallest: 60.5, largest: 75500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8927, high: 1.236, smallest: 29.1, largest: 23700}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8693, high: 1.438, smallest: 46.7, largest: 7050}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8242, high: 1.532, smallest: 57.6, largest: 56900}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7964, high: 1.433, smallest: 7.8, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9157, high: 1.174, smallest: 18, largest: 44600}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9305, high: 1.613, smallest: 16.8, largest: 50100}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9073, high: 1.124, smallest: 2.77, largest: 48300}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9433, high: 1.096, smallest: 12.4, largest: 20100}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8563, high: 1.277, smallest: 5.29, largest: 15800}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8687, high: 1.152, smallest: 13, largest: 4530}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.9012, high: 1.125, smallest: 17.5, largest: 40600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8583, high: 2.324, smallest: 28.5, largest: 27900}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.8799, high: 1.256, smallest: 26.1, largest: 11600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7311, high: 1.252, smallest: 23.8, largest: 32700}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7977, high: 1.441, smallest: 90, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8133, high: 1.243, smallest: 13.6, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8358, high: 1.163, smallest: 14.1, largest: 39000}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8759, high: 1.486, smallest: 14.9, largest: 30400}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9113, high: 1.123, smallest: 2.76, largest: 44900}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8199, high: 1.245, smallest: 5.27, largest: 22100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.9123, high: 1.343, smallest: 40.3, largest: 25800}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7178, high: 1.105, smallest: 59.6, largest: 74800}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8513, high: 1.201, smallest: 29.1, largest: 21900}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8143, high: 1.601, smallest: 46.8, largest: 6250}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8075, high: 1.551, smallest: 56.9, largest: 56500}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8372, high: 1.747, smallest: 29.9, largest: 577000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9906, high: 1.128, smallest: 58.2, largest: 24700}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8602, high: 1.129, smallest: 8.79, largest: 10700}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.5647, high: 1.195, smallest: 64.6, largest: 7760}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9908, high: 8.123, smallest: 4.5, largest: 853}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9331, high: 1.148, smallest: 7.26, largest: 3070}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.7802, high: 1.165, smallest: 4.67, largest: 1080}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.5743, high: 0.8297, smallest: 123, largest: 23700}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9535, high: 1.324, smallest: 5.73, largest: 461}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6148, high: 1.282, smallest: 1570, largest: 1570}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9243, high: 1.079, smallest: 37.9, largest: 10400}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.7367, high: 1.371, smallest: 5.73, largest: 9700}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.8134, high: 2.57, smallest: 3.65, largest: 536}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8374, high: 1.239, smallest: 3.78, largest: 360}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8295, high: 1.081, smallest: 4.35, largest: 3390}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.8968, high: 1.172, smallest: 63.6, largest: 12300}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7458, high: 1.078, smallest: 36.7, largest: 4070}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8211, high: 1.347, smallest: 4.36, largest: 368}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.873, high: 1.144, smallest: 9.5, largest: 10100}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9203, high: 1.044, smallest: 142, largest: 1610}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9265, high: 1.124, smallest: 122, largest: 875}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9615, high: 1.04, smallest: 2.59, largest: 894}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.929, high: 1.077, smallest: 2.11, largest: 120}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.867, high: 1.086, smallest: 7.19, largest: 65200}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8657, high: 1.188, smallest: 7.22, largest: 35.9}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8354, high: 1.086, smallest: 5.6, largest: 1400}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8651, high: 1.198, smallest: 2.23, largest: 1280}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.9099, high: 1.107, smallest: 2.73, largest: 5280}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.635, high: 1.574, smallest: 20.7, largest: 342}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 68, low: 0.898, high: 1.143, smallest: 10.4, largest: 6060000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 83, low: 0.8814, high: 1.145, smallest: 10.2, largest: 5430000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8345, high: 1.147, smallest: 14.5, largest: 142000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9193, high: 1.097, smallest: 3.91, largest: 18000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8232, high: 1.118, smallest: 9.71, largest: 26200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8539, high: 1.264, smallest: 11.4, largest: 44500}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.854, high: 1.256, smallest: 9.77, largest: 61400}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8057, high: 1.345, smallest: 59.2, largest: 189000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8583, high: 1.176, smallest: 11.4, largest: 2460}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8688, high: 1.307, smallest: 12.4, largest: 228000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9028, high: 1.088, smallest: 3.8, largest: 30700}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6163, high: 1.314, smallest: 57.5, largest: 497000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.825, high: 1.112, smallest: 10.8, largest: 1880}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8728, high: 1.135, smallest: 16.8, largest: 37000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8117, high: 1.151, smallest: 16.7, largest: 16000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8994, high: 1.194, smallest: 2.56, largest: 138000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9137, high: 1.153, smallest: 15.1, largest: 15200}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9411, high: 1.221, smallest: 5.43, largest: 12100}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8774, high: 1.258, smallest: 7.95, largest: 5930}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8023, high: 1.194, smallest: 9.96, largest: 5440}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8844, high: 1.291, smallest: 17.1, largest: 15000}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8134, high: 1.38, smallest: 29.6, largest: 9650}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9013, high: 1.449, smallest: 28.6, largest: 5120}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.868, high: 1.248, smallest: 30.5, largest: 7560}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8894, high: 1.205, smallest: 56.3, largest: 12300}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7369, high: 1.272, smallest: 32.9, largest: 6010}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9178, high: 1.177, smallest: 9.56, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8623, high: 1.132, smallest: 11, largest: 23700}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8971, high: 1.37, smallest: 11.1, largest: 18000}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8582, high: 1.141, smallest: 2.36, largest: 14800}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8377, high: 1.212, smallest: 6.3, largest: 6690}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8806, high: 1.194, smallest: 7.4, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8347, high: 1.37, smallest: 20, largest: 28500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8176, high: 1.28, smallest: 20.4, largest: 14600}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8035, high: 1.311, smallest: 36.7, largest: 20900}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8991, high: 1.437, smallest: 22.5, largest: 6670}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7118, high: 1.55, smallest: 20.1, largest: 8830}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8749, high: 1.624, smallest: 49.7, largest: 46100}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8622, high: 1.141, smallest: 92.3, largest: 383000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.88, high: 1.177, smallest: 5.46, largest: 215000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9182, high: 1.125, smallest: 2.86, largest: 64.8}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9289, high: 1.076, smallest: 2.84, largest: 70.3}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8564, high: 1.13, smallest: 6.33, largest: 3340}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8689, high: 1.1, smallest: 5.27, largest: 20.2}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8324, high: 1.092, smallest: 3.75, largest: 111}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.813, high: 1.113, smallest: 2.15, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.807, high: 1.111, smallest: 2.9, largest: 369}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9342, high: 1.252, smallest: 24.8, largest: 266000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7103, high: 1.255, smallest: 7.88, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8945, high: 1.144, smallest: 17.8, largest: 66200}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9205, high: 1.526, smallest: 17.3, largest: 54600}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9408, high: 1.118, smallest: 2.92, largest: 58800}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9568, high: 1.104, smallest: 12.8, largest: 24500}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.837, high: 1.259, smallest: 5.65, largest: 23100}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.889, high: 1.174, smallest: 13, largest: 6440}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9248, high: 1.165, smallest: 18, largest: 79000}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8533, high: 1.595, smallest: 27.6, largest: 21600}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.918, high: 1.29, smallest: 27.1, largest: 9370}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8645, high: 1.262, smallest: 23.7, largest: 34700}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8504, high: 1.437, smallest: 86.3, largest: 9670}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8405, high: 1.367, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8698, high: 1.223, smallest: 14.3, largest: 41400}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8686, high: 1.53, smallest: 14.5, largest: 36500}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9082, high: 1.129, smallest: 2.8, largest: 24300}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8499, high: 1.325, smallest: 5.33, largest: 25200}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8667, high: 1.392, smallest: 37.8, largest: 34300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7667, high: 1.148, smallest: 56.3, largest: 67700}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8808, high: 1.211, smallest: 29, largest: 23300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8516, high: 1.446, smallest: 48.6, largest: 6980}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8515, high: 1.443, smallest: 54.3, largest: 50200}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7994, high: 1.38, smallest: 7.95, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9169, high: 1.118, smallest: 18.4, largest: 44200}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9178, high: 1.594, smallest: 17.3, largest: 50200}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8973, high: 1.118, smallest: 2.88, largest: 47700}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9469, high: 1.105, smallest: 12.7, largest: 20200}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8125, high: 1.29, smallest: 5.68, largest: 14500}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8784, high: 1.137, smallest: 13, largest: 4670}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8834, high: 1.143, smallest: 18, largest: 39600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8569, high: 2.661, smallest: 29.7, largest: 27500}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9093, high: 1.321, smallest: 27.1, largest: 11500}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7259, high: 1.271, smallest: 24.2, largest: 34200}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.828, high: 1.513, smallest: 86.3, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8281, high: 1.263, smallest: 13.6, largest: 1070}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8332, high: 1.17, smallest: 14.4, largest: 37500}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8623, high: 1.478, smallest: 15.1, largest: 30000}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9191, high: 1.137, smallest: 2.81, largest: 44100}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8162, high: 1.232, smallest: 5.41, largest: 23000}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8907, high: 1.316, smallest: 38.2, largest: 26000}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.718, high: 1.135, smallest: 55.4, largest: 65600}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.813, high: 1.162, smallest: 29, largest: 21700}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7846, high: 1.623, smallest: 48.6, largest: 6210}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8551, high: 1.442, smallest: 53.6, largest: 50000}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8307, high: 1.759, smallest: 29.5, largest: 597000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9631, high: 1.131, smallest: 63.3, largest: 24700}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8605, high: 1.102, smallest: 8.62, largest: 10600}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.7411, high: 1.369, smallest: 48.6, largest: 7010}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 1, high: 7.848, smallest: 4.14, largest: 917}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9216, high: 1.129, smallest: 7.12, largest: 3110}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8289, high: 1.187, smallest: 4.3, largest: 1090}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.621, high: 0.8681, smallest: 123, largest: 21900}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.938, high: 1.319, smallest: 5.62, largest: 434}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6472, high: 1.178, smallest: 1600, largest: 1600}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.8737, high: 1.039, smallest: 43.6, largest: 10300}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8406, high: 1.467, smallest: 6.35, largest: 10100}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.8058, high: 2.455, smallest: 3.63, largest: 564}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8543, high: 1.284, smallest: 3.58, largest: 354}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8126, high: 1.168, smallest: 4.36, largest: 3190}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.895, high: 1.25, smallest: 61.9, largest: 11500}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7618, high: 1.028, smallest: 30.8, largest: 4230}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.8033, high: 1.516, smallest: 4.44, largest: 358}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8406, high: 1.147, smallest: 9.43, largest: 9410}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9105, high: 1.027, smallest: 146, largest: 1600}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9126, high: 1.123, smallest: 125, largest: 857}

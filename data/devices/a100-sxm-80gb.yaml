@@ -20,7 +20,7 @@ sm:
     capacity: 164 KiB            # [C]
     bandwidth: 128 B/cycle       # [L]
     latency: 29 cycles           # [est] as on H100
-    energy: 18 pJ/B              # [est]
+    energy: 12 pJ/B              # [est]
   vector_rate: 128 FLOP/cycle    # [E]
   special_rate: 16 FLOP/cycle    # [C]
   vector_latency: 4 cycles       # [est] as on H100
@@ -28,7 +28,7 @@ sm:
   load_store_rate: 128 B/cycle   # [est] the width of L1
   copy: async                    # [C] cp.async
   port_bandwidth: 48 B/cycle     # [est]
-  bytes_in_flight: 48 KiB        # [est] enough for the port over a miss
+  bytes_in_flight: 40 KiB        # [est] enough for the port over a miss
   translation_interval: 55 cycles  # [est]
   drift: 0.1                     # [est]
   dispatch_latency: 200 cycles   # [est]
@@ -47,8 +47,9 @@ l2:
   link_bandwidth: 1.6 TB/s       # [est] enough for DRAM's rate into either half
   slices: 80                     # [est] 16 for each memory stack
   line: 128 B                    # [C]
-  write_share: 0.5               # [est] a slice takes one sector a cycle
+  write_share: 0.35              # [est] a slice takes at most one sector a cycle
   least_access: 64 B             # [est] what a slice moves in a cycle
+  interleave: 512 B              # [est] as on H100
   energy: 55 pJ/B                # [est] a part of the 118 pJ/B that a stream from DRAM takes [G]
 hbm:
   type: hbm2e                    # [E]
@@ -58,8 +59,8 @@ hbm:
   latency: 391 ns                # [G] 552 cycles
   efficiency: 0.87               # [G] reads reach 1776 GB/s
   run_overhead: 16 B             # [est]
-  tail_latency: 200 ns           # [est]
-  queue_latency: 700 ns          # [est]
+  tail_latency: 80 ns            # [est]
+  queue_latency: 300 ns          # [G] the slope of a read's latency against the load
 fabric:
   links: 12                      # [E]
   link_bandwidth: 25 GB/s        # [E]
@@ -69,7 +70,7 @@ power:                           # [est] but for the limit: the best GEMM known 
   limit: 400 W                   # [E]
   idle: 20 W                     # [Z] 45 W with the memory
   sm_active: 0.2 W               # [Z], [G] 66 W in all at the top clock
-  tensor_energy: 0.65 pJ/FLOP
+  tensor_energy: 0.85 pJ/FLOP
   vector_energy: 5.2 pJ/FLOP     # [G]
   min_voltage: 0.77              # [Z] 694 of about 900 mV
   min_voltage_clock: 0.72        # [Z] 1020 MHz

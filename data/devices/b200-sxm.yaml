@@ -30,7 +30,7 @@ sm:
   load_store_rate: 128 B/cycle   # [est] the width of L1
   copy: bulk                     # [B]
   port_bandwidth: 122 B/cycle    # [Y] one block's rate with deep stages
-  bytes_in_flight: 64 KiB        # [Y] DRAM's rate stops growing there
+  bytes_in_flight: 104 KiB       # [est] as on H100; 64 KiB are enough to fill DRAM [Y]
   bulk_copy_latency: 70 cycles   # [Y]
   bulk_copy_interval: 58 cycles  # [Y]
   drift: 0.04                    # [est] as on H100
@@ -52,6 +52,7 @@ l2:
   line: 128 B                    # [C]
   write_share: 0.5               # [est] a slice takes one sector a cycle
   least_access: 64 B             # [est] what a slice moves in a cycle
+  interleave: 512 B              # [est] as on H100
   energy: 40 pJ/B                # [est]
 hbm:
   type: hbm3e                    # [E]
@@ -62,7 +63,6 @@ hbm:
   latency: 529 ns                # [B] 840 cycles at 1587 MHz
   efficiency: 0.93               # [Y] reads reach 7174 GB/s
   run_overhead: 16 B             # [est]
-  tail_latency: 200 ns           # [est]
   queue_latency: 430 ns          # [Y] 470 ns at a light load, and 840 ns at four fifths
 fabric:
   links: 18                      # [E]

@@ -21,7 +21,7 @@ sm:
     capacity: 228 KiB            # [C]
     bandwidth: 128 B/cycle       # [L]
     latency: 29 cycles           # [L]
-    energy: 10 pJ/B              # [est]
+    energy: 5 pJ/B               # [est]
     fill_port: false             # [est] CUTLASS's 128 x 128 tile takes 640 cycles a step, not 512
   vector_rate: 256 FLOP/cycle    # [S]
   integer_share: 0.5             # [C]
@@ -31,7 +31,7 @@ sm:
   load_store_rate: 128 B/cycle   # [est] the width of L1
   copy: bulk                     # [H] the Tensor Memory Accelerator
   port_bandwidth: 64 B/cycle     # [est]
-  bytes_in_flight: 64 KiB        # [est] the port's rate over a miss
+  bytes_in_flight: 104 KiB       # [est] the port's rate over a miss in loaded DRAM
   bulk_copy_latency: 70 cycles   # [est] as on B200
   bulk_copy_interval: 58 cycles  # [est] as on B200
   translation_interval: 20 cycles  # [est]
@@ -54,8 +54,9 @@ l2:
   link_bandwidth: 4.5 TB/s       # [est] enough for H200's DRAM into either half
   slices: 80                     # [est] 16 for each memory stack
   line: 128 B                    # [C]
-  write_share: 0.5               # [est] a slice takes one sector a cycle
+  write_share: 0.35              # [est] a slice takes at most one sector a cycle
   least_access: 64 B             # [est] what a slice moves in a cycle
+  interleave: 512 B              # [est] from GEMMs whose weights are a few KiB
   energy: 45 pJ/B                # [est]
 hbm:
   type: hbm3                     # [E]
@@ -65,8 +66,8 @@ hbm:
   latency: 346 ns                # [G] 685 cycles on GH200
   efficiency: 0.92               # [G] reads reach 87% to 97% on A100 and H100 cards
   run_overhead: 16 B             # [est]
-  tail_latency: 200 ns           # [est]
-  queue_latency: 900 ns          # [est]
+  tail_latency: 300 ns           # [est]
+  queue_latency: 300 ns          # [G] the slope of a read's latency against the load, on GH200
 fabric:
   links: 18                      # [E]
   link_bandwidth: 25 GB/s        # [E]
@@ -76,7 +77,7 @@ power:                           # [est] but for the limit: long GEMMs settle ne
   limit: 700 W                   # [E]
   idle: 50 W
   sm_active: 0.35 W
-  tensor_energy: 0.65 pJ/FLOP
+  tensor_energy: 0.85 pJ/FLOP
   vector_energy: 5 pJ/FLOP
   min_voltage: 0.7
   min_voltage_clock: 0.55

@@ -15,7 +15,7 @@ kernels:
     gemm: {max_tile_m: 64, step_latency: 1400 cycles, block_latency: 0 cycles}
   when:
     bf16:
-      gemm: {max_tile_k: 64}
+      gemm: {max_tile_k: 64, max_split_k: 4}
     fp8_block:
       gemm:
         {tile_sizes: [16, 32, 64, 128], max_tile_k: 128, max_split_k: 4, rescale_flops: 16,

@@ -56,7 +56,7 @@ kernels:
         min_tile_n: 64
         max_tile_k: 64
         max_stages: 5
-        block_latency: 2000 cycles
+        block_latency: 1300 cycles
       prefill: {key_tile: 64}  # FlashAttention 2
     wgmma:
       collectives:

@@ -15,6 +15,6 @@ kernels:
     ops: {add_norm: {load_width: 256 B, threads: 1024}}  # a block loads its whole row at once
   when:
     mma:
-      gemm: {overhead: 3 us, min_tile_m: 16, max_tile_k: 4096, step_latency: 200 cycles, block_latency: 0 cycles}
+      gemm: {overhead: 3 us, min_tile_m: 16, max_tile_k: 4096, block_latency: 0 cycles}
     wgmma:  # its loop also builds the descriptors of shared memory
       gemm: {overhead: 0 us, step_instructions: 42, copy_instructions: 6, block_latency: 0 cycles}

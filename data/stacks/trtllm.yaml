@@ -94,12 +94,14 @@ kernels:
          block_latency: 3500 cycles}
     nvfp4:
       gemm:
-        {overhead: 2 us, max_split_k: 1, stream_k: false, min_tile_m: 128, min_tile_n: 128,
-         step_latency: 900 cycles, quantize_width: 8 B}
+        {overhead: 2 us, max_split_k: 1, stream_k: false, min_tile_m: 128, min_tile_n: 256,
+         max_tile_k: 128, max_stages: 5, quantize_width: 8 B}
       experts:
         gemm: {min_tile_m: 8, max_tile_n: 128, step_latency: 600 cycles}
     int8:
-      gemm: {overhead: 6 us, min_tile_m: 64, max_split_k: 1, quantize_width: 16 B, block_latency: 0 cycles}
+      gemm:
+        {overhead: 4.5 us, min_tile_m: 64, max_tile_k: 128, max_split_k: 1, gemv_rows: 4,
+         quantize_width: 16 B}
     widened:
       gemm:
         {overhead: 7 us, min_tile_m: 16, max_tile_m: 64, min_tile_n: 128, max_tile_n: 128, max_tile_k: 64,

@@ -21,14 +21,15 @@ class Dram {
       : channels_(hbm.channels, hbm.interleave, hbm.bandwidth * hbm.efficiency / clock),
         most_waiting_(channels_.time_for(write_buffer)),
         turnaround_(turnaround_cost(hbm)),
-        queue_latency_(hbm.queue_latency * clock),
         horizon_(load_horizon(hbm) * clock) {}
 
   // When the channels have sent the last byte. Requests meet in the banks long before the channels
-  // are full, so a read waits in proportion to the recent load, unless its queue is longer still.
-  Cycles read(Cycles now, Bytes bytes, std::uint32_t hash, double rows = 1) {
+  // are full, so a read waits the recent load's share of `queue_latency`, unless its channels'
+  // queues are longer still.
+  Cycles read(Cycles now, Bytes bytes, std::uint32_t hash, double rows = 1,
+              Cycles queue_latency = {}) {
     catch_up(now);
-    const Cycles for_banks = queue_latency_ * std::min(1.0, recent_work_ / horizon_);
+    const Cycles for_banks = queue_latency * std::min(1.0, recent_work_ / horizon_);
     recent_work_ += channels_.time_for(bytes);
     const Cycles sent = channels_.serve(now, bytes, hash, rows);
     reading_until_ = later(reading_until_, sent);
@@ -65,7 +66,6 @@ class Dram {
   Cycles reading_until_;
   Cycles recent_work_;  // the channel time asked for over the last `horizon_`
   double turnaround_;
-  Cycles queue_latency_;
   Cycles horizon_;
 };
 

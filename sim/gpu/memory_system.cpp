@@ -31,10 +31,11 @@ MemorySystem::MemorySystem(const Device& device, Hertz clock, const std::vector<
   if (device.l3) l3_.emplace(*device.l3, clock);
   buffers_.reserve(buffers.size());
   for (const Buffer& buffer : buffers) {
-    buffers_.push_back({buffer.resident, buffer.size * buffer.resident, buffer.run_cost(device.hbm),
-                        buffer.dram_latency(device.hbm) * clock,
-                        stray_shares.empty() ? 0 : stray_shares[buffers_.size()],
-                        buffer.stray_cost(), buffer.rows()});
+    buffers_.push_back(
+        {buffer.resident, buffer.size * buffer.resident, buffer.run_cost(device.hbm),
+         buffer.dram_latency(device.hbm) * clock, buffer.queue_latency(device.hbm) * clock,
+         stray_shares.empty() ? 0 : stray_shares[buffers_.size()], buffer.stray_cost(),
+         buffer.rows(), buffer.crowding(device.l2) / (device.l2.bandwidth / clock)});
   }
 }
 
@@ -69,7 +70,8 @@ Reply MemorySystem::fill_from_dram(Cycles now, const Request& request, bool stra
   traffic.read.dram += absent * request.weight;
   if (!l3_) traffic.read.beyond_l2 += absent * request.weight;
   const Bytes load = absent * (1 + buffer.run_cost);
-  return {dram_.read(now, load, hash_of(~key_of(request)), buffer.rows) + buffer.dram_latency,
+  return {dram_.read(now, load, hash_of(~key_of(request)), buffer.rows, buffer.queue_latency) +
+              buffer.dram_latency,
           buffer.dram_latency};
 }
 
@@ -99,6 +101,10 @@ Reply MemorySystem::read(Cycles now, const Request& request, Traffic& traffic) {
                               buffers_[request.buffer].rows) +
                   l2.latency,
               l2.latency};
+  if (BufferState& buffer = buffers_[request.buffer]; buffer.crowded_cost > CyclesPerByte(0)) {
+    buffer.slices_free = later(buffer.slices_free, now) + request.own_bytes * buffer.crowded_cost;
+    reply.arrival = later(reply.arrival, buffer.slices_free + l2.latency);
+  }
   if (strays(request)) {
     // Its copy of the tile is gone again before another block could use it.
     Request own = request;

@@ -55,9 +55,12 @@ class MemorySystem {
     Bytes untouched;   // of that
     double run_cost = 0;
     Cycles dram_latency;
+    Cycles queue_latency;
     double stray_share = 0;
     double stray_cost = 1;
-    double rows = 1;  // of a tile
+    double rows = 1;             // of a tile
+    CyclesPerByte crowded_cost;  // in the few slices that it lies in; 0 if it lies in all
+    Cycles slices_free;
   };
 
   [[nodiscard]] bool strays(const Request& request) const;

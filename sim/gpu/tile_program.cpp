@@ -62,11 +62,16 @@ double Buffer::padding_to(Bytes unit) const {
 
 // Each run lies in another bank, which may be busy with a refresh or with another row. The more
 // runs a tile has, the surer it is that one of them waits.
-Seconds Buffer::dram_latency(const Hbm& hbm) const {
+double Buffer::late_chance() const {
   constexpr double runs_for_one_late = 50;
-  if (run == Bytes(0)) return hbm.latency;
-  const double runs = tile / (row > Bytes(0) ? row : run);
-  return hbm.latency + hbm.tail_latency * -std::expm1(-runs / runs_for_one_late);
+  if (run == Bytes(0)) return 0;
+  return -std::expm1(-(tile / (row > Bytes(0) ? row : run)) / runs_for_one_late);
+}
+
+// The longest of many runs' waits is a few times the mean one.
+Seconds Buffer::queue_latency(const Hbm& hbm) const {
+  constexpr double longest_over_mean = 3.5;
+  return hbm.queue_latency * (1 + (longest_over_mean - 1) * late_chance());
 }
 
 double TileProgram::l2_cost(const Instruction& instruction, const Device& device) const {

@@ -22,7 +22,8 @@ struct Buffer {
   Bytes run;    // consecutive bytes that DRAM gives for each row of a tile; 0 for the whole tile
   Bytes row;    // that an SM asks for with each row of a tile; 0 for whole lines
   Bytes pitch;  // from one such row to the next in memory; 0 if they adjoin
-  bool atomic = false;  // stores add to it, in L2
+  bool atomic = false;      // stores add to it, in L2
+  bool through_l1 = false;  // an SM keeps what it has read, if that is little
 
   // The share of extra time that DRAM needs for it, to open a row for each run.
   [[nodiscard]] double run_cost(const Hbm& hbm) const {
@@ -31,12 +32,24 @@ struct Buffer {
   // The bytes that DRAM gives for each one used, to a block that has drifted from the neighbours
   // with which it shares its runs.
   [[nodiscard]] double stray_cost() const { return row > Bytes(0) ? std::max(1.0, run / row) : 1; }
+  // The time that its reads need of the few slices that a small buffer lies in, over the time that
+  // they would need of them all. 0 where that can be no limit.
+  [[nodiscard]] double crowding(const Cache& l2) const {
+    const double factor = l2.interleave * l2.slices / std::max({size, l2.interleave, Bytes(1)});
+    return factor > 1 && !through_l1 ? factor : 0;
+  }
   // Of a tile, that lie apart in memory.
   [[nodiscard]] double rows() const { return row > Bytes(0) ? std::max(1.0, tile / row) : 1; }
   // The bytes of the aligned pieces of size `unit` that its rows touch, for each byte of the rows.
   [[nodiscard]] double padding_to(Bytes unit) const;
   // Until the last of a tile's runs has come from DRAM.
-  [[nodiscard]] Seconds dram_latency(const Hbm& hbm) const;
+  [[nodiscard]] Seconds dram_latency(const Hbm& hbm) const {
+    return hbm.latency + hbm.tail_latency * late_chance();
+  }
+  // What DRAM's full load adds to that.
+  [[nodiscard]] Seconds queue_latency(const Hbm& hbm) const;
+  // That one of a tile's runs finds its bank busy.
+  [[nodiscard]] double late_chance() const;
 };
 
 // Tile number offset + stride . block index + step_stride * step. Its address within the buffer is

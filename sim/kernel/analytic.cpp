@@ -215,9 +215,11 @@ AnalyticLaunch::AnalyticLaunch(const gpu::TileProgram& program, const Device& de
 void AnalyticLaunch::estimate_latencies(const gpu::TileProgram& program) {
   Bytes distinct(1);
   Seconds dram_latency;
+  Seconds queue_latency;
   for (const gpu::Buffer& buffer : program.buffers) {
     distinct += buffer.size;
     dram_latency = std::max(dram_latency, buffer.dram_latency(device_.hbm));
+    queue_latency = std::max(queue_latency, buffer.queue_latency(device_.hbm));
   }
   distinct = std::max(Bytes(1), distinct - traffic_.written.l2);
   const Seconds cache_latency = device_.last_cache().latency;
@@ -238,8 +240,7 @@ void AnalyticLaunch::estimate_latencies(const gpu::TileProgram& program) {
       first_trip_, device_.l2.latency + (mean_latency_ - device_.l2.latency) * operands_in_step);
   // The load builds up from nothing, so a short launch meets less of it.
   const Seconds busy = memory_time({.dram = traffic_.dram()});
-  const Seconds queue =
-      device_.hbm.queue_latency * (busy / (busy + gpu::load_horizon(device_.hbm)));
+  const Seconds queue = queue_latency * (busy / (busy + gpu::load_horizon(device_.hbm)));
   queues_ = {.of_byte = queue * from_dram,
              .first = queue * first_from_dram,
              .steady = queue * std::min(first_from_dram, from_dram * operands_in_step)};

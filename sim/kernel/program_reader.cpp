@@ -211,7 +211,8 @@ class ProgramReader {
     for (const schema::ProgramBuffer& buffer : from.buffers()) {
       program.add_buffer({buffer.name(), Bytes(buffer.size()), Bytes(buffer.tile()),
                           buffer.resident(), buffer.alignment(), Bytes(buffer.run()),
-                          Bytes(buffer.row()), Bytes(buffer.pitch()), buffer.atomic()});
+                          Bytes(buffer.row()), Bytes(buffer.pitch()), buffer.atomic(),
+                          buffer.through_l1()});
     }
     read_groups(from, path, program);
     within(path, [&] {

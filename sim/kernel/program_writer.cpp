@@ -92,6 +92,7 @@ void write_launch(const gpu::TileProgram& program, const Device& device,
     if (buffer.row > Bytes(0)) own.set_row(buffer.row.value());
     if (buffer.pitch > Bytes(0)) own.set_pitch(buffer.pitch.value());
     if (buffer.atomic) own.set_atomic(true);
+    if (buffer.through_l1) own.set_through_l1(true);
   }
   for (const gpu::WarpGroup& group : program.groups) {
     schema::ProgramGroup& own = add_named(*to.mutable_groups(), group.name);

@@ -21,6 +21,18 @@ gpu::TileProgram sum_splits(const GemmProblem& problem, const gpu::TileProgram& 
       problem.target);
 }
 
+// For a few rows, a library gives every SM thin slabs of the weights, with no loop to speak of.
+GemmKernels as_gemv(GemmKernels library) {
+  constexpr Count slab = 8;
+  constexpr Count depth = 512;
+  library.tile_sizes = {slab};
+  library.min_tile_m = library.min_tile_n = slab;
+  library.max_tile_k = depth;
+  library.max_split_k = 1;
+  library.step_latency = library.block_latency = {};
+  return library;
+}
+
 bool quantizes(const Precision& precision, const GemmKernels& library) {
   return size_of(precision.activation) < Bytes(2) && library.quantize != Quantize::none;
 }
@@ -33,6 +45,14 @@ const FormatKernels& kernels_for(const Precision& precision, const Target& targe
 }
 
 Lowering fastest_product(const GemmProblem& problem) {
+  if (problem.op.m <= problem.library.gemv_rows) {
+    GemmKernels gemv = as_gemv(problem.library);
+    gemv.gemv_rows = 0;
+    GemmProblem thin(problem.op, problem.target, gemv);
+    thin.group_rows = problem.group_rows;
+    thin.result_share = problem.result_share;
+    return fastest_product(thin);
+  }
   Selection selection(problem.target.device);
   for (Tiling& tiling : promising_tilings(problem)) {
     Lowering lowering;

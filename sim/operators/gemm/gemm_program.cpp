@@ -165,6 +165,8 @@ class GemmBuilder {
     const Bytes row = size_of(dtype) * as_double(along_k ? tiling_.k : edge);
     const bool packed = size_of(dtype) < size_of(op_.precision.activation);
     const Bytes pitch = size_of(dtype) * as_double(along_k ? op_.k : length);
+    // A loop without a pipeline has plain loads, and asynchronous copies bypass L1.
+    buffer.through_l1 = unit_.copies_by_thread() && (steps_ == 1 || tiling_.stages == 1);
     if (pitch > row) buffer.run = along_k && !packed ? row : std::max(row, device_.l2.line);
     if (packed || pitch <= row) return buffer;
     buffer.row = row;
