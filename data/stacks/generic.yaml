@@ -95,6 +95,11 @@ kernels:
       experts:
         gemm: {tile_sizes: [8, 32, 128, 256, 512, 1024]}
       rowwise: {load_width: 256 B, threads: 1024, packs_rows: true}
+    wgmma+bf16: &one_line_deep  # cuBLAS's kernels, as their names give them
+      gemm: {max_tile_k: 64, max_stages: 16}
+    wgmma+fp16: *one_line_deep
+    tcgen05+bf16: *one_line_deep
+    tcgen05+fp16: *one_line_deep
     fp32:  # kernels for the vector pipe keep fewer sums
       gemm:
         {min_tile_m: 128, max_tile_m: 128, max_tile_n: 128, max_tile_k: 8, max_blocks: 1,
