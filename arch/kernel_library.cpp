@@ -77,7 +77,8 @@ GemmKernels make_gemm(const schema::GemmKernels& gemm) {
           .row_overhead = Seconds(gemm.row_overhead()),
           .band = gemm.band(),
           .wraps_edges = gemm.wraps_edges(),
-          .gemv_rows = gemm.gemv_rows()};
+          .gemv_rows = gemm.gemv_rows(),
+          .summed_at_once = gemm.summed_at_once()};
 }
 
 AttentionKernels make_attention(const schema::AttentionKernels& attention) {

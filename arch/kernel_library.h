@@ -55,6 +55,7 @@ struct GemmKernels {
   Count band = 0;
   bool wraps_edges = false;
   Count gemv_rows = 0;
+  Count summed_at_once = 0;
 };
 
 enum class Prepare { none, cache, rope };

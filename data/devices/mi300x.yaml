@@ -59,7 +59,8 @@ hbm:
   capacity: 192 GiB              # [E]
   latency: 421 ns                # [G] 880 cycles
   efficiency: 0.79               # [G] reads reach 4199 GB/s
-  run_overhead: 8 B              # [est]
+  run_overhead: 24 B             # [est]
+  queue_latency: 300 ns          # [G] the slope of a read's latency against the load
 fabric:
   links: 7                       # [E]
   link_bandwidth: 64 GB/s        # [E]

@@ -96,7 +96,7 @@ kernels:
         gemm: {tile_sizes: [8, 32, 128, 256, 512, 1024]}
       rowwise: {load_width: 256 B, threads: 1024, packs_rows: true}
     wgmma+bf16: &one_line_deep  # cuBLAS's kernels, as their names give them
-      gemm: {max_tile_k: 64, max_stages: 16}
+      gemm: {max_tile_k: 64, max_stages: 16, summed_at_once: 2}
     wgmma+fp16: *one_line_deep
     tcgen05+bf16: *one_line_deep
     tcgen05+fp16: *one_line_deep

@@ -83,7 +83,8 @@ double TileProgram::l2_cost(const Instruction& instruction, const Device& device
   const double cost = buffer.padding_to(l2.least_access);
   if (buffer.atomic && !instruction.reads_memory()) return cost / l2.atomic_share;
   // A line that does not stay is read out again, to be written back.
-  if (!instruction.reads_memory()) return cost / l2.write_share + (device.l3 ? 0 : 1 - buffer.resident);
+  if (!instruction.reads_memory())
+    return cost / l2.write_share + (device.l3 ? 0 : 1 - buffer.resident);
   if (l2.merged_share == 0 || tile.multicast > 1) return cost;
   const Grid& grid = grids.front();
   const double readers =

@@ -9,7 +9,9 @@ namespace rooftile::kernel {
 namespace {
 
 gpu::TileProgram sum_splits(const GemmProblem& problem, const gpu::TileProgram& main, Count split) {
+  constexpr Count most_trips = 8;
   const Gemm& op = problem.op;
+  const Count at_once = problem.library.summed_at_once;
   const double outputs = problem.target.residency.outputs;
   return stream_program(
       {.name = "split-K sum",
@@ -17,7 +19,8 @@ gpu::TileProgram sum_splits(const GemmProblem& problem, const gpu::TileProgram& 
        .input = {fp32_size * split, main.buffers.back().resident},
        .state = {op.accumulates ? size_of(op.precision.result) : Bytes(0), outputs},
        .output = {size_of(op.precision.result), outputs},
-       .vector = Flops(product(2, split))},
+       .vector = Flops(product(2, split)),
+       .lookups = at_once > 0 ? std::min(split / at_once, most_trips) : 0},
       problem.target);
 }
 

@@ -377,6 +377,10 @@ class GemmBuilder {
     epilogue.push_back(
         gpu::vector(Flops(5 * tile) / copy_width_, value * tile * (1 + 1 / copy_width_))
             .only(Pieces::last));
+    // They do so a slab at a time, between two barriers.
+    const double slab = product(128, device_.sm.warp_size);
+    const Cycles round = 2 * device_.sm.barrier_latency + device_.sm.shared_latency;
+    if (tile > slab) epilogue.push_back(gpu::scalar(round * (tile / slab - 1)).only(Pieces::last));
     const Bytes partials = fp32_size * problem_.rows() * product(op_.n, tiling_.split);
     const double resident =
         split ? std::min(1.0, device_.lasting_cache() / partials) : residency_.outputs;
