@@ -4,6 +4,7 @@
 
 #include "sim/gpu/dram.h"
 #include "sim/gpu/drift.h"
+#include "sim/gpu/instruction_timing.h"
 #include "sim/gpu/tile_tags.h"
 #include "tests/sim/gpu/toy_device.h"
 
@@ -138,18 +139,71 @@ TEST(Memory, EachPartOfL2TakesTheFarHalfOfATileOverTheLinkOnce) {
   EXPECT_DOUBLE_EQ(cycles(streaming, halves), 100 + 32 * 64 + 500);
 }
 
-TEST(Drift, BlocksThatShareAnSmLoseTilesThatL2CannotKeepBetweenThem) {
+TEST(Memory, ALineThatDoesNotStayIsReadFromL2AgainToBeWrittenBack) {
+  TileProgram kernel = program(1, 1, {looping({store({0, {1}})})});
+  const Instruction& write = kernel.groups[0].loop[0];
+  Device chip = device();
+  chip.l2.write_share = 0.5;
+  kernel.buffers[0].resident = 1;
+  EXPECT_DOUBLE_EQ(kernel.l2_cost(write, chip), 2);
+  kernel.buffers[0].resident = 0.25;
+  EXPECT_DOUBLE_EQ(kernel.l2_cost(write, chip), 2 + 0.75);
+}
+
+// 64 blocks read one cached tile, which all eight slices would serve in 4 cycles.
+TEST(Memory, ASmallBufferHasTheBandwidthOfTheSlicesThatItLiesIn) {
+  TileProgram kernel = sharing(64, 1);
+  kernel.buffers[0].resident = 1;
+  Device chip = device(64);
+  chip.l2.interleave = tile / 8;
+  EXPECT_DOUBLE_EQ(cycles(kernel, chip), 100 + 64 * 4 + 200);
+  chip.l2.interleave = tile / 2;
+  EXPECT_DOUBLE_EQ(cycles(kernel, chip), 100 + 64 * 16 + 200);
+  kernel.buffers[0].through_l1 = true;
+  EXPECT_DOUBLE_EQ(cycles(kernel, chip), 100 + 64 * 4 + 200);
+}
+
+TEST(Memory, CopiesTakeTheirTurnsOfSharedMemory) {
+  TileProgram kernel = program(1, 1, {looping({copy({0, {}, 1})})});
+  Device chip = device();
+  const auto in_shared_memory = [&] {
+    return time_instruction(kernel.groups[0].loop[0], kernel.groups[0], kernel, chip).shared_busy;
+  };
+  EXPECT_EQ(in_shared_memory(), Cycles(0));
+  chip.sm.shared_fill_port = false;
+  EXPECT_EQ(in_shared_memory(), Cycles(32));
+  kernel.bulk_copies = false;
+  EXPECT_EQ(in_shared_memory(), Cycles(32));
+  kernel.buffers[0].row = Bytes(32);  // 128 rows, which would fill 32 writes
+  EXPECT_EQ(in_shared_memory(), Cycles((128 + 32) / 2.0));
+}
+
+TEST(Drift, BlocksLoseTheTilesThatL2CannotKeepBetweenThem) {
   Device chip = device(4);
-  chip.sm.drift = 0.5;
-  chip.l2.capacity = 2 * tile;
-  const TileProgram kernel = sharing(16, 128);
-  // Two blocks on each SM and two waves leave 0.5 x 1/2 x 1/2 of a loop. Its 128 tiles then put
-  // 16 between the first and last of eight readers, and two between neighbours.
-  EXPECT_DOUBLE_EQ(stray_shares(kernel, chip, 8, 128).at(0), std::exp(-1));
+  chip.sm.drift = 0.1;
+  // Two blocks on each SM take 0.575 of the drift, and four later waves twice that. So they are
+  // 0.115 x 128 tiles apart, and each tile has eight readers.
+  const TileProgram kernel = sharing(40, 128);
+  chip.l2.capacity = 0.115 * 128 * tile / 2;
+  EXPECT_NEAR(stray_shares(kernel, chip, 8, 128).at(0), 0.5 * std::exp(-8.0 / 4), 1e-9);
   EXPECT_TRUE(stray_shares(kernel, chip, 4, 128).empty());
-  EXPECT_TRUE(stray_shares(kernel, chip, 16, 128).empty());
+  EXPECT_TRUE(stray_shares(kernel, chip, 40, 128).empty());
   chip.l2.capacity = mebibyte;
   EXPECT_TRUE(stray_shares(kernel, chip, 8, 128).empty());
+}
+
+TEST(Drift, GrowsWithTheWavesAndThePipelineUntilBlocksAreAtRandom) {
+  Device chip = device(4);
+  chip.sm.drift = 0.1;
+  chip.l2.capacity = 8 * tile;
+  const auto strays = [&](Count later_waves, Count stages) {
+    TileProgram kernel = pipeline(8 * (1 + later_waves), 128, stages, Cycles(1));
+    kernel.groups[0].loop[1].tile.stride = {};
+    return stray_shares(kernel, chip, 8, 128).at(0);
+  };
+  EXPECT_GT(strays(16, 1), strays(4, 1));
+  EXPECT_DOUBLE_EQ(strays(16, 1), strays(4, 4));
+  EXPECT_DOUBLE_EQ(strays(1000, 4), 0.5 * std::exp(-8 * std::pow(8 / (128 / 3.0), 2)));
 }
 
 TEST(Memory, AddressesDecideWhatHits) {
@@ -264,6 +318,28 @@ TEST(Dram, WritesWaitForAnIdleMomentOrTurnTheChannelsRound) {
   EXPECT_DOUBLE_EQ(dram.drained().value(), 16 + 20 + 16);
   EXPECT_DOUBLE_EQ(dram.read(Cycles(100), tile, 0).value(), 116);
   EXPECT_DOUBLE_EQ(dram.drained().value(), 116);
+}
+
+TEST(Dram, AReadWaitsForBanksInProportionToTheRecentLoad) {
+  Dram dram(device().hbm, toy::clock, tile);
+  const Cycles at_full_load(1000);
+  EXPECT_DOUBLE_EQ(dram.read(Cycles(0), 125 * tile, 0, 1, at_full_load).value(), 2000);
+  // Ten latencies later, half of those 2,000 cycles still count, out of 5,000.
+  EXPECT_DOUBLE_EQ(dram.read(Cycles(5000), tile, 0, 1, at_full_load).value(), 5000 + 200);
+}
+
+TEST(Dram, TheLongestWaitOfManyRunsIsAFewTimesTheMeanOne) {
+  Hbm hbm = device().hbm;
+  hbm.queue_latency = 100 * nanosecond;
+  EXPECT_DOUBLE_EQ(Buffer{.tile = tile}.queue_latency(hbm) / nanosecond, 100);
+  const Buffer strided{.tile = tile, .run = Bytes(128)};
+  EXPECT_DOUBLE_EQ(strided.queue_latency(hbm) / nanosecond, 100 + 250 * (1 - std::exp(-32.0 / 50)));
+}
+
+TEST(StripedQueues, TheRowsOfAStridedTileShareOutItsTime) {
+  StripedQueues queues(16, Bytes(128), BytesPerCycle(16 * 64));
+  EXPECT_DOUBLE_EQ(queues.serve(Cycles(0), Bytes(128), 0, 2).value(), 1);
+  EXPECT_DOUBLE_EQ(queues.serve(Cycles(10), Bytes(128), 0, 4).value(), 10 + 128 / 1024.0);
 }
 
 TEST(StripedQueues, ASmallTransferWaitsOnlyForItsOwnQueue) {

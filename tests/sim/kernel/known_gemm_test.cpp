@@ -133,5 +133,32 @@ TEST(KnownGemm, OneMisalignedOperandNarrowsEveryAccess) {
     EXPECT_EQ(buffer.alignment, 0.25) << buffer.name;
 }
 
+TEST(KnownGemm, MaskedCopiesStillWriteTheirZeros) {
+  const auto at_the_ends = [](Count k, Count stages) {
+    const gpu::TileProgram program =
+        lowered({.m = 64, .n = 64, .k = k}, like_triton(), {"mma", 64, 64, 64, stages, 4})
+            .launches[0];
+    return gpu::block_work(program, like_triton().device).per_block.busy[gpu::Pipe::shared];
+  };
+  // A stage of 16 KiB takes 128 cycles.
+  EXPECT_EQ(at_the_ends(1024, 4) - at_the_ends(1024, 3), Cycles(128));
+  EXPECT_EQ(at_the_ends(1024 - 16, 3) - at_the_ends(1024, 3), Cycles(32));
+}
+
+TEST(KnownGemm, SumsLeaveASlabAtATime) {
+  const Machine machine = fixed_machine();
+  const auto between_slabs = [&](Count m, Count n) {
+    const kernel::Lowering lowering = lowered(square, machine, {"wgmma", m, n, 64, 3, 4});
+    Cycles total;
+    for (const gpu::Instruction& each : lowering.launches[0].groups.back().epilogue) {
+      if (each.pieces == gpu::Pieces::last) total += each.cycles;
+    }
+    return total;
+  };
+  const Sm& sm = machine.device.sm;
+  EXPECT_EQ(between_slabs(64, 64), Cycles(0));
+  EXPECT_EQ(between_slabs(128, 128), 3 * (2 * sm.barrier_latency + sm.shared_latency));
+}
+
 }  // namespace
 }  // namespace rooftile::testing

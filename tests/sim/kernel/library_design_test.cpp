@@ -116,5 +116,35 @@ TEST(LibraryDesign, APaddedTileDrawsOnlyForItsRealRows) {
   EXPECT_NEAR(energy(128), 128 * 2 * 128 * 1024, 1);
 }
 
+TEST(LibraryDesign, ATileThatWrapsRoundTheEdgeLoadsWholeRowsFromL2) {
+  const auto traffic = [](const std::string& wraps) {
+    return cost_at(Fidelity::analytic, Gemm{.m = 16, .n = 128, .k = 1024},
+                   with("gemm.wraps_edges=" + wraps), {"wgmma", 128, 128, 64, 3, 4, 1, false})
+        .kernel.main.traffic.read;
+  };
+  EXPECT_EQ(traffic("false").l2, Bytes((16 + 128) * 2048));
+  EXPECT_EQ(traffic("true").l2, Bytes((128 + 128) * 2048));
+  EXPECT_EQ(traffic("true").dram, traffic("false").dram);
+}
+
+TEST(LibraryDesign, AFewRowsStreamThinSlabsOfTheWeights) {
+  const Machine machine = fixed_machine({"stack.kernels.gemm.gemv_rows=4",
+                                         "stack.kernels.gemm.min_tile_n=128",
+                                         "stack.kernels.gemm.max_split_k=1"});
+  const auto width = [&](Count m) {
+    return lowered(Gemm{.m = m, .n = 1024, .k = 4096}, machine).tiling.n;
+  };
+  EXPECT_LE(width(4), 64);
+  EXPECT_EQ(width(5), 128);
+}
+
+TEST(LibraryDesign, ASplitsTermsAreFetchedAFewAtATime) {
+  const auto time = [](const std::string& at_once) {
+    return microseconds(Gemm{.m = 64, .n = 64, .k = 4096}, with("gemm.summed_at_once=" + at_once),
+                        {.m = 64, .n = 64, .split = 8});
+  };
+  EXPECT_NEAR(time("2") - time("8"), 3 * 0.2, 0.01);
+}
+
 }  // namespace
 }  // namespace rooftile::testing
