@@ -1,16 +1,11 @@
 #include "sim/kernel/analytic.h"
 
 #include <cmath>
-#include <functional>
-#include <utility>
 
 #include "sim/gpu/dram.h"
 
 namespace rooftile::kernel {
 namespace {
-
-using gpu::Instruction;
-using gpu::Opcode;
 
 // Three counts of how misses bunch together. They are matched to the cycle engine, and no
 // measurement moves them. A step waits for the slowest of its requests. If each of n misses with a
@@ -50,36 +45,6 @@ Cycles busiest(const gpu::PipeCycles& pipes) {
   return *std::max_element(pipes.begin(), pipes.end());
 }
 
-// By Little's law, a window of bytes in flight moves once in each round trip.
-Cycles through_port(const gpu::TileAddress& tile, const gpu::TileProgram& program,
-                    const Device& device) {
-  const Bytes bytes = program.received(tile);
-  const Cycles by_window = device.l2.latency * device.clock * (bytes / device.sm.bytes_in_flight);
-  return std::max(bytes / device.sm.port_bandwidth, by_window / (tile.split ? 1 : tile.multicast));
-}
-
-bool is_lagged_wait(const Instruction& instruction) {
-  return instruction.opcode == Opcode::wait && instruction.lag > 0;
-}
-
-// The part of a loop between a wait and an arrival, that passes a turn from
-// one group to the next. Empty if the group takes no turns.
-std::span<const Instruction> turn_of(const gpu::WarpGroup& group, const gpu::TileProgram& program) {
-  const auto is_turn = [&](const Instruction& wait) {
-    return wait.opcode == Opcode::wait &&
-           std::ranges::any_of(program.groups, [&](const gpu::WarpGroup& other) {
-             return &other != &group && std::ranges::any_of(other.loop, [&](const Instruction& i) {
-               return i.opcode == Opcode::arrive && i.barrier == wait.barrier;
-             });
-           });
-  };
-  const auto begin = std::ranges::find_if(group.loop, is_turn);
-  const auto end = std::find_if(begin, group.loop.end(),
-                                [](const Instruction& i) { return i.opcode == Opcode::arrive; });
-  if (end == group.loop.end()) return {};
-  return {begin, end};
-}
-
 // How long after an even finish the last of a grid's unequal blocks ends, as a share of its
 // longest. Blocks in no useful order leave two thirds. Where they launch longest first, the shorter
 // ones even that out, which takes about three waves of them.
@@ -95,59 +60,6 @@ double ragged_share(const gpu::Grid& grid, double wave) {
   const double left = 1 - std::min(1.0, ordered / (waves_to_even_out * wave));
   return unordered * left * left;
 }
-
-bool only_for_pieces(const gpu::Instruction& instruction) {
-  return instruction.pieces == gpu::Pieces::others || instruction.pieces == gpu::Pieces::merging;
-}
-
-Cycles transfer_time(const Instruction& instruction, const gpu::InstructionTiming& timing,
-                     const gpu::TileProgram& program, const Device& device) {
-  return std::max(
-      {timing.busy, timing.shared_busy, through_port(instruction.tile, program, device)});
-}
-
-bool surely_hits(std::span<const Instruction> section, const Instruction& read,
-                 const gpu::TileProgram& program) {
-  return rereads(section, read) || program.buffers[read.tile.buffer].resident == 1;
-}
-
-// How long a section's work on the pipes holds up its group.
-class PipeTrace {
- public:
-  // `start` includes the barrier's latency, which an asynchronous product's signal takes.
-  Cycles run(const Instruction& instruction, const gpu::InstructionTiming& timing, Cycles start) {
-    const Cycles busy = std::max(timing.busy, timing.shared_busy);
-    const bool multiplies = instruction.opcode == Opcode::mma;
-    if (!instruction.signals()) {
-      if (!multiplies) beside_ += busy + timing.latency;
-      return busy + timing.latency;
-    }
-    background_ += busy;
-    if (multiplies) product_ = {instruction.barrier, busy, start + busy + timing.latency};
-    return {};
-  }
-
-  // A product that its own step waits for runs beside only what lies between the two.
-  Cycles wait(int barrier, Cycles now) {
-    if (barrier != product_.barrier || background_ != product_.busy) return {};
-    background_ = {};
-    return std::max(Cycles(0), product_.done - now);
-  }
-
-  // Any other runs beside the other pipes' work, of this step or the next.
-  [[nodiscard]] Cycles uncovered() const { return std::max(Cycles(0), background_ - beside_); }
-
- private:
-  struct Product {
-    int barrier = gpu::no_barrier;
-    Cycles busy;
-    Cycles done;
-  };
-
-  Cycles background_;
-  Cycles beside_;
-  Product product_;  // the last asynchronous one
-};
 
 }  // namespace
 
@@ -186,7 +98,7 @@ AnalyticLaunch::AnalyticLaunch(const gpu::TileProgram& program, const Device& de
   last_writes_ = memory_time({.dram = written.dram}) *
                  (work_.per_block.written * last_wave_ / std::max(total_.written, Bytes(1)));
   estimate_latencies(program);
-  trace_groups(program);
+  paths_ = trace_block(program, device, steady_trip_);
 
   ReadLoad of_whole;
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -206,9 +118,7 @@ AnalyticLaunch::AnalyticLaunch(const gpu::TileProgram& program, const Device& de
   const double shares = std::min(wave, dealt * whole_.steps);
   const double longest = std::ceil(dealt * whole_.steps / shares);
   dealt_ = batch_of(shares, longest, longest, estimate.reads.back());
-  for (const gpu::WarpGroup& group : program.groups) {
-    dealt_.extra = dealt_.extra + trace(group.epilogue, group, program, true);
-  }
+  dealt_.extra = trace_piece(program, device);
   total_.add(work_.per_extra_piece, shares / 2);
 }
 
@@ -267,105 +177,9 @@ AnalyticLaunch::Batch AnalyticLaunch::batch_of(double blocks, double steps, doub
 
 // Some grids wait for memory and others for the pipes, one after the other.
 Seconds AnalyticLaunch::phased_time(Hertz clock) const {
-  Seconds total = (fill_ + block_chain_).at({clock, first_trip_});
+  Seconds total = (paths_.fill + paths_.ends).at({clock, first_trip_});
   for (const Path& phase : phases_) total += std::max(phase.cycles / clock, phase.fixed);
   return phases_.empty() ? Seconds() : total;
-}
-
-// The time for which a section holds up its group. With `dealt`, only what pieces add to it.
-AnalyticLaunch::Path AnalyticLaunch::trace(std::span<const Instruction> section,
-                                           const gpu::WarpGroup& group,
-                                           const gpu::TileProgram& program, bool dealt) const {
-  const Sm& sm = device_.sm;
-  constexpr Path trip{.trips = 1};
-  Path path;
-  const Path hit{.fixed = device_.l2.latency};
-  PipeTrace pipes;
-  Cycles copy_latency;
-  bool reads_pending = false;
-  for (const Instruction& instruction : section) {
-    if (only_for_pieces(instruction) != dealt) continue;
-    if (instruction.reads_memory()) {
-      const gpu::InstructionTiming timing =
-          gpu::time_instruction(instruction, group, program, device_);
-      path.cycles += transfer_time(instruction, timing, program, device_);
-      copy_latency = timing.latency;
-      reads_pending |= instruction.signals();
-      if (instruction.signals()) continue;
-      path = path + (dealt || surely_hits(section, instruction, program) ? hit : trip);
-    } else if (instruction.uses_memory()) {
-      if (instruction.signals()) continue;
-      path.cycles +=
-          transfer_time(instruction, gpu::time_instruction(instruction, group, program, device_),
-                        program, device_);
-    } else if (instruction.opcode != Opcode::wait) {
-      path.cycles +=
-          pipes.run(instruction, gpu::time_instruction(instruction, group, program, device_),
-                    path.cycles + sm.barrier_latency);
-    } else if (instruction.lag == 0 && std::exchange(reads_pending, false)) {
-      path = path + trip + Path{sm.barrier_latency};
-    } else if (instruction.lag == 0) {
-      path.cycles += pipes.wait(instruction.barrier, path.cycles);
-    }
-  }
-  path.cycles += pipes.uncovered() + copy_latency;
-  return path;
-}
-
-// Operands with barriers of their own, such as keys and values, each have a ring of buffers. A wait
-// for the group's own copies is no ring: it lets `lag` steps share one trip to memory.
-AnalyticLaunch::Path AnalyticLaunch::trace_loaders(const gpu::WarpGroup& group,
-                                                   const gpu::TileProgram& program) {
-  const Path barrier{device_.sm.barrier_latency};
-  constexpr Path trip{.trips = 1};
-  const Path step = trace(group.loop, group, program, false);
-  const auto refill = std::ranges::find_if(group.loop, is_lagged_wait);
-  double rings = 0;
-  Cycles issuing;
-  for (const Instruction& each : group.loop) {
-    issuing += each.cycles;
-    if (each.opcode != Opcode::wait) continue;
-    const bool own = std::ranges::any_of(group.loop, [&](const Instruction& copy) {
-      return copy.reads_memory() && copy.barrier == each.barrier;
-    });
-    if (own && each.lag > 0 && &each != &*refill) {
-      copy_chain_ = (step + barrier + trip) * ratio(1, each.lag);
-    } else {
-      ++rings;
-    }
-  }
-  copy_chain_.cycles = std::max(copy_chain_.cycles, issuing);
-  copy_chain_.fixed = step.fixed;
-  stages_ = as_double(refill->lag) * rings;
-  stage_cycle_ = step + (barrier * 2 + trip) * rings;
-  first_transfer_ = step.cycles / rings;
-  return trace(group.prologue, group, program, false) + Path{first_transfer_, step.fixed} +
-         barrier + trip;
-}
-
-void AnalyticLaunch::trace_groups(const gpu::TileProgram& program) {
-  const Pace pace{device_.clock, steady_trip_};
-  bool refills_late = false;
-  Path epilogue;
-  for (const gpu::WarpGroup& group : program.groups) {
-    if (std::any_of(std::ranges::find_if(group.loop, is_lagged_wait), group.loop.end(),
-                    std::mem_fn(&Instruction::reads_memory))) {
-      fill_ = trace_loaders(group, program);
-      refills_late = std::ranges::any_of(group.prologue, is_lagged_wait);
-      continue;
-    }
-    const Path step = trace(group.loop, group, program, false);
-    epilogue = trace(group.epilogue, group, program, false);
-    const Path ends = trace(group.prologue, group, program, false) + epilogue;
-    if (const auto turn = turn_of(group, program); !turn.empty())
-      turn_chain_.cycles += trace(turn, group, program, false).cycles + device_.sm.barrier_latency;
-    ends_overlap_ |= group.loop.empty();
-    if (step.at(pace) > step_chain_.at(pace)) step_chain_ = step;
-    if (ends.at(pace) > block_chain_.at(pace)) block_chain_ = ends;
-  }
-  stage_cycle_.cycles += step_chain_.cycles;
-  if (refills_late && fill_.at(pace) > epilogue.at(pace)) refill_ = fill_ + epilogue * -1;
-  fill_.cycles += device_.sm.dispatch_latency;
 }
 
 // The time that the ports and the memory need for `work` of each of `resident` blocks on an SM,
@@ -392,8 +206,9 @@ Seconds AnalyticLaunch::share_time(const Batch& batch, const gpu::Work& work, do
 // nothing to queue behind, so the limits then do not contend.
 Seconds AnalyticLaunch::step_time(const Batch& batch, double resident, double active,
                                   Pace pace) const {
-  const Seconds alone = std::max({step_chain_.at(pace), copy_chain_.at(pace), turn_chain_.at(pace),
-                                  stages_ > 0 ? stage_cycle_.at(pace) / stages_ : Seconds()});
+  const Seconds alone =
+      std::max({paths_.step.at(pace), paths_.copying.at(pace), paths_.turns.at(pace),
+                paths_.stages > 0 ? paths_.stage_cycle.at(pace) / paths_.stages : Seconds()});
   const Seconds shared = share_time(batch, work_.per_step, resident, active, pace.clock);
   const bool queues = resident > 1 || alone < shared * 0.99;
   return queues ? contended(alone, shared) : std::max(alone, shared);
@@ -401,18 +216,19 @@ Seconds AnalyticLaunch::step_time(const Batch& batch, double resident, double ac
 
 // From the arrival of the first step's tiles to the end of the last step, less `steps` steps at the
 // loop's pace. Where memory sets that pace, the first tiles have come already and the last have yet
-// to be multiplied. Where the buffers do, the first `stages_` steps wait for none to be freed.
+// to be multiplied. Where the buffers do, the first `paths_.stages` steps wait for none to be
+// freed.
 Seconds AnalyticLaunch::drain_time(const Batch& batch, double steps, double resident, double active,
                                    Pace pace) const {
-  if (stages_ == 0 || steps < 1) return {};
-  const Seconds chain = step_chain_.at(pace);
-  const Seconds computing =
-      std::max({chain, turn_chain_.at(pace), busiest(work_.per_step.busy) * resident / pace.clock});
+  if (paths_.stages == 0 || steps < 1) return {};
+  const Seconds chain = paths_.step.at(pace);
+  const Seconds computing = std::max(
+      {chain, paths_.turns.at(pace), busiest(work_.per_step.busy) * resident / pace.clock});
   const Seconds fetching = fetch_time(batch, work_.per_step, resident, active, pace.clock);
-  const Seconds ring = stage_cycle_.at(pace) / stages_;
-  const Seconds copying = copy_chain_.at(pace);
-  const double ahead = std::min(stages_, steps);
-  return std::max({computing * steps, fetching * steps - first_transfer_ / pace.clock + chain,
+  const Seconds ring = paths_.stage_cycle.at(pace) / paths_.stages;
+  const Seconds copying = paths_.copying.at(pace);
+  const double ahead = std::min(paths_.stages, steps);
+  return std::max({computing * steps, fetching * steps - paths_.first_transfer / pace.clock + chain,
                    ring * (steps - ahead) + chain * ahead, copying * (steps - 1) + chain}) -
          std::max({computing, fetching, ring, copying}) * steps;
 }
@@ -424,12 +240,12 @@ Seconds AnalyticLaunch::unqueued_time(const Batch& batch, double steps, double a
   const Pace pace{clock, overlapped ? steady_trip_ : first_trip_};
   const double resident = std::ceil(active / as_double(device_.sm.count));
   const Seconds extra = batch.extra.at(pace);
-  const Seconds alone = block_chain_.at(pace) + extra;
+  const Seconds alone = paths_.ends.at(pace) + extra;
   const Seconds own_loop = step_time(batch, 1, 1, pace) * steps;
   const Seconds loop = step_time(batch, resident, active, pace) * steps;
   if (overlapped && (resident > 1 || !persistent_)) {
-    const Seconds start =
-        persistent_ ? refill_.at(pace) : fill_.at(pace) + drain_time(batch, steps, 1, 1, pace);
+    const Seconds start = persistent_ ? paths_.refill.at(pace)
+                                      : paths_.fill.at(pace) + drain_time(batch, steps, 1, 1, pace);
     return contended(
         start + own_loop + alone,
         std::max(share_time(batch, work_.of(1, steps), resident, active, clock), loop));
@@ -437,10 +253,11 @@ Seconds AnalyticLaunch::unqueued_time(const Batch& batch, double steps, double a
   const Seconds ends = std::max(alone, share_time(batch, work_.per_block, resident, active, clock));
   if (overlapped && persistent_) {
     // The next block's tiles arrive during the epilogue.
-    const Seconds computing = own_loop + refill_.at(pace);
-    return std::max(loop, ends_overlap_ ? contended(computing, ends) + extra : computing + ends);
+    const Seconds computing = own_loop + paths_.refill.at(pace);
+    return std::max(loop,
+                    paths_.ends_overlap ? contended(computing, ends) + extra : computing + ends);
   }
-  return fill_.at(pace) + loop + drain_time(batch, steps, resident, active, pace) + ends;
+  return paths_.fill.at(pace) + loop + drain_time(batch, steps, resident, active, pace) + ends;
 }
 
 // The longest of that block's chains of trips, each slowed by the load that all the blocks put on
@@ -456,17 +273,18 @@ Seconds AnalyticLaunch::queued_time(const Batch& batch, double steps, double act
   const Seconds dram =
       (read * batch.dram_cost + (overlapped ? written * write_dram_cost_ : Seconds())) * active;
   const bool streams = overlapped && persistent_;
-  const Path ends = streams ? Path{} : overlapped ? fill_ + block_chain_ : Path{};
-  const Seconds outside = overlapped ? Seconds() : (fill_ + block_chain_).at(pace);
-  const double ahead = streams ? 0 : std::min(stages_, steps);
+  const Path ends = streams ? Path{} : overlapped ? paths_.fill + paths_.ends : Path{};
+  const Seconds outside = overlapped ? Seconds() : (paths_.fill + paths_.ends).at(pace);
+  const double ahead = streams ? 0 : std::min(paths_.stages, steps);
   const double turns = read * resident / device_.sm.bytes_in_flight;
   Seconds longest =
       turns > 0 ? under_load(mean_latency_ * turns, queues_.of_byte * turns, dram) : Seconds();
-  const Path computing{std::max(step_chain_.cycles, busiest(work_.per_step.busy)),
-                       step_chain_.fixed, step_chain_.trips};
+  const Path computing{std::max(paths_.step.cycles, busiest(work_.per_step.busy)),
+                       paths_.step.fixed, paths_.step.trips};
   for (const Path& loop :
-       {computing * steps, copy_chain_ * std::max(0.0, steps - 1) + step_chain_,
-        stage_cycle_ * (stages_ > 0 ? (steps - ahead) / stages_ : 0) + step_chain_ * ahead}) {
+       {computing * steps, paths_.copying * std::max(0.0, steps - 1) + paths_.step,
+        paths_.stage_cycle * (paths_.stages > 0 ? (steps - ahead) / paths_.stages : 0) +
+            paths_.step * ahead}) {
     if (const Path path = ends + loop; path.trips > 0)
       longest = std::max(longest, outside + under_load(path.at(pace), queue * path.trips, dram));
   }
@@ -510,7 +328,7 @@ Seconds AnalyticLaunch::batch_time(const Batch& batch, bool first, Hertz clock) 
 Seconds AnalyticLaunch::write_back(Hertz clock) const {
   if (last_writes_ == Seconds(0)) return {};
   const double resident = std::ceil(last_wave_ / as_double(device_.sm.count));
-  const Seconds alone = block_chain_.at({clock, first_trip_});
+  const Seconds alone = paths_.ends.at({clock, first_trip_});
   const Seconds ends =
       std::max(alone, share_time(whole_, work_.per_block, resident, last_wave_, clock));
   const Seconds storing = work_.per_block.written / device_.sm.port_bandwidth / clock;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/gpu/kernel_stats.h"
+#include "sim/kernel/block_paths.h"
 #include "sim/kernel/reuse.h"
 
 namespace rooftile::kernel {
@@ -16,27 +17,6 @@ class AnalyticLaunch {
   [[nodiscard]] gpu::LaunchStats counts() const { return {.work = total_, .traffic = traffic_}; }
 
  private:
-  // What turns a Path into a time.
-  struct Pace {
-    Hertz clock;
-    Seconds trip;  // until all the tiles of a step have come
-  };
-
-  // A chain of dependent work: cycles of the SM, hits in L2, and trips that may go on to DRAM.
-  struct Path {
-    Cycles cycles;
-    Seconds fixed;
-    double trips = 0;
-
-    [[nodiscard]] Seconds at(Pace pace) const {
-      return cycles / pace.clock + fixed + pace.trip * trips;
-    }
-    Path operator+(const Path& other) const {
-      return {cycles + other.cycles, fixed + other.fixed, trips + other.trips};
-    }
-    Path operator*(double times) const { return {cycles * times, fixed * times, trips * times}; }
-  };
-
   // Blocks that are timed alike: those that run whole, or stream-K's shares of the rest.
   struct Batch {
     double blocks = 0;
@@ -53,11 +33,6 @@ class AnalyticLaunch {
                                const ReadLoad& reads) const;
   [[nodiscard]] Seconds phased_time(Hertz clock) const;
   void estimate_latencies(const gpu::TileProgram& program);
-  void trace_groups(const gpu::TileProgram& program);
-  // Returns the time from its first instruction until the first step can compute.
-  Path trace_loaders(const gpu::WarpGroup& group, const gpu::TileProgram& program);
-  [[nodiscard]] Path trace(std::span<const gpu::Instruction> section, const gpu::WarpGroup& group,
-                           const gpu::TileProgram& program, bool dealt) const;
   [[nodiscard]] Seconds fetch_time(const Batch& batch, const gpu::Work& work, double resident,
                                    double active, Hertz clock) const;
   [[nodiscard]] Seconds drain_time(const Batch& batch, double steps, double resident, double active,
@@ -78,8 +53,8 @@ class AnalyticLaunch {
   const Device& device_;
   double slots_per_sm_;
   bool persistent_;
-  bool ends_overlap_ = false;  // other warps run the epilogue, beside the next block's loop
   gpu::BlockWork work_;
+  BlockPaths paths_;
   gpu::Work total_;
   gpu::Traffic traffic_;
   Batch whole_;
@@ -103,16 +78,6 @@ class AnalyticLaunch {
   double last_wave_ = 0;  // its blocks
   Seconds last_writes_;   // the time that DRAM needs for what their epilogues write
   Seconds memory_time_;   // of the whole launch, on its busiest level
-
-  Path step_chain_;        // the longest way through one step of one group
-  Path stage_cycle_;       // from freeing a stage until it is free again
-  Path copy_chain_;        // a step's share of the wait for copies, where few may be in flight
-  Path turn_chain_;        // the parts of a step that groups run one at a time
-  Path refill_;            // by which a persistent block's next tiles come after its epilogue
-  Path block_chain_;       // prologue and epilogue
-  Path fill_;              // until the first step can compute
-  Cycles first_transfer_;  // the part of that in which its tiles pass the port
-  double stages_ = 0;
 };
 
 }  // namespace rooftile::kernel

@@ -112,11 +112,11 @@ TEST(Kernel, AStackResolvesTheDtype) {
               ::testing::Contains(HasSubstr("has no fp8 matrix hardware")));
 }
 
-TEST(Kernel, ADirtyCacheWritesBackAsMuchAsASmallKernelReads) {
+TEST(Kernel, ADirtyCacheWritesBackHalfOfWhatASmallKernelDisplaces) {
   const std::string reading =
       "op=gemm m=16 n=4096 k=2048 fidelity=analytic scale=hbm.bandwidth=0.01 "
       "launch=none cache=";
-  EXPECT_NEAR(run(reading + "dirty").time_us() / run(reading + "cold").time_us(), 2, 0.03);
+  EXPECT_NEAR(run(reading + "dirty").time_us() / run(reading + "cold").time_us(), 1.5, 0.03);
 }
 
 TEST(Kernel, SettingALibrarysFieldReplacesItsSpecialCases) {

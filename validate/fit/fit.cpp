@@ -15,7 +15,7 @@
 namespace rooftile {
 namespace {
 
-// The fit's budget. Tilings and the cycle engine's corrections are frozen within a round.
+// The fit's budget. The cycle engine's corrections are frozen within a round.
 struct Effort {
   int rounds;
   int iterations;
@@ -183,20 +183,14 @@ class Fitter {
       machines_[i] = std::make_unique<TrialMachine>(space_.machine_at(i, values));
   }
 
-  // The engine is the slow part, so its rows are renewed in every other round only.
-  void freeze_tilings_and_corrections(int round) {
+  // The engine is the slow part, so its corrections are renewed in every other round only.
+  void start_round(int round) {
     const bool first = round == 0;
     move_to(unknowns_);
     each_row(training_, [&](Row& row) {
-      const bool uses_engine = row.resolved.fidelity == Fidelity::cycle;
-      if (uses_engine && round % 2 == 1) return;
       const TrialMachine& on = *machines_[row.machine];
-      if (row.kernel) {
-        const auto lowering =
-            time_kernel(*row.kernel, on.description().machine, Fidelity::analytic).detail.lowering;
-        if (lowering) row.frozen = lowering->tiling;
-      }
-      if (!uses_engine) return;
+      row.choose_tiling(on);
+      if (row.resolved.fidelity != Fidelity::cycle || round % 2 == 1) return;
       const std::vector<double> quick = predict_quickly(row, on);
       const std::vector<double> exact = first ? std::vector<double>() : predict_exactly(row);
       for (std::size_t i = 0; i < row.columns.size(); ++i) {
@@ -206,11 +200,14 @@ class Fitter {
     });
   }
 
-  // log(predicted / measured) for each point; 0 for held-out points.
+  // log(predicted / measured) for each point; 0 for held-out points. A step is judged with the
+  // tilings that it leads to. Slopes keep them, since the best tiling stays so under a small
+  // change.
   std::vector<double> residuals(const std::vector<Unknown>& unknowns) {
     move_to(unknowns);
     logs_.resize(fit_.points.size());
     each_row(training_, [&](Row& row) {
+      row.choose_tiling(*machines_[row.machine]);
       const std::vector<double> quick = predict_quickly(row, *machines_[row.machine]);
       for (std::size_t i = 0; i < row.columns.size(); ++i)
         logs_[row.first_point + i] = std::log(quick[i]);
@@ -356,7 +353,7 @@ class Fitter {
     double noise = first_noise;
     for (int round = 0; round < rounds; ++round) {
       report(fmt::format("fitting, round {} of {}", round + 1, rounds));
-      freeze_tilings_and_corrections(round);
+      start_round(round);
       if (round == 0) find_reach();
       if (round > 0 && round + 1 < rounds) survey();
       // The last round refines the parameters that the earlier ones chose.

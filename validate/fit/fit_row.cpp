@@ -23,6 +23,13 @@ Context TrialMachine::context(Fidelity fidelity, const ModelCache& models) const
           .figures_only = true};
 }
 
+void FitRow::choose_tiling(const TrialMachine& on) {
+  if (!kernel) return;
+  const auto lowering =
+      time_kernel(*kernel, on.description().machine, Fidelity::analytic).detail.lowering;
+  if (lowering) frozen = lowering->tiling;
+}
+
 std::vector<double> FitRow::predict(const TrialMachine& on, Fidelity fidelity, bool is_frozen,
                                     const Simulator& simulator) const {
   if (kernel) {

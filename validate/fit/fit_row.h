@@ -36,6 +36,8 @@ struct FitRow {
   double weight = 1;
   bool left_out = false;
 
+  // Freezes the tiling that a kernel's library takes on that machine.
+  void choose_tiling(const TrialMachine& on);
   // A value for each column. `is_frozen` keeps a kernel's tiling.
   [[nodiscard]] std::vector<double> predict(const TrialMachine& on, Fidelity fidelity,
                                             bool is_frozen, const Simulator& simulator) const;

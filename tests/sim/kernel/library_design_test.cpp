@@ -128,9 +128,9 @@ TEST(LibraryDesign, ATileThatWrapsRoundTheEdgeLoadsWholeRowsFromL2) {
 }
 
 TEST(LibraryDesign, AFewRowsStreamThinSlabsOfTheWeights) {
-  const Machine machine = fixed_machine({"stack.kernels.gemm.gemv_rows=4",
-                                         "stack.kernels.gemm.min_tile_n=128",
-                                         "stack.kernels.gemm.max_split_k=1"});
+  const Machine machine =
+      fixed_machine({"stack.kernels.gemm.gemv_rows=4", "stack.kernels.gemm.min_tile_n=128",
+                     "stack.kernels.gemm.max_split_k=1"});
   const auto width = [&](Count m) {
     return lowered(Gemm{.m = m, .n = 1024, .k = 4096}, machine).tiling.n;
   };
