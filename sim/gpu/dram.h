@@ -23,17 +23,19 @@ class Dram {
         turnaround_(turnaround_cost(hbm)),
         horizon_(load_horizon(hbm) * clock) {}
 
-  // When the channels have sent the last byte. Requests meet in the banks long before the channels
-  // are full, so a read waits the recent load's share of `queue_latency`, unless its channels'
-  // queues are longer still.
-  Cycles read(Cycles now, Bytes bytes, std::uint32_t hash, double rows = 1,
-              Cycles queue_latency = {}) {
+  // How busy the channels have lately been. Requests meet in the banks long before that reaches 1.
+  double load(Cycles now) {
     catch_up(now);
-    const Cycles for_banks = queue_latency * std::min(1.0, recent_work_ / horizon_);
+    return std::min(1.0, recent_work_ / horizon_);
+  }
+
+  // When the channels have sent the last byte.
+  Cycles read(Cycles now, Bytes bytes, std::uint32_t hash, double rows = 1) {
+    catch_up(now);
     recent_work_ += channels_.time_for(bytes);
     const Cycles sent = channels_.serve(now, bytes, hash, rows);
     reading_until_ = later(reading_until_, sent);
-    return later(sent, now + for_banks);
+    return sent;
   }
 
   // When there is room for the bytes.

@@ -69,10 +69,11 @@ Reply MemorySystem::fill_from_dram(Cycles now, const Request& request, bool stra
   if (absent == Bytes(0)) return {};
   traffic.read.dram += absent * request.weight;
   if (!l3_) traffic.read.beyond_l2 += absent * request.weight;
-  const Bytes load = absent * (1 + buffer.run_cost);
-  return {dram_.read(now, load, hash_of(~key_of(request)), buffer.rows, buffer.queue_latency) +
-              buffer.dram_latency,
-          buffer.dram_latency};
+  // Every line waits for its bank, unless the channels' queues are longer still.
+  const Cycles for_banks = buffer.queue_latency * dram_.load(now);
+  const Cycles sent =
+      dram_.read(now, absent * (1 + buffer.run_cost), hash_of(~key_of(request)), buffer.rows);
+  return {later(sent, now + for_banks) + buffer.dram_latency, for_banks + buffer.dram_latency};
 }
 
 Reply MemorySystem::fill_l2(Cycles now, const Request& request, bool stray, Traffic& traffic) {

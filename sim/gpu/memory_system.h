@@ -25,7 +25,7 @@ struct Request {
 
 struct Reply {
   Cycles arrival;  // of the last byte, if the SM's port keeps up
-  Cycles latency;  // of the level that answered, without queueing
+  Cycles latency;  // of a lone line, from the level that answered
 };
 
 // Everything beyond the SMs' ports: L2, the cache behind it if there is one, and DRAM. Requests

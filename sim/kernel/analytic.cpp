@@ -34,6 +34,11 @@ Seconds contended(Seconds a, Seconds b) {
   return larger * (1 + 0.05 * fourth * fourth);
 }
 
+// A lone block whose own chain is the limit has nothing to queue behind.
+Seconds together(Seconds alone, Seconds shared, double resident) {
+  return resident > 1 || alone < shared * 0.99 ? contended(alone, shared) : std::max(alone, shared);
+}
+
 // The time of work that takes `idle` while DRAM is unloaded and `waits` more under its full load,
 // and that keeps DRAM busy for `dram`. It solves time = idle + waits x dram / time.
 Seconds under_load(Seconds idle, Seconds waits, Seconds dram) {
@@ -202,35 +207,31 @@ Seconds AnalyticLaunch::share_time(const Batch& batch, const gpu::Work& work, do
 }
 
 // A step takes the longest of its own dependent chain, one buffer's round trip over the number of
-// buffers, and its share of the SM and the memory. A lone block whose chain is the limit has
-// nothing to queue behind, so the limits then do not contend.
+// buffers, and its share of the SM and the memory.
 Seconds AnalyticLaunch::step_time(const Batch& batch, double resident, double active,
                                   Pace pace) const {
   const Seconds alone =
       std::max({paths_.step.at(pace), paths_.copying.at(pace), paths_.turns.at(pace),
                 paths_.stages > 0 ? paths_.stage_cycle.at(pace) / paths_.stages : Seconds()});
-  const Seconds shared = share_time(batch, work_.per_step, resident, active, pace.clock);
-  const bool queues = resident > 1 || alone < shared * 0.99;
-  return queues ? contended(alone, shared) : std::max(alone, shared);
+  return together(alone, share_time(batch, work_.per_step, resident, active, pace.clock), resident);
 }
 
-// From the arrival of the first step's tiles to the end of the last step, less `steps` steps at the
-// loop's pace. Where memory sets that pace, the first tiles have come already and the last have yet
-// to be multiplied. Where the buffers do, the first `paths_.stages` steps wait for none to be
-// freed.
-Seconds AnalyticLaunch::drain_time(const Batch& batch, double steps, double resident, double active,
-                                   Pace pace) const {
-  if (paths_.stages == 0 || steps < 1) return {};
+// From the arrival of the first step's tiles to the end of the last step. Where memory sets the
+// pace, the first tiles have come already and the last have yet to be multiplied. Where the buffers
+// do, the first steps wait for none to be freed.
+Seconds AnalyticLaunch::filled_loop_time(const Batch& batch, double steps, double resident,
+                                         double active, Pace pace) const {
+  if (paths_.stages == 0 || steps < 1) return step_time(batch, resident, active, pace) * steps;
   const Seconds chain = paths_.step.at(pace);
-  const Seconds computing = std::max(
-      {chain, paths_.turns.at(pace), busiest(work_.per_step.busy) * resident / pace.clock});
-  const Seconds fetching = fetch_time(batch, work_.per_step, resident, active, pace.clock);
-  const Seconds ring = paths_.stage_cycle.at(pace) / paths_.stages;
-  const Seconds copying = paths_.copying.at(pace);
   const double ahead = std::min(paths_.stages, steps);
-  return std::max({computing * steps, fetching * steps - paths_.first_transfer / pace.clock + chain,
-                   ring * (steps - ahead) + chain * ahead, copying * (steps - 1) + chain}) -
-         std::max({computing, fetching, ring, copying}) * steps;
+  const Seconds alone =
+      std::max({std::max(chain, paths_.turns.at(pace)) * steps,
+                paths_.stage_cycle.at(pace) / paths_.stages * (steps - ahead) + chain * ahead,
+                paths_.copying.at(pace) * (steps - 1) + chain});
+  const Seconds computing = busiest(work_.per_step.busy) * resident * steps / pace.clock;
+  const Seconds fetching = fetch_time(batch, work_.per_step, resident, active, pace.clock) * steps -
+                           paths_.first_transfer / pace.clock;
+  return std::max(together(alone, contended(computing, fetching), resident), fetching + chain);
 }
 
 // The time of one of `active` blocks: pipeline fill, loop, drain, and prologue and epilogue. In an
@@ -241,23 +242,22 @@ Seconds AnalyticLaunch::unqueued_time(const Batch& batch, double steps, double a
   const double resident = std::ceil(active / as_double(device_.sm.count));
   const Seconds extra = batch.extra.at(pace);
   const Seconds alone = paths_.ends.at(pace) + extra;
-  const Seconds own_loop = step_time(batch, 1, 1, pace) * steps;
-  const Seconds loop = step_time(batch, resident, active, pace) * steps;
   if (overlapped && (resident > 1 || !persistent_)) {
-    const Seconds start = persistent_ ? paths_.refill.at(pace)
-                                      : paths_.fill.at(pace) + drain_time(batch, steps, 1, 1, pace);
-    return contended(
-        start + own_loop + alone,
-        std::max(share_time(batch, work_.of(1, steps), resident, active, clock), loop));
+    const Seconds own = persistent_
+                            ? paths_.refill.at(pace) + step_time(batch, 1, 1, pace) * steps
+                            : paths_.fill.at(pace) + filled_loop_time(batch, steps, 1, 1, pace);
+    return contended(own + alone,
+                     std::max(share_time(batch, work_.of(1, steps), resident, active, clock),
+                              step_time(batch, resident, active, pace) * steps));
   }
   const Seconds ends = std::max(alone, share_time(batch, work_.per_block, resident, active, clock));
   if (overlapped && persistent_) {
     // The next block's tiles arrive during the epilogue.
-    const Seconds computing = own_loop + paths_.refill.at(pace);
-    return std::max(loop,
+    const Seconds computing = step_time(batch, 1, 1, pace) * steps + paths_.refill.at(pace);
+    return std::max(step_time(batch, resident, active, pace) * steps,
                     paths_.ends_overlap ? contended(computing, ends) + extra : computing + ends);
   }
-  return paths_.fill.at(pace) + loop + drain_time(batch, steps, resident, active, pace) + ends;
+  return paths_.fill.at(pace) + filled_loop_time(batch, steps, resident, active, pace) + ends;
 }
 
 // The longest of that block's chains of trips, each slowed by the load that all the blocks put on

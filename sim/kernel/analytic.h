@@ -35,8 +35,8 @@ class AnalyticLaunch {
   void estimate_latencies(const gpu::TileProgram& program);
   [[nodiscard]] Seconds fetch_time(const Batch& batch, const gpu::Work& work, double resident,
                                    double active, Hertz clock) const;
-  [[nodiscard]] Seconds drain_time(const Batch& batch, double steps, double resident, double active,
-                                   Pace pace) const;
+  [[nodiscard]] Seconds filled_loop_time(const Batch& batch, double steps, double resident,
+                                         double active, Pace pace) const;
   [[nodiscard]] Seconds share_time(const Batch& batch, const gpu::Work& work, double resident,
                                    double active, Hertz clock) const;
   [[nodiscard]] Seconds step_time(const Batch& batch, double resident, double active,

@@ -186,7 +186,9 @@ TEST(Drift, BlocksLoseTheTilesThatL2CannotKeepBetweenThem) {
   const TileProgram kernel = sharing(40, 128);
   chip.l2.capacity = 0.115 * 128 * tile / 2;
   EXPECT_NEAR(stray_shares(kernel, chip, 8, 128).at(0), 0.5 * std::exp(-8.0 / 4), 1e-9);
-  EXPECT_TRUE(stray_shares(kernel, chip, 4, 128).empty());
+  // Blocks with an SM each take 0.15 of it, and nine later waves three times that.
+  EXPECT_NEAR(stray_shares(kernel, chip, 4, 128).at(0),
+              0.5 * std::exp(-4 * std::pow(0.0575 / 0.045, 2)), 1e-9);
   EXPECT_TRUE(stray_shares(kernel, chip, 40, 128).empty());
   chip.l2.capacity = mebibyte;
   EXPECT_TRUE(stray_shares(kernel, chip, 8, 128).empty());
@@ -320,12 +322,12 @@ TEST(Dram, WritesWaitForAnIdleMomentOrTurnTheChannelsRound) {
   EXPECT_DOUBLE_EQ(dram.drained().value(), 116);
 }
 
-TEST(Dram, AReadWaitsForBanksInProportionToTheRecentLoad) {
+TEST(Dram, ItsLoadFadesOverTenLatencies) {
   Dram dram(device().hbm, toy::clock, tile);
-  const Cycles at_full_load(1000);
-  EXPECT_DOUBLE_EQ(dram.read(Cycles(0), 125 * tile, 0, 1, at_full_load).value(), 2000);
-  // Ten latencies later, half of those 2,000 cycles still count, out of 5,000.
-  EXPECT_DOUBLE_EQ(dram.read(Cycles(5000), tile, 0, 1, at_full_load).value(), 5000 + 200);
+  EXPECT_DOUBLE_EQ(dram.load(Cycles(0)), 0);
+  EXPECT_DOUBLE_EQ(dram.read(Cycles(0), 125 * tile, 0).value(), 2000);
+  // Half of those 2,000 cycles still count, out of 5,000.
+  EXPECT_DOUBLE_EQ(dram.load(Cycles(5000)), 0.2);
 }
 
 TEST(Dram, TheLongestWaitOfManyRunsIsAFewTimesTheMeanOne) {

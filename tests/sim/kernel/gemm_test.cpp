@@ -130,11 +130,12 @@ TEST(Gemm, ALongProductIsSplitWhereItsLastWaveWouldBeNearlyEmpty) {
 }
 
 TEST(Gemm, NarrowWeightsSaveTrafficButCostWidening) {
-  const Machine machine = machine_of("a100-sxm-80gb");
+  // Narrow weights also draw less, which would buy a throttled chip a higher clock.
+  const Machine machine = machine_of("a100-sxm-80gb", {no_power_limit});
   EXPECT_LT(microseconds(gemm(8, 16384, 16384, "w4a16"), machine),
             0.5 * microseconds(gemm(8, 16384, 16384), machine));
-  EXPECT_GT(microseconds(gemm(4096, 4096, 4096, "w4a16"), machine),
-            microseconds(gemm(4096, 4096, 4096), machine));
+  EXPECT_GT(microseconds(gemm(4096, 4096, 4096, "w4a16"), machine, large_tile),
+            microseconds(gemm(4096, 4096, 4096), machine, large_tile));
 }
 
 TEST(Gemm, Fp32RunsOnTheVectorPipeUnlessTheMatrixUnitsTakeIt) {

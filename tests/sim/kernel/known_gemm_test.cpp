@@ -59,8 +59,8 @@ TEST(KnownGemm, SumsThatOutgrowTheRegistersSpillInEveryStep) {
     return gpu::block_work(program, like_triton().device).per_step.busy[gpu::Pipe::shared];
   };
   EXPECT_EQ(registers_per_thread({"wgmma", 128, 256, 32, 3, 4}), 255);
-  // 128 KiB of sums, in and out, at 128 B a cycle.
-  EXPECT_EQ(in_shared_memory(4) - in_shared_memory(8), Cycles(2048));
+  // 128 KiB of sums, in and out, at 128 B a cycle. Four more warps take five turns each.
+  EXPECT_EQ(in_shared_memory(4) - in_shared_memory(8), Cycles(2048 - 4 * 5));
 }
 
 TEST(KnownGemm, AddressingTakesIssueSlotsAtTheIntegerRate) {

@@ -59,10 +59,10 @@ TEST(MisalignedRows, TakeAWholeAccessForEachNarrowOne) {
         .per_step.busy[gpu::Pipe::shared];
   };
   // Both read the same fragments. Rows of 126 results allow 4 bytes of 16, so the step's 128 + 126
-  // rows of 64 bytes are written four times over, and not 256 such rows once.
+  // rows of 64 bytes are written four times over, and not 256 such rows one and a half times.
   EXPECT_NEAR(
       (shared_time(126) - shared_time(128)) * machine.device.sm.shared_bandwidth / Bytes(64),
-      4 * 254 - 256, 1e-6);
+      4 * 254 - 1.5 * 256, 1e-6);
 }
 
 }  // namespace
