@@ -246,9 +246,9 @@ Seconds AnalyticLaunch::unqueued_time(const Batch& batch, double steps, double a
     const Seconds own = persistent_
                             ? paths_.refill.at(pace) + step_time(batch, 1, 1, pace) * steps
                             : paths_.fill.at(pace) + filled_loop_time(batch, steps, 1, 1, pace);
-    return contended(own + alone,
-                     std::max(share_time(batch, work_.of(1, steps), resident, active, clock),
-                              step_time(batch, resident, active, pace) * steps));
+    const Seconds shared = std::max(share_time(batch, work_.of(1, steps), resident, active, clock),
+                                    step_time(batch, resident, active, pace) * steps);
+    return together(own + alone, shared, resident);
   }
   const Seconds ends = std::max(alone, share_time(batch, work_.per_block, resident, active, clock));
   if (overlapped && persistent_) {
