@@ -4,286 +4,289 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 14.51 B, uncertainty: 1 B}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.648 TB/s, uncertainty: 31 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4003, uncertainty: 0.0058}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.474, uncertainty: 0.048}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.041 pJ/FLOP, uncertainty: 0.077 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 33.08 KiB, uncertainty: 532 B}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.07268, uncertainty: 0.0031}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 7.28 pJ/B, uncertainty: 1.3 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 59.73 cycles, uncertainty: 1.2 cycles}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 24.02 B, uncertainty: 2.1 B}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.4289, uncertainty: 0.016}
-  - {device: b200-sxm, path: l2.write_share, value: 0.8393, uncertainty: 0.097}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3522, uncertainty: 0.023}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8659, uncertainty: 0.023}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 13.45 B, uncertainty: 0.99 B}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 14.59 B, uncertainty: 1 B}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.676 TB/s, uncertainty: 31 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0057}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4417, uncertainty: 0.04}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6119, uncertainty: 0.083}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.148 pJ/FLOP, uncertainty: 0.029 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 33.01 KiB, uncertainty: 548 B}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.06812, uncertainty: 0.0024}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 7.558 pJ/B, uncertainty: 0.27 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 58.83 cycles, uncertainty: 1.2 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 23.9 B, uncertainty: 2.1 B}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.4197, uncertainty: 0.018}
+  - {device: b200-sxm, path: l2.write_share, value: 0.8385, uncertainty: 0.097}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3565, uncertainty: 0.025}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8729, uncertainty: 0.027}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 13.44 B, uncertainty: 0.99 B}
   - {device: h100-sxm, path: hbm.tail_latency, value: 245.1 ns, uncertainty: 18 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.856 TB/s, uncertainty: 82 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4514, uncertainty: 0.0059}
-  - {device: h100-sxm, path: power.burst_duration, value: 862.1 us, uncertainty: 313 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.468, uncertainty: 0.046}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8625, uncertainty: 0.022}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.892 pJ/FLOP, uncertainty: 0.031 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.03889, uncertainty: 0.0024}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 1.869 pJ/B, uncertainty: 0.44 pJ/B}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7778, uncertainty: 0.016}
-  - {device: mi300x, path: hbm.run_overhead, value: 0 B, uncertainty: 6.3 B}
-  - {device: mi300x, path: l3.bandwidth, value: 4.927 TB/s, uncertainty: 174 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.865 pJ/FLOP, uncertainty: 0.034 pJ/FLOP}
-  - {device: mi300x, path: sm.bytes_in_flight, value: 18.98 KiB, uncertainty: 876 B}
-  - {device: mi355x, path: l2.bandwidth, value: 15.39 TB/s, uncertainty: 342 GB/s}
-  - {device: mi355x, path: l3.bandwidth, value: 5.858 TB/s, uncertainty: 146 GB/s}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 29.62 KiB, uncertainty: 680 B}
-  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.9124, uncertainty: 0.029}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.7995, uncertainty: 0.041}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 385.2 cycles, uncertainty: 160 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 4076 cycles, uncertainty: 180 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 152.3 cycles, uncertainty: 12 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 23454 cycles, uncertainty: 3813 cycles}
-  - {stack: aiter, path: kernels.prefill.overhead, value: 10.39 us, uncertainty: 3.3 us}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 17.56, uncertainty: 3.4}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 2283 cycles, uncertainty: 195 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 23.72, uncertainty: 0.64}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 512.5 cycles, uncertainty: 23 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 8000 cycles, uncertainty: 901 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2, uncertainty: 3.4}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 100.9 cycles, uncertainty: 273 cycles}
-  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.376 us, uncertainty: 893 ns}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 232.2 cycles, uncertainty: 30 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1863 cycles, uncertainty: 59 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.211, uncertainty: 0.34}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 1087 cycles, uncertainty: 52 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.428, uncertainty: 0.4}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1728 cycles, uncertainty: 56 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 96.44 us, uncertainty: 4.2 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.295 us, uncertainty: 116 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.865 TB/s, uncertainty: 82 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4489, uncertainty: 0.006}
+  - {device: h100-sxm, path: power.burst_duration, value: 869.3 us, uncertainty: 296 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4715, uncertainty: 0.041}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8652, uncertainty: 0.022}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.8648 pJ/FLOP, uncertainty: 0.036 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.0384, uncertainty: 0.0021}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 2.675 pJ/B, uncertainty: 0.98 pJ/B}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.743, uncertainty: 0.014}
+  - {device: mi300x, path: hbm.run_overhead, value: 0 B, uncertainty: 5.8 B}
+  - {device: mi300x, path: l3.bandwidth, value: 4.875 TB/s, uncertainty: 160 GB/s}
+  - {device: mi300x, path: power.tensor_energy, value: 1.869 pJ/FLOP, uncertainty: 0.032 pJ/FLOP}
+  - {device: mi300x, path: sm.bytes_in_flight, value: 19.14 KiB, uncertainty: 866 B}
+  - {device: mi355x, path: l2.bandwidth, value: 15.56 TB/s, uncertainty: 305 GB/s}
+  - {device: mi355x, path: l3.bandwidth, value: 5.96 TB/s, uncertainty: 147 GB/s}
+  - {device: mi355x, path: sm.bytes_in_flight, value: 29.63 KiB, uncertainty: 648 B}
+  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8988, uncertainty: 0.024}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.798, uncertainty: 0.041}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1010 cycles, uncertainty: 68 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 4314 cycles, uncertainty: 197 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 151.8 cycles, uncertainty: 12 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 23715 cycles, uncertainty: 3871 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 9.519 us, uncertainty: 3.3 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 18.01, uncertainty: 3.5}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 2252 cycles, uncertainty: 191 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 23.82, uncertainty: 0.62}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 516.8 cycles, uncertainty: 22 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 0 cycles, uncertainty: 300 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 6277 cycles, uncertainty: 554 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 2, uncertainty: 0.65}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 267.6 cycles, uncertainty: 26 cycles}
+  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.233 us, uncertainty: 865 ns}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 237.4 cycles, uncertainty: 29 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1806 cycles, uncertainty: 281 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.overhead, value: 375.5 ns, uncertainty: 203 ns}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.206, uncertainty: 0.34}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 1100 cycles, uncertainty: 123 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.981, uncertainty: 0.4}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1766 cycles, uncertainty: 363 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 95.72 us, uncertainty: 4.2 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.331 us, uncertainty: 116 ns}
   - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.273 us, uncertainty: 48 ns}
   - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.959, uncertainty: 0.054}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 952.4 ns, uncertainty: 211 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 6.092, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 543.5 cycles, uncertainty: 73 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.685, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 636.4 cycles, uncertainty: 76 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.3, uncertainty: 0.1}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.539, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.412 us, uncertainty: 150 ns}
-  - {stack: torch, path: launch.eager, value: 18.35 us, uncertainty: 493 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.328 us, uncertainty: 289 ns}
-  - {stack: triton, path: launch.eager, value: 2.781 us, uncertainty: 219 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.709 B, uncertainty: 62 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.464 B, uncertainty: 0.2 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.89 us, uncertainty: 114 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.016 B, uncertainty: 0.053 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.605 us, uncertainty: 176 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 3.213 B, uncertainty: 0.13 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3916 cycles, uncertainty: 264 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 14.32 B, uncertainty: 1.5 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.358 us, uncertainty: 258 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 556.2 cycles, uncertainty: 25 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.899 us, uncertainty: 422 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 17.37, uncertainty: 1}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 424 cycles, uncertainty: 36 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.916 us, uncertainty: 181 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.829 B, uncertainty: 0.56 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.474 us, uncertainty: 261 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.846 B, uncertainty: 0.23 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 14.81 B, uncertainty: 0.68 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 10.79, uncertainty: 0.54}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.546 us, uncertainty: 177 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 0 ns, uncertainty: 369 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5968 cycles, uncertainty: 240 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.809 us, uncertainty: 492 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3712 cycles, uncertainty: 375 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.418 us, uncertainty: 256 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.948 B, uncertainty: 0.078 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1368 cycles, uncertainty: 33 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.3 B, uncertainty: 0.37 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.64, uncertainty: 0.51}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.476, uncertainty: 0.46}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 21.13 ns, uncertainty: 316 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.81, uncertainty: 0.21}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.907, uncertainty: 0.13}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.502 B, uncertainty: 0.22 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.303, uncertainty: 0.45}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.734, uncertainty: 0.38}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.73, uncertainty: 1.4}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 949.7 ns, uncertainty: 211 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 6.097, uncertainty: 0.15}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 545.4 cycles, uncertainty: 73 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.709, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 632.2 cycles, uncertainty: 75 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.31, uncertainty: 0.1}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.567, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.455 us, uncertainty: 149 ns}
+  - {stack: torch, path: launch.eager, value: 18.48 us, uncertainty: 493 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.458 us, uncertainty: 288 ns}
+  - {stack: triton, path: launch.eager, value: 2.788 us, uncertainty: 219 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.999 B, uncertainty: 0.023 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.769 B, uncertainty: 0.31 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.86 us, uncertainty: 114 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.056 B, uncertainty: 0.053 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.599 us, uncertainty: 175 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 3.186 B, uncertainty: 0.13 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3919 cycles, uncertainty: 263 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 14.37 B, uncertainty: 1.1 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.421 us, uncertainty: 258 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 553.9 cycles, uncertainty: 25 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.785 us, uncertainty: 423 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 19.23, uncertainty: 1.1}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 414.8 cycles, uncertainty: 37 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.931 us, uncertainty: 181 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.535 B, uncertainty: 0.83 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.601 us, uncertainty: 262 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.651 B, uncertainty: 0.33 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 14.17 B, uncertainty: 0.47 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.34, uncertainty: 0.57}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.548 us, uncertainty: 176 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 0 ns, uncertainty: 367 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6032 cycles, uncertainty: 250 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.779 us, uncertainty: 492 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3790 cycles, uncertainty: 378 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.359 us, uncertainty: 256 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.928 B, uncertainty: 0.078 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1377 cycles, uncertainty: 34 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.58 B, uncertainty: 0.14 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.5, uncertainty: 0.53}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.069, uncertainty: 0.47}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 29.16 ns, uncertainty: 315 ns}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.8, uncertainty: 0.21}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.281, uncertainty: 0.33}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.433 B, uncertainty: 0.21 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 7.817, uncertainty: 0.45}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.745, uncertainty: 0.39}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.73, uncertainty: 1.3}
   - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.098 B}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.41, uncertainty: 0.28}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.13 us, uncertainty: 1.2 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6026 cycles, uncertainty: 208 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.141 us, uncertainty: 167 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 10.79 us, uncertainty: 2.1 us}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7404 cycles, uncertainty: 249 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.667 us, uncertainty: 494 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 3773 cycles, uncertainty: 345 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.606 us, uncertainty: 233 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.013 B, uncertainty: 0.091 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 808.9 ns, uncertainty: 241 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.55, uncertainty: 0.52}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2883 cycles, uncertainty: 134 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.939 us, uncertainty: 265 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 15.07 us, uncertainty: 1.4 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.449 us, uncertainty: 237 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.336, uncertainty: 0.24}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.58, uncertainty: 0.27}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.63 us, uncertainty: 1.2 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6037 cycles, uncertainty: 207 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.145 us, uncertainty: 167 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 10.94 us, uncertainty: 2.1 us}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7472 cycles, uncertainty: 260 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.652 us, uncertainty: 492 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 3758 cycles, uncertainty: 340 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.582 us, uncertainty: 230 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.968 B, uncertainty: 0.078 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 777 ns, uncertainty: 242 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.68, uncertainty: 0.53}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2884 cycles, uncertainty: 134 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.937 us, uncertainty: 264 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 15.45 us, uncertainty: 1.4 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.605 us, uncertainty: 238 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.102, uncertainty: 0.24}
   - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.52 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.5 us, uncertainty: 141 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 23.27 B, uncertainty: 1.3 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.361 ns, uncertainty: 0.22 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.56 B, uncertainty: 0.17 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.513 us, uncertainty: 273 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.828 us, uncertainty: 726 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 20.59 us, uncertainty: 2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3406 cycles, uncertainty: 1290 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 489.3 ns, uncertainty: 1.2 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.402 us, uncertainty: 148 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.946 B, uncertainty: 0.86 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1185 cycles, uncertainty: 142 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2242 cycles, uncertainty: 160 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.186 B, uncertainty: 0.16 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.53}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.65 us, uncertainty: 743 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.735, uncertainty: 0.074}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.727 us, uncertainty: 117 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1174 cycles, uncertainty: 125 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.592 us, uncertainty: 284 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 2150 cycles, uncertainty: 198 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.01, uncertainty: 0.36}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6052 cycles, uncertainty: 261 cycles}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.621 us, uncertainty: 137 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 30.39 B, uncertainty: 7.2 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.354 ns, uncertainty: 0.21 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.4 B, uncertainty: 0.039 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.514 us, uncertainty: 272 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.837 us, uncertainty: 724 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 20.67 us, uncertainty: 2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3405 cycles, uncertainty: 1285 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 490.1 ns, uncertainty: 1.2 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.379 us, uncertainty: 148 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.465 B, uncertainty: 0.35 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1194 cycles, uncertainty: 142 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2244 cycles, uncertainty: 159 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.19 B, uncertainty: 0.15 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.52}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.59 us, uncertainty: 740 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.746, uncertainty: 0.074}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.728 us, uncertainty: 117 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1182 cycles, uncertainty: 124 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.61 us, uncertainty: 284 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1719 cycles, uncertainty: 157 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.14, uncertainty: 0.38}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6067 cycles, uncertainty: 261 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.69}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.06, uncertainty: 0.5}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 7.123 us, uncertainty: 576 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.411, uncertainty: 0.28}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 18.1 us, uncertainty: 987 ns}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2570 cycles, uncertainty: 116 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.002 us, uncertainty: 161 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 2336 cycles, uncertainty: 281 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 17.19 us, uncertainty: 700 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9181 cycles, uncertainty: 183 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.62, uncertainty: 0.77}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.734, uncertainty: 0.12}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.589 us, uncertainty: 423 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.24, uncertainty: 0.52}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 7.009 us, uncertainty: 574 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.07, uncertainty: 0.29}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 16.07 us, uncertainty: 998 ns}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2579 cycles, uncertainty: 116 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.995 us, uncertainty: 161 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 2395 cycles, uncertainty: 281 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 17.02 us, uncertainty: 698 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9056 cycles, uncertainty: 182 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.67, uncertainty: 0.76}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.838, uncertainty: 0.13}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.5 us, uncertainty: 421 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9556, high: 1.054, smallest: 2.88, largest: 895}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9292, high: 1.077, smallest: 2.11, largest: 120}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8656, high: 1.103, smallest: 7.47, largest: 65000}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8981, high: 1.176, smallest: 7.5, largest: 36.9}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8455, high: 1.067, smallest: 5.54, largest: 1420}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8647, high: 1.196, smallest: 2.23, largest: 1280}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.9097, high: 1.106, smallest: 2.74, largest: 5280}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6221, high: 1.567, smallest: 21.2, largest: 343}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 68, low: 0.8665, high: 1.152, smallest: 9.85, largest: 6040000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 83, low: 0.8674, high: 1.122, smallest: 9.62, largest: 5420000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.839, high: 1.177, smallest: 14.6, largest: 141000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9279, high: 1.087, smallest: 3.84, largest: 17400}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8261, high: 1.124, smallest: 9.71, largest: 26200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8611, high: 1.28, smallest: 11.4, largest: 44500}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8504, high: 1.272, smallest: 9.87, largest: 61100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7724, high: 1.313, smallest: 61.9, largest: 184000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8587, high: 1.175, smallest: 11.4, largest: 2460}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8766, high: 1.309, smallest: 12.3, largest: 225000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8927, high: 1.082, smallest: 3.73, largest: 30700}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6179, high: 1.299, smallest: 57.6, largest: 498000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8481, high: 1.111, smallest: 10.8, largest: 1880}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8749, high: 1.137, smallest: 16.8, largest: 37100}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8144, high: 1.15, smallest: 16.7, largest: 16000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9056, high: 1.171, smallest: 2.53, largest: 137000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9204, high: 1.159, smallest: 15, largest: 15100}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9515, high: 1.215, smallest: 5.4, largest: 12100}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8779, high: 1.285, smallest: 7.93, largest: 5960}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8006, high: 1.191, smallest: 9.97, largest: 5470}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8863, high: 1.293, smallest: 17.1, largest: 15000}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8238, high: 1.375, smallest: 29.6, largest: 9620}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9017, high: 1.438, smallest: 28.8, largest: 5110}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8673, high: 1.25, smallest: 30.7, largest: 7540}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8877, high: 1.205, smallest: 56.4, largest: 12300}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7339, high: 1.27, smallest: 32.9, largest: 6030}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9173, high: 1.176, smallest: 9.57, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8594, high: 1.118, smallest: 11.1, largest: 23900}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8842, high: 1.361, smallest: 11.1, largest: 18200}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8692, high: 1.148, smallest: 2.31, largest: 14700}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8417, high: 1.205, smallest: 6.17, largest: 6700}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.877, high: 1.206, smallest: 7.33, largest: 11400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8415, high: 1.368, smallest: 20, largest: 28500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8201, high: 1.295, smallest: 20.5, largest: 14600}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8021, high: 1.308, smallest: 36.8, largest: 21000}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8976, high: 1.432, smallest: 22.6, largest: 6680}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.709, high: 1.548, smallest: 20.1, largest: 8850}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8767, high: 1.626, smallest: 49.6, largest: 45900}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8621, high: 1.14, smallest: 92.4, largest: 380000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.8755, high: 1.168, smallest: 5.4, largest: 214000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9038, high: 1.141, smallest: 3.08, largest: 65.2}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.929, high: 1.076, smallest: 2.84, largest: 70.4}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8544, high: 1.143, smallest: 6.48, largest: 3350}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8716, high: 1.072, smallest: 5.6, largest: 21.1}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8231, high: 1.11, smallest: 3.83, largest: 112}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8128, high: 1.112, smallest: 2.15, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8073, high: 1.109, smallest: 2.9, largest: 369}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9324, high: 1.25, smallest: 24.9, largest: 266000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7123, high: 1.255, smallest: 7.86, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.894, high: 1.145, smallest: 17.7, largest: 66500}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9148, high: 1.526, smallest: 17.3, largest: 55200}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9383, high: 1.088, smallest: 2.84, largest: 58800}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9572, high: 1.101, smallest: 12.8, largest: 24500}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8364, high: 1.255, smallest: 5.62, largest: 23100}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8777, high: 1.166, smallest: 13, largest: 6440}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9285, high: 1.16, smallest: 17.9, largest: 79300}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8516, high: 1.591, smallest: 27.8, largest: 21700}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9152, high: 1.284, smallest: 27.2, largest: 9440}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8661, high: 1.26, smallest: 23.8, largest: 34900}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8434, high: 1.424, smallest: 87.2, largest: 9700}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8385, high: 1.364, smallest: 13.6, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8664, high: 1.217, smallest: 14.4, largest: 41600}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8692, high: 1.528, smallest: 14.6, largest: 36500}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9066, high: 1.101, smallest: 2.76, largest: 24400}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8455, high: 1.313, smallest: 5.33, largest: 25300}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8692, high: 1.395, smallest: 37.6, largest: 34300}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7668, high: 1.148, smallest: 56.2, largest: 67600}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8835, high: 1.207, smallest: 28.9, largest: 23200}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8472, high: 1.45, smallest: 48.6, largest: 6970}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8557, high: 1.443, smallest: 54.2, largest: 50000}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7983, high: 1.381, smallest: 7.93, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9174, high: 1.129, smallest: 18.3, largest: 44400}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9169, high: 1.593, smallest: 17.3, largest: 50700}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9025, high: 1.124, smallest: 2.85, largest: 47700}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9463, high: 1.102, smallest: 12.7, largest: 20200}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8139, high: 1.286, smallest: 5.65, largest: 14600}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8776, high: 1.146, smallest: 13, largest: 4670}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8746, high: 1.15, smallest: 17.9, largest: 39700}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8538, high: 2.688, smallest: 29.9, largest: 27600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9092, high: 1.321, smallest: 27.3, largest: 11600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7219, high: 1.265, smallest: 24.3, largest: 34400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8205, high: 1.5, smallest: 87.2, largest: 10200}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8261, high: 1.262, smallest: 13.6, largest: 1080}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8308, high: 1.16, smallest: 14.4, largest: 37400}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8675, high: 1.474, smallest: 15.1, largest: 30000}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9288, high: 1.13, smallest: 2.77, largest: 44200}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8153, high: 1.235, smallest: 5.41, largest: 23100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8937, high: 1.321, smallest: 38, largest: 26000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7187, high: 1.132, smallest: 55.3, largest: 65600}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8155, high: 1.171, smallest: 28.9, largest: 21600}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.7867, high: 1.63, smallest: 48.6, largest: 6210}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8596, high: 1.442, smallest: 53.5, largest: 49800}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8335, high: 1.763, smallest: 30.5, largest: 592000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9627, high: 1.121, smallest: 62.1, largest: 24700}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8614, high: 1.103, smallest: 8.65, largest: 10600}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9839, high: 1.427, smallest: 33.3, largest: 6220}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.993, high: 7.533, smallest: 4.65, largest: 944}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9255, high: 1.125, smallest: 7.54, largest: 3110}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8264, high: 1.184, smallest: 4.25, largest: 1090}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6886, high: 1.025, smallest: 100, largest: 19800}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.852, high: 1.102, smallest: 7.35, largest: 444}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6501, high: 1.178, smallest: 1600, largest: 1600}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9089, high: 1.041, smallest: 41.9, largest: 10200}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8648, high: 1.427, smallest: 6.82, largest: 9920}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.7093, high: 3.054, smallest: 4.26, largest: 458}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8489, high: 1.288, smallest: 3.62, largest: 356}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8253, high: 1.111, smallest: 4.91, largest: 3230}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9744, high: 1.217, smallest: 53.3, largest: 10800}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.8298, high: 1.147, smallest: 26.6, largest: 4090}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7221, high: 1.448, smallest: 4.94, largest: 358}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8809, high: 1.129, smallest: 9.66, largest: 9390}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9209, high: 1.03, smallest: 144, largest: 1610}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9203, high: 1.135, smallest: 124, largest: 858}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9556, high: 1.058, smallest: 2.88, largest: 895}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9292, high: 1.076, smallest: 2.11, largest: 120}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8644, high: 1.102, smallest: 7.52, largest: 64600}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.8984, high: 1.176, smallest: 7.51, largest: 36.9}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8491, high: 1.066, smallest: 5.54, largest: 1420}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8644, high: 1.195, smallest: 2.23, largest: 1280}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.9089, high: 1.105, smallest: 2.74, largest: 5290}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6188, high: 1.565, smallest: 21.3, largest: 343}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 68, low: 0.8664, high: 1.139, smallest: 9.99, largest: 6050000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 83, low: 0.8702, high: 1.117, smallest: 9.76, largest: 5420000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8358, high: 1.172, smallest: 14.6, largest: 142000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9299, high: 1.085, smallest: 3.88, largest: 17200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8277, high: 1.123, smallest: 9.77, largest: 26200}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8701, high: 1.263, smallest: 11.5, largest: 45300}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8459, high: 1.275, smallest: 10, largest: 63500}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7771, high: 1.342, smallest: 61.8, largest: 177000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8585, high: 1.174, smallest: 11.4, largest: 2450}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8776, high: 1.324, smallest: 12.5, largest: 222000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9067, high: 1.085, smallest: 3.76, largest: 29500}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6183, high: 1.305, smallest: 57.6, largest: 495000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8443, high: 1.111, smallest: 10.8, largest: 1880}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8736, high: 1.13, smallest: 16.8, largest: 36700}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8149, high: 1.156, smallest: 16.7, largest: 15800}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9065, high: 1.171, smallest: 2.53, largest: 137000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9181, high: 1.175, smallest: 15.2, largest: 15100}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9515, high: 1.216, smallest: 5.4, largest: 12100}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8798, high: 1.272, smallest: 7.94, largest: 5950}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8028, high: 1.189, smallest: 9.96, largest: 5290}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8963, high: 1.288, smallest: 17, largest: 14500}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8232, high: 1.37, smallest: 29.6, largest: 9650}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9005, high: 1.436, smallest: 28.8, largest: 5110}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8673, high: 1.243, smallest: 30.7, largest: 7540}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.884, high: 1.228, smallest: 56.8, largest: 12100}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.735, high: 1.272, smallest: 32.9, largest: 6030}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9172, high: 1.176, smallest: 9.57, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8735, high: 1.126, smallest: 11, largest: 23800}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8984, high: 1.361, smallest: 11, largest: 18000}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8681, high: 1.148, smallest: 2.32, largest: 14800}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8419, high: 1.205, smallest: 6.17, largest: 6700}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8757, high: 1.197, smallest: 7.32, largest: 11500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8375, high: 1.368, smallest: 20.1, largest: 28500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8176, high: 1.295, smallest: 20.5, largest: 14600}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8035, high: 1.308, smallest: 36.7, largest: 21000}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8969, high: 1.436, smallest: 22.5, largest: 6690}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7048, high: 1.544, smallest: 20.1, largest: 8860}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8783, high: 1.62, smallest: 49.9, largest: 45100}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8611, high: 1.141, smallest: 92.3, largest: 381000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.8757, high: 1.17, smallest: 5.4, largest: 213000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9033, high: 1.14, smallest: 3.08, largest: 65.2}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9293, high: 1.076, smallest: 2.84, largest: 70.4}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8548, high: 1.141, smallest: 6.52, largest: 3350}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8706, high: 1.071, smallest: 5.61, largest: 21.2}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8211, high: 1.108, smallest: 3.83, largest: 112}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8145, high: 1.113, smallest: 2.15, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8099, high: 1.113, smallest: 2.91, largest: 369}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9409, high: 1.279, smallest: 25.1, largest: 253000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7117, high: 1.262, smallest: 7.86, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8906, high: 1.135, smallest: 17.8, largest: 66200}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9269, high: 1.512, smallest: 17.3, largest: 54200}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.941, high: 1.087, smallest: 2.86, largest: 58800}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9553, high: 1.101, smallest: 12.8, largest: 24500}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8373, high: 1.258, smallest: 5.62, largest: 23100}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8745, high: 1.166, smallest: 13, largest: 6440}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9242, high: 1.163, smallest: 17.9, largest: 80200}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8513, high: 1.59, smallest: 27.9, largest: 21700}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9145, high: 1.283, smallest: 27.3, largest: 9450}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8656, high: 1.257, smallest: 23.9, largest: 34900}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.842, high: 1.416, smallest: 87.4, largest: 9700}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8365, high: 1.363, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8655, high: 1.218, smallest: 14.4, largest: 41600}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8687, high: 1.529, smallest: 14.6, largest: 36500}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9064, high: 1.101, smallest: 2.78, largest: 24400}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8462, high: 1.314, smallest: 5.33, largest: 25300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8703, high: 1.397, smallest: 37.5, largest: 34400}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7672, high: 1.146, smallest: 56, largest: 67800}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8841, high: 1.204, smallest: 28.9, largest: 23300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8591, high: 1.446, smallest: 47.6, largest: 6970}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8616, high: 1.441, smallest: 54.5, largest: 49300}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7986, high: 1.381, smallest: 7.94, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9192, high: 1.122, smallest: 18.4, largest: 44200}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9288, high: 1.58, smallest: 17.3, largest: 49900}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9023, high: 1.118, smallest: 2.86, largest: 47700}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9453, high: 1.103, smallest: 12.8, largest: 20200}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8138, high: 1.29, smallest: 5.65, largest: 14600}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8798, high: 1.15, smallest: 13, largest: 4630}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8732, high: 1.152, smallest: 17.9, largest: 40200}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8534, high: 2.684, smallest: 29.9, largest: 27600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9074, high: 1.321, smallest: 27.3, largest: 11600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.723, high: 1.259, smallest: 24.4, largest: 34400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8182, high: 1.51, smallest: 87.4, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8244, high: 1.26, smallest: 13.6, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.831, high: 1.166, smallest: 14.5, largest: 37500}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.86, high: 1.474, smallest: 15.2, largest: 30000}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.928, high: 1.13, smallest: 2.79, largest: 44200}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8154, high: 1.235, smallest: 5.41, largest: 23100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8939, high: 1.323, smallest: 37.9, largest: 26000}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7202, high: 1.131, smallest: 55.1, largest: 65200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8166, high: 1.169, smallest: 28.9, largest: 21700}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8026, high: 1.631, smallest: 47.6, largest: 6210}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8671, high: 1.439, smallest: 53.8, largest: 49100}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8315, high: 1.737, smallest: 30.7, largest: 590000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9613, high: 1.12, smallest: 61.4, largest: 24800}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8596, high: 1.101, smallest: 8.65, largest: 10600}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.7117, high: 1.25, smallest: 51.1, largest: 7110}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9975, high: 7.599, smallest: 4.52, largest: 944}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9319, high: 1.124, smallest: 7.42, largest: 3100}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8243, high: 1.181, smallest: 4.24, largest: 1100}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.6253, high: 1.019, smallest: 98.4, largest: 21800}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.853, high: 1.103, smallest: 7.43, largest: 444}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6602, high: 1.201, smallest: 1570, largest: 1570}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.921, high: 1.038, smallest: 41.4, largest: 10200}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8678, high: 1.43, smallest: 6.91, largest: 9740}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.6935, high: 3.05, smallest: 4.36, largest: 458}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8507, high: 1.286, smallest: 3.6, largest: 356}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8259, high: 1.118, smallest: 4.95, largest: 3180}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9724, high: 1.109, smallest: 53.1, largest: 11800}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7889, high: 1.113, smallest: 31.5, largest: 4340}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7098, high: 1.436, smallest: 5.03, largest: 357}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8785, high: 1.131, smallest: 9.51, largest: 9520}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9234, high: 1.032, smallest: 143, largest: 1610}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9235, high: 1.134, smallest: 123, largest: 858}

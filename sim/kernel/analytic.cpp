@@ -276,9 +276,15 @@ Seconds AnalyticLaunch::queued_time(const Batch& batch, double steps, double act
   const Path ends = streams ? Path{} : overlapped ? paths_.fill + paths_.ends : Path{};
   const Seconds outside = overlapped ? Seconds() : (paths_.fill + paths_.ends).at(pace);
   const double ahead = streams ? 0 : std::min(paths_.stages, steps);
-  const double turns = read * resident / device_.sm.bytes_in_flight;
-  Seconds longest =
-      turns > 0 ? under_load(mean_latency_ * turns, queues_.of_byte * turns, dram) : Seconds();
+  // The window of bytes in flight stands empty during a block's ends, unless other blocks fill it.
+  const double turns = work_.per_step.read * steps * resident / device_.sm.bytes_in_flight;
+  const Seconds empty =
+      overlapped && (resident > 1 || persistent_)
+          ? Seconds()
+          : (paths_.fill + paths_.ends + paths_.step).at(pace) - paths_.first_transfer / clock;
+  Seconds longest = turns > 0
+                        ? empty + under_load(mean_latency_ * turns, queues_.of_byte * turns, dram)
+                        : Seconds();
   const Path computing{std::max(paths_.step.cycles, busiest(work_.per_step.busy)),
                        paths_.step.fixed, paths_.step.trips};
   for (const Path& loop :
