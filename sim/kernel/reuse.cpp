@@ -117,7 +117,7 @@ void add_grid(const GridReuse& reuse, double blocks, double dealt, std::size_t p
   const auto dealt_sharing = [&](const Cache& cache, double sharers) {
     const double kept = std::min(1.0, cache.capacity / cache.instances /
                                           reuse.footprint(dealt / as_double(cache.instances)));
-    return 1 / (kept / sharers + (1 - kept) / std::min(sharers, 2.0));
+    return 1 / (kept / sharers + 1 - kept);
   };
   for (const Access& access : reuse.accesses()) {
     const double by_l2 = GridReuse::sharers(access, in_l2);
