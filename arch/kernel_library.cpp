@@ -78,7 +78,8 @@ GemmKernels make_gemm(const schema::GemmKernels& gemm) {
           .band = gemm.band(),
           .wraps_edges = gemm.wraps_edges(),
           .gemv_rows = gemm.gemv_rows(),
-          .summed_at_once = gemm.summed_at_once()};
+          .summed_at_once = gemm.summed_at_once(),
+          .packs_weights = gemm.packs_weights()};
 }
 
 AttentionKernels make_attention(const schema::AttentionKernels& attention) {

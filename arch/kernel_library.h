@@ -56,6 +56,7 @@ struct GemmKernels {
   bool wraps_edges = false;
   Count gemv_rows = 0;
   Count summed_at_once = 0;
+  bool packs_weights = false;
 };
 
 enum class Prepare { none, cache, rope };

@@ -19,7 +19,9 @@ tensor:
   instructions:
     mfma: {k: 32, efficiency: 0.9}  # [U]; the efficiency is [est]
 l2: {bandwidth: 22 TB/s, atomic_share: 0.08}  # [est]
-l3: {bandwidth: 6.4 TB/s}        # [est] as on MI300X
+l3:
+  bandwidth: 6.4 TB/s            # [est] as on MI300X; AITER's thin GEMMs stream 6.3 TB/s through it
+  energy: 35 pJ/B                # [est] with half as many base dies to cross
 hbm: {type: hbm3e, bandwidth: 8 TB/s, capacity: 288 GiB, efficiency: 0.79}  # [E]; the last is [est]
 fabric: {link_bandwidth: 76.8 GB/s}  # [K]
 power:                           # [est] but for the limit: the best GEMM known runs at 1565 TFLOP/s

@@ -12,7 +12,7 @@ kernels:
   experts:
     overhead: 0 us
     fuses_activation: true
-    gemm: {max_tile_m: 64, step_latency: 1400 cycles, block_latency: 0 cycles}
+    gemm: {max_tile_m: 64, packs_weights: true, step_latency: 1400 cycles, block_latency: 0 cycles}
   when:
     bf16:
       gemm: {max_tile_k: 64, max_split_k: 4}
@@ -21,4 +21,4 @@ kernels:
         {tile_sizes: [16, 32, 64, 128], max_tile_k: 128, max_split_k: 4, rescale_flops: 16,
          step_latency: 500 cycles, block_latency: 3500 cycles}
     mxfp4:
-      gemm: {min_tile_m: 32, min_tile_n: 128, step_latency: 100 cycles}
+      gemm: {min_tile_m: 32, min_tile_n: 128, packs_weights: true, step_latency: 100 cycles}

@@ -69,7 +69,7 @@ kernels:
         {overhead: 7.7 us, channels: 32, channel_rate: 20 B/cycle,
          ll128: {overhead: 14 us}, simple: {overhead: 15 us}, in_switch: {overhead: 45 us},
          send: {overhead: 7 us, efficiency: 0.9}}
-      gemm: {overhead: 0 us, max_split_k: 4, stream_k: true, block_latency: 1000 cycles, rescale_flops: 0}
+      gemm: {overhead: 0 us, block_latency: 1000 cycles, rescale_flops: 0}
       # FlashAttention 4's two teams, whose instructions take two scores each.
       prefill: {query_tiles: [128, 256], key_tile: 128, softmax_flops: 7, widen_flops: 0}
       decode:

@@ -225,6 +225,8 @@ class GemmBuilder {
             op_.precision.weight, op_.layout == Transposes::nt, tiling_.n, op_.n)),
         .stride = {0, steps_, 0, steps_ * column_tiles_},
         .step_stride = 1};
+    if (gpu::Buffer& packed = program_.buffers[weight.buffer]; problem_.library.packs_weights)
+      packed.run = packed.row = packed.pitch = {};
     if (problem_.library.wraps_edges) {
       repeat_rows(program_.buffers[input.buffer], product(row_tiles_, tiling_.m) / problem_.rows());
       repeat_rows(program_.buffers[weight.buffer], ratio(column_tiles_ * tiling_.n, op_.n));
