@@ -4,286 +4,289 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 13.81 B, uncertainty: 0.99 B}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.681 TB/s, uncertainty: 31 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0058}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4345, uncertainty: 0.041}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6131, uncertainty: 0.083}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.087 pJ/FLOP, uncertainty: 0.069 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 35.22 KiB, uncertainty: 555 B}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.07059, uncertainty: 0.0033}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 8.588 pJ/B, uncertainty: 1.1 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 58.39 cycles, uncertainty: 1.2 cycles}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 21.27 B, uncertainty: 2.2 B}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.4525, uncertainty: 0.013}
-  - {device: b200-sxm, path: l2.write_share, value: 0.8392, uncertainty: 0.098}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3452, uncertainty: 0.023}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8604, uncertainty: 0.026}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 13.41 B, uncertainty: 1 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 243 ns, uncertainty: 18 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.889 TB/s, uncertainty: 79 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.446, uncertainty: 0.006}
-  - {device: h100-sxm, path: power.burst_duration, value: 862.6 us, uncertainty: 309 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4636, uncertainty: 0.025}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8646, uncertainty: 0.022}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.8327 pJ/FLOP, uncertainty: 0.057 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.0386, uncertainty: 0.0024}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 3.535 pJ/B, uncertainty: 1.4 pJ/B}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7443, uncertainty: 0.015}
-  - {device: mi300x, path: hbm.run_overhead, value: 13.9 B, uncertainty: 7 B}
-  - {device: mi300x, path: l3.bandwidth, value: 4.873 TB/s, uncertainty: 167 GB/s}
-  - {device: mi300x, path: power.tensor_energy, value: 1.873 pJ/FLOP, uncertainty: 0.033 pJ/FLOP}
-  - {device: mi300x, path: sm.bytes_in_flight, value: 20.11 KiB, uncertainty: 956 B}
-  - {device: mi355x, path: l2.bandwidth, value: 15.69 TB/s, uncertainty: 329 GB/s}
-  - {device: mi355x, path: l3.bandwidth, value: 5.094 TB/s, uncertainty: 200 GB/s}
-  - {device: mi355x, path: sm.bytes_in_flight, value: 34.77 KiB, uncertainty: 905 B}
-  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8423, uncertainty: 0.026}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.8007, uncertainty: 0.041}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 0 cycles, uncertainty: 168 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 3394 cycles, uncertainty: 174 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 114.3 cycles, uncertainty: 13 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 18330 cycles, uncertainty: 4017 cycles}
-  - {stack: aiter, path: kernels.prefill.overhead, value: 12.09 us, uncertainty: 3.3 us}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 18.54, uncertainty: 3.6}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 2304 cycles, uncertainty: 197 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 23.72, uncertainty: 0.65}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 502.9 cycles, uncertainty: 23 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 5419 cycles, uncertainty: 411 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.rescale_flops, value: 4.364, uncertainty: 0.49}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 75.49 cycles, uncertainty: 42 cycles}
-  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.237 us, uncertainty: 903 ns}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 235.5 cycles, uncertainty: 31 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1879 cycles, uncertainty: 58 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.222, uncertainty: 0.34}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 1107 cycles, uncertainty: 52 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.808, uncertainty: 0.41}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1757 cycles, uncertainty: 57 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 96.88 us, uncertainty: 4.2 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.339 us, uncertainty: 117 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.275 us, uncertainty: 49 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.959, uncertainty: 0.054}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 959.1 ns, uncertainty: 211 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 6.092, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 542.6 cycles, uncertainty: 73 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.686, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 631.4 cycles, uncertainty: 76 cycles}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 15.95 B, uncertainty: 1 B}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.909 TB/s, uncertainty: 47 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4118, uncertainty: 0.0075}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3629, uncertainty: 0.011}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4656, uncertainty: 0.043}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6088, uncertainty: 0.078}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.084 pJ/FLOP, uncertainty: 0.066 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 35.64 KiB, uncertainty: 609 B}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.07249, uncertainty: 0.0041}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 8.825 pJ/B, uncertainty: 1 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 60.99 cycles, uncertainty: 1.1 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 22.87 B, uncertainty: 2 B}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.4359, uncertainty: 0.015}
+  - {device: b200-sxm, path: l2.write_share, value: 0.8379, uncertainty: 0.096}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3634, uncertainty: 0.021}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8602, uncertainty: 0.023}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 13.61 B, uncertainty: 0.98 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 245.6 ns, uncertainty: 18 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.848 TB/s, uncertainty: 80 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4516, uncertainty: 0.0059}
+  - {device: h100-sxm, path: power.burst_duration, value: 872.4 us, uncertainty: 293 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4669, uncertainty: 0.04}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8673, uncertainty: 0.022}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.8814 pJ/FLOP, uncertainty: 0.033 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.03902, uncertainty: 0.0024}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 2.231 pJ/B, uncertainty: 0.77 pJ/B}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7328, uncertainty: 0.013}
+  - {device: mi300x, path: hbm.run_overhead, value: 19 B, uncertainty: 3.4 B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.102 TB/s, uncertainty: 208 GB/s}
+  - {device: mi300x, path: l3.energy, value: 60 pJ/B, uncertainty: 6.3 pJ/B}
+  - {device: mi300x, path: launch_latency, value: 2.359 us, uncertainty: 98 ns}
+  - {device: mi300x, path: power.tensor_energy, value: 1.77 pJ/FLOP, uncertainty: 0.042 pJ/FLOP}
+  - {device: mi355x, path: l2.bandwidth, value: 15.82 TB/s, uncertainty: 278 GB/s}
+  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.754, uncertainty: 0.013}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.8127, uncertainty: 0.043}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 850.8 cycles, uncertainty: 73 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 1957 cycles, uncertainty: 267 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 23.61 cycles, uncertainty: 11 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 20163 cycles, uncertainty: 4029 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 8.993 us, uncertainty: 3.3 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 15.32, uncertainty: 3.6}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 1253 cycles, uncertainty: 259 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 24.82, uncertainty: 0.56}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 393.4 cycles, uncertainty: 20 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 120.6 cycles, uncertainty: 45 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 3934 cycles, uncertainty: 360 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 269.5 cycles, uncertainty: 19 cycles}
+  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.103 us, uncertainty: 906 ns}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 179 cycles, uncertainty: 31 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2086 cycles, uncertainty: 60 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.211, uncertainty: 0.34}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 1060 cycles, uncertainty: 52 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 7.231, uncertainty: 0.4}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1808 cycles, uncertainty: 56 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 105.2 us, uncertainty: 4.3 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.357 us, uncertainty: 115 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.271 us, uncertainty: 48 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.958, uncertainty: 0.054}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.042 us, uncertainty: 212 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.918, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 484.6 cycles, uncertainty: 73 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.818, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 631.1 cycles, uncertainty: 76 cycles}
   - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.31, uncertainty: 0.1}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.562, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.456 us, uncertainty: 148 ns}
-  - {stack: torch, path: launch.eager, value: 18.45 us, uncertainty: 494 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.465 us, uncertainty: 286 ns}
-  - {stack: triton, path: launch.eager, value: 2.798 us, uncertainty: 221 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.536 B, uncertainty: 0.5 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.665 B, uncertainty: 0.25 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.84 us, uncertainty: 114 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.026 B, uncertainty: 0.053 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.606 us, uncertainty: 176 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.916, uncertainty: 0.17}
+  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.158 us, uncertainty: 144 ns}
+  - {stack: torch, path: launch.eager, value: 18.44 us, uncertainty: 497 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.619 us, uncertainty: 270 ns}
+  - {stack: triton, path: launch.eager, value: 2.782 us, uncertainty: 218 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 4.716 B, uncertainty: 0.055 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.85 B, uncertainty: 0.31 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.82 us, uncertainty: 114 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.025 B, uncertainty: 0.053 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.604 us, uncertainty: 176 ns}
   - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 3.211 B, uncertainty: 0.13 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3948 cycles, uncertainty: 268 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 14.69 B, uncertainty: 1.8 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.26 us, uncertainty: 256 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 551.5 cycles, uncertainty: 25 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.799 us, uncertainty: 423 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 19.13, uncertainty: 1.1}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 414.6 cycles, uncertainty: 36 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.893 us, uncertainty: 181 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.692 B, uncertainty: 0.43 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.549 us, uncertainty: 270 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.986 B, uncertainty: 0.16 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 14.61 B, uncertainty: 0.89 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 10.74, uncertainty: 0.56}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.551 us, uncertainty: 177 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 0 ns, uncertainty: 367 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5984 cycles, uncertainty: 242 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.887 us, uncertainty: 492 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3776 cycles, uncertainty: 377 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.35 us, uncertainty: 255 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.937 B, uncertainty: 0.078 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1392 cycles, uncertainty: 34 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.58 B, uncertainty: 0.14 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.82, uncertainty: 0.52}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.009, uncertainty: 0.47}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.85, uncertainty: 0.28}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.18, uncertainty: 0.34}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.494 B, uncertainty: 0.21 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 7.921, uncertainty: 0.45}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.594, uncertainty: 0.39}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.47, uncertainty: 1.4}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.098 B}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 10.86, uncertainty: 0.27}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.04 us, uncertainty: 1.2 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6055 cycles, uncertainty: 208 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.169 us, uncertainty: 171 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.801 us, uncertainty: 823 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7304 cycles, uncertainty: 216 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.682 us, uncertainty: 462 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 3667 cycles, uncertainty: 339 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.64 us, uncertainty: 230 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 2.967 B, uncertainty: 0.078 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 793 ns, uncertainty: 242 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.72, uncertainty: 0.53}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2880 cycles, uncertainty: 134 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.916 us, uncertainty: 264 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.83 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.606 us, uncertainty: 238 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.092, uncertainty: 0.24}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.52 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.586 us, uncertainty: 141 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 31.43 B, uncertainty: 3.8 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.416 ns, uncertainty: 0.21 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.485 B, uncertainty: 0.03 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.514 us, uncertainty: 273 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.825 us, uncertainty: 725 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 20.82 us, uncertainty: 2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3406 cycles, uncertainty: 1287 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 488.8 ns, uncertainty: 1.2 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.412 us, uncertainty: 148 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.998 B, uncertainty: 0.47 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1180 cycles, uncertainty: 140 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2234 cycles, uncertainty: 159 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.194 B, uncertainty: 0.19 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3880 cycles, uncertainty: 276 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 14.11 B, uncertainty: 1.8 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.223 us, uncertainty: 256 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 586.2 cycles, uncertainty: 25 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.931 us, uncertainty: 494 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 11.5 B, uncertainty: 7.6 B}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 19.64, uncertainty: 1.1}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 370.9 cycles, uncertainty: 39 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.944 us, uncertainty: 182 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.962 B, uncertainty: 0.51 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.631 us, uncertainty: 262 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.372 B, uncertainty: 0.34 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 14.36 B, uncertainty: 0.69 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.88, uncertainty: 0.6}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.55 us, uncertainty: 177 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 0 ns, uncertainty: 368 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6477 cycles, uncertainty: 255 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 8.089 us, uncertainty: 493 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3813 cycles, uncertainty: 379 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.35 us, uncertainty: 257 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.956 B, uncertainty: 0.078 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1377 cycles, uncertainty: 34 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.62 B, uncertainty: 0.14 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.83, uncertainty: 0.53}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.046, uncertainty: 0.48}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 24.99 ns, uncertainty: 316 ns}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.8, uncertainty: 0.21}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.239, uncertainty: 0.33}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.52 B, uncertainty: 0.17 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 7.763, uncertainty: 0.45}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.697, uncertainty: 0.39}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.12, uncertainty: 1.4}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.099 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 8.241, uncertainty: 2.2}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.59, uncertainty: 0.27}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.22 us, uncertainty: 1.2 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6036 cycles, uncertainty: 208 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.139 us, uncertainty: 168 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 10.8 us, uncertainty: 2.1 us}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7764 cycles, uncertainty: 249 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.511 us, uncertainty: 493 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 3751 cycles, uncertainty: 347 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.606 us, uncertainty: 233 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.027 B, uncertainty: 0.091 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 762.4 ns, uncertainty: 242 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.65, uncertainty: 0.54}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2883 cycles, uncertainty: 134 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.947 us, uncertainty: 265 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 15.09 us, uncertainty: 1.4 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.56 us, uncertainty: 237 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.156, uncertainty: 0.24}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.53 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.611 us, uncertainty: 137 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 45.98 B, uncertainty: 21 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.394 ns, uncertainty: 0.23 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.551 B, uncertainty: 0.17 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.584 us, uncertainty: 273 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.128 us, uncertainty: 728 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 20.8 us, uncertainty: 2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3433 cycles, uncertainty: 1285 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 499.5 ns, uncertainty: 1.2 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.457 us, uncertainty: 149 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.721 B, uncertainty: 0.44 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1212 cycles, uncertainty: 146 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2244 cycles, uncertainty: 162 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.083 B, uncertainty: 0.19 B}
   - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.53}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.78 us, uncertainty: 743 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.735, uncertainty: 0.074}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.74 us, uncertainty: 117 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1200 cycles, uncertainty: 121 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.63 us, uncertainty: 281 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1845 cycles, uncertainty: 196 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.09 us, uncertainty: 750 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.753, uncertainty: 0.11}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.733 us, uncertainty: 117 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1193 cycles, uncertainty: 121 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.75 us, uncertainty: 284 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1761 cycles, uncertainty: 159 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.08, uncertainty: 0.38}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6024 cycles, uncertainty: 260 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6028 cycles, uncertainty: 262 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.69}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.27, uncertainty: 0.52}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 7.119 us, uncertainty: 574 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.067, uncertainty: 0.29}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 16.14 us, uncertainty: 999 ns}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2570 cycles, uncertainty: 116 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.004 us, uncertainty: 161 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 2306 cycles, uncertainty: 281 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 17.16 us, uncertainty: 698 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9058 cycles, uncertainty: 184 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.47, uncertainty: 0.76}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.887, uncertainty: 0.13}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.483 us, uncertainty: 421 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.27, uncertainty: 0.53}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 7.16 us, uncertainty: 576 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.352, uncertainty: 0.31}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 15.27 us, uncertainty: 1 us}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2567 cycles, uncertainty: 116 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.007 us, uncertainty: 162 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 2289 cycles, uncertainty: 281 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 17.7 us, uncertainty: 703 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9138 cycles, uncertainty: 182 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.66, uncertainty: 0.77}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.867, uncertainty: 0.13}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.562 us, uncertainty: 434 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9553, high: 1.059, smallest: 2.88, largest: 895}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9289, high: 1.077, smallest: 2.11, largest: 120}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8654, high: 1.104, smallest: 7.5, largest: 64500}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.899, high: 1.177, smallest: 7.51, largest: 36.9}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8494, high: 1.068, smallest: 5.53, largest: 1420}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.864, high: 1.196, smallest: 2.23, largest: 1280}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.9087, high: 1.105, smallest: 2.74, largest: 5290}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6183, high: 1.568, smallest: 21.3, largest: 343}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 68, low: 0.8673, high: 1.134, smallest: 10, largest: 6010000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 83, low: 0.867, high: 1.117, smallest: 9.76, largest: 5390000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.835, high: 1.172, smallest: 14.6, largest: 142000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9274, high: 1.091, smallest: 3.86, largest: 17200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8276, high: 1.13, smallest: 9.61, largest: 26200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8698, high: 1.265, smallest: 11.5, largest: 45200}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8457, high: 1.279, smallest: 10, largest: 63400}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.778, high: 1.346, smallest: 61.7, largest: 177000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8585, high: 1.176, smallest: 11.4, largest: 2450}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8774, high: 1.326, smallest: 12.4, largest: 223000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.911, high: 1.087, smallest: 3.74, largest: 29500}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.618, high: 1.303, smallest: 57.8, largest: 497000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8509, high: 1.111, smallest: 10.8, largest: 1880}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.882, high: 1.141, smallest: 16.7, largest: 36700}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.812, high: 1.153, smallest: 16.7, largest: 15900}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.896, high: 1.185, smallest: 2.54, largest: 136000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9166, high: 1.159, smallest: 15.1, largest: 15100}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9546, high: 1.216, smallest: 5.42, largest: 12100}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8646, high: 1.29, smallest: 7.91, largest: 5980}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8032, high: 1.184, smallest: 9.95, largest: 5350}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.895, high: 1.285, smallest: 17, largest: 14600}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.816, high: 1.379, smallest: 29.7, largest: 9590}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9019, high: 1.455, smallest: 28.9, largest: 5110}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.867, high: 1.251, smallest: 30.8, largest: 7540}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8946, high: 1.232, smallest: 56.3, largest: 12000}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7332, high: 1.275, smallest: 32.9, largest: 6040}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.916, high: 1.175, smallest: 9.58, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8665, high: 1.124, smallest: 11, largest: 23700}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8984, high: 1.363, smallest: 11.1, largest: 17900}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8586, high: 1.154, smallest: 2.32, largest: 14700}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8394, high: 1.223, smallest: 6.16, largest: 6680}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8724, high: 1.193, smallest: 7.35, largest: 11500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8412, high: 1.385, smallest: 20.1, largest: 28400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8195, high: 1.303, smallest: 20.5, largest: 14500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7988, high: 1.318, smallest: 36.9, largest: 20900}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8976, high: 1.439, smallest: 22.5, largest: 6680}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7063, high: 1.553, smallest: 20.1, largest: 8820}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8768, high: 1.627, smallest: 50, largest: 45400}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8606, high: 1.142, smallest: 92.3, largest: 383000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.8762, high: 1.169, smallest: 5.41, largest: 214000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.902, high: 1.134, smallest: 3.08, largest: 65.3}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9289, high: 1.076, smallest: 2.84, largest: 70.4}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8553, high: 1.142, smallest: 6.53, largest: 3340}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8697, high: 1.071, smallest: 5.61, largest: 21.2}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.82, high: 1.11, smallest: 3.83, largest: 112}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8139, high: 1.113, smallest: 2.15, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.8092, high: 1.114, smallest: 2.91, largest: 369}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9408, high: 1.28, smallest: 25, largest: 253000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7106, high: 1.263, smallest: 7.88, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8867, high: 1.134, smallest: 17.7, largest: 66100}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9291, high: 1.511, smallest: 17.3, largest: 53800}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9407, high: 1.089, smallest: 2.86, largest: 58700}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9583, high: 1.101, smallest: 12.8, largest: 24500}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8359, high: 1.253, smallest: 5.63, largest: 23100}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8766, high: 1.168, smallest: 13, largest: 6440}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9241, high: 1.163, smallest: 17.9, largest: 80100}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8468, high: 1.592, smallest: 27.7, largest: 21700}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9192, high: 1.287, smallest: 27.1, largest: 9430}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8672, high: 1.258, smallest: 23.7, largest: 34800}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8544, high: 1.445, smallest: 86.3, largest: 9480}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8374, high: 1.364, smallest: 13.6, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8675, high: 1.22, smallest: 14.4, largest: 41300}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8698, high: 1.53, smallest: 14.6, largest: 36500}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9072, high: 1.102, smallest: 2.78, largest: 24300}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8451, high: 1.318, smallest: 5.33, largest: 25200}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8698, high: 1.399, smallest: 37.5, largest: 34400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7682, high: 1.148, smallest: 56.1, largest: 67800}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8831, high: 1.201, smallest: 28.9, largest: 23400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8574, high: 1.447, smallest: 47.6, largest: 6950}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.857, high: 1.443, smallest: 54.7, largest: 49600}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7969, high: 1.378, smallest: 7.96, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9163, high: 1.12, smallest: 18.4, largest: 44200}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9305, high: 1.579, smallest: 17.2, largest: 49500}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9033, high: 1.116, smallest: 2.86, largest: 47600}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9462, high: 1.102, smallest: 12.8, largest: 20200}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8118, high: 1.291, smallest: 5.66, largest: 14600}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8789, high: 1.149, smallest: 13, largest: 4630}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8731, high: 1.15, smallest: 17.9, largest: 40100}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8543, high: 2.674, smallest: 29.7, largest: 27600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9091, high: 1.327, smallest: 27.1, largest: 11600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.724, high: 1.275, smallest: 24.2, largest: 34300}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.832, high: 1.521, smallest: 86.3, largest: 9940}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8255, high: 1.261, smallest: 13.6, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8321, high: 1.169, smallest: 14.4, largest: 37600}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8664, high: 1.477, smallest: 15.2, largest: 29900}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9283, high: 1.121, smallest: 2.79, largest: 44200}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8163, high: 1.235, smallest: 5.41, largest: 23000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8937, high: 1.322, smallest: 37.9, largest: 26000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7201, high: 1.133, smallest: 55.2, largest: 65100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8156, high: 1.17, smallest: 28.9, largest: 21700}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8009, high: 1.633, smallest: 47.6, largest: 6180}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8619, high: 1.44, smallest: 54, largest: 49400}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8321, high: 1.743, smallest: 30.7, largest: 589000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9591, high: 1.157, smallest: 61.4, largest: 24800}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8619, high: 1.103, smallest: 8.62, largest: 10600}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.9801, high: 1.512, smallest: 29.9, largest: 5760}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9967, high: 7.609, smallest: 4.52, largest: 944}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9281, high: 1.124, smallest: 7.43, largest: 3110}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8246, high: 1.182, smallest: 4.28, largest: 1090}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.747, high: 0.9555, smallest: 107, largest: 14700}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.8263, high: 1.115, smallest: 7.48, largest: 439}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.657, high: 1.204, smallest: 1570, largest: 1570}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9003, high: 1.059, smallest: 42.3, largest: 10300}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8541, high: 1.39, smallest: 6.46, largest: 9900}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.7638, high: 3.499, smallest: 3.95, largest: 399}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8496, high: 1.28, smallest: 3.63, largest: 356}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8128, high: 1.155, smallest: 4.71, largest: 3190}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9253, high: 1.228, smallest: 59, largest: 10700}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7397, high: 1.071, smallest: 27.2, largest: 4180}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7512, high: 1.451, smallest: 4.75, largest: 361}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8286, high: 1.138, smallest: 9.12, largest: 9210}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9181, high: 1.031, smallest: 144, largest: 1610}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9182, high: 1.133, smallest: 124, largest: 857}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9548, high: 1.024, smallest: 2.94, largest: 895}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9288, high: 1.077, smallest: 2.11, largest: 120}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8906, high: 1.105, smallest: 7.24, largest: 64600}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.879, high: 1.151, smallest: 7.31, largest: 37.2}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8507, high: 1.079, smallest: 5.59, largest: 1410}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8636, high: 1.197, smallest: 2.22, largest: 1280}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.9124, high: 1.111, smallest: 2.73, largest: 5260}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6168, high: 1.571, smallest: 21.3, largest: 343}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 154, low: 0.8604, high: 1.123, smallest: 10.1, largest: 6050000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 156, low: 0.8681, high: 1.132, smallest: 10, largest: 5460000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8224, high: 1.168, smallest: 14.7, largest: 143000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9231, high: 1.084, smallest: 3.97, largest: 17800}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8507, high: 1.126, smallest: 9.56, largest: 26000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8632, high: 1.268, smallest: 11.5, largest: 45100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8527, high: 1.263, smallest: 9.95, largest: 62800}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7794, high: 1.337, smallest: 62.5, largest: 180000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8577, high: 1.172, smallest: 11.4, largest: 2450}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8891, high: 1.337, smallest: 12.4, largest: 223000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.908, high: 1.091, smallest: 3.87, largest: 29400}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6152, high: 1.318, smallest: 57.3, largest: 492000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8486, high: 1.111, smallest: 10.8, largest: 1880}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8806, high: 1.134, smallest: 16.7, largest: 36700}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8112, high: 1.153, smallest: 16.6, largest: 15800}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8863, high: 1.173, smallest: 2.5, largest: 137000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9176, high: 1.174, smallest: 15.2, largest: 15000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9553, high: 1.231, smallest: 5.38, largest: 12000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8779, high: 1.293, smallest: 7.93, largest: 5960}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8026, high: 1.188, smallest: 9.96, largest: 5290}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8945, high: 1.285, smallest: 17, largest: 14600}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8384, high: 1.417, smallest: 30, largest: 9530}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9168, high: 1.433, smallest: 29.2, largest: 4990}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.875, high: 1.257, smallest: 31.1, largest: 7100}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.87, high: 1.217, smallest: 57.6, largest: 10400}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7417, high: 1.295, smallest: 32.8, largest: 5980}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9167, high: 1.176, smallest: 9.57, largest: 614}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8703, high: 1.12, smallest: 11, largest: 23900}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8918, high: 1.363, smallest: 11.1, largest: 18100}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8918, high: 1.135, smallest: 2.3, largest: 14600}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.84, high: 1.205, smallest: 6.17, largest: 6740}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8737, high: 1.205, smallest: 7.37, largest: 11500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8346, high: 1.439, smallest: 20.2, largest: 28500}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8148, high: 1.299, smallest: 20.7, largest: 14600}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7916, high: 1.313, smallest: 37.2, largest: 20900}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8971, high: 1.435, smallest: 22.6, largest: 6700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7036, high: 1.548, smallest: 20.3, largest: 8840}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8758, high: 1.626, smallest: 50, largest: 45300}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8613, high: 1.139, smallest: 92.3, largest: 380000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.8756, high: 1.171, smallest: 5.4, largest: 214000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9034, high: 1.142, smallest: 3.08, largest: 65.2}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.929, high: 1.076, smallest: 2.84, largest: 70.4}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8532, high: 1.14, smallest: 6.55, largest: 3350}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8847, high: 1.085, smallest: 5.53, largest: 20.8}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8184, high: 1.103, smallest: 3.85, largest: 113}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8134, high: 1.114, smallest: 2.15, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.7999, high: 1.086, smallest: 2.97, largest: 373}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9414, high: 1.286, smallest: 25, largest: 253000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7122, high: 1.261, smallest: 7.85, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8867, high: 1.136, smallest: 17.7, largest: 66300}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9258, high: 1.512, smallest: 17.3, largest: 54200}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.943, high: 1.098, smallest: 2.88, largest: 58800}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.959, high: 1.103, smallest: 12.8, largest: 24500}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8403, high: 1.257, smallest: 5.61, largest: 23800}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8772, high: 1.165, smallest: 13, largest: 6440}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9256, high: 1.165, smallest: 17.9, largest: 80300}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8508, high: 1.617, smallest: 27.7, largest: 21700}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9188, high: 1.285, smallest: 27.1, largest: 9480}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8656, high: 1.269, smallest: 23.8, largest: 34900}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8455, high: 1.425, smallest: 87, largest: 9700}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8375, high: 1.365, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8629, high: 1.216, smallest: 14.5, largest: 41600}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8689, high: 1.532, smallest: 14.7, largest: 36500}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9065, high: 1.097, smallest: 2.8, largest: 24300}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8437, high: 1.314, smallest: 5.33, largest: 25300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8639, high: 1.383, smallest: 38.1, largest: 34400}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.767, high: 1.148, smallest: 56.7, largest: 67600}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8829, high: 1.205, smallest: 28.9, largest: 23300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8749, high: 1.445, smallest: 47.2, largest: 7050}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8582, high: 1.443, smallest: 54.7, largest: 49500}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7984, high: 1.381, smallest: 7.93, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9164, high: 1.123, smallest: 18.3, largest: 44300}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9244, high: 1.581, smallest: 17.2, largest: 49900}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9219, high: 1.117, smallest: 2.88, largest: 47700}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9469, high: 1.102, smallest: 12.8, largest: 20200}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8228, high: 1.315, smallest: 5.63, largest: 15100}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8785, high: 1.15, smallest: 13, largest: 4630}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8771, high: 1.155, smallest: 17.9, largest: 40200}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8574, high: 2.696, smallest: 29.7, largest: 27600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.912, high: 1.335, smallest: 27.1, largest: 11500}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7227, high: 1.279, smallest: 24.3, largest: 34400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8209, high: 1.511, smallest: 87, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8257, high: 1.261, smallest: 13.6, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8278, high: 1.163, smallest: 14.5, largest: 37500}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8672, high: 1.477, smallest: 15.2, largest: 30000}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9277, high: 1.118, smallest: 2.81, largest: 44300}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.814, high: 1.236, smallest: 5.41, largest: 23100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8919, high: 1.323, smallest: 38.4, largest: 26100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.718, high: 1.133, smallest: 55.8, largest: 65200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8146, high: 1.17, smallest: 28.9, largest: 21700}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8078, high: 1.636, smallest: 47.2, largest: 6270}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8636, high: 1.442, smallest: 54, largest: 49200}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8633, high: 1.736, smallest: 30.6, largest: 595000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9324, high: 1.131, smallest: 60, largest: 23900}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8632, high: 1.124, smallest: 8.49, largest: 10700}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.7325, high: 1.438, smallest: 49.6, largest: 6990}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9955, high: 7.239, smallest: 5.16, largest: 973}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.931, high: 1.106, smallest: 7.96, largest: 3090}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8365, high: 1.193, smallest: 4.6, largest: 1100}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.632, high: 1.098, smallest: 101, largest: 21500}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9533, high: 1.211, smallest: 6.5, largest: 433}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6829, high: 1.192, smallest: 1550, largest: 1550}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9264, high: 1.057, smallest: 41.1, largest: 10300}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8627, high: 1.372, smallest: 6.01, largest: 10100}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.7228, high: 3.247, smallest: 4.18, largest: 430}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8637, high: 1.306, smallest: 3.99, largest: 347}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8784, high: 1.164, smallest: 4.85, largest: 3160}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 1.032, high: 1.189, smallest: 54.2, largest: 11400}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.756, high: 1.251, smallest: 32.9, largest: 4100}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7414, high: 1.461, smallest: 4.81, largest: 365}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8406, high: 1.128, smallest: 9.41, largest: 9090}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9042, high: 1.05, smallest: 153, largest: 1590}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9228, high: 1.116, smallest: 131, largest: 855}

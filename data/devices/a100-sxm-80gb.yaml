@@ -27,7 +27,7 @@ sm:
   barrier_latency: 30 cycles     # [est] one trip to shared memory
   load_store_rate: 128 B/cycle   # [est] the width of L1
   copy: async                    # [C] cp.async
-  port_bandwidth: 48 B/cycle     # [est]
+  port_bandwidth: 64 B/cycle     # [est] two sectors a cycle
   bytes_in_flight: 40 KiB        # [est] enough for the port over a miss
   translation_interval: 55 cycles  # [est]
   drift: 0.1                     # [est]

@@ -7,9 +7,9 @@
 namespace rooftile::kernel {
 namespace {
 
-constexpr std::size_t finalists = 2;
+constexpr std::size_t finalists = 3;
 // A tiling that looks this much slower than the best is not worth a closer look.
-constexpr double hopeless = 1.06;
+constexpr double hopeless = 1.15;
 // Tiles are a cache line deep, or deeper until a stage is this large, so that barriers stay rare.
 constexpr Bytes line{128};
 constexpr Bytes least_stage = 16 * kibibyte;
