@@ -4,289 +4,287 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 15.95 B, uncertainty: 1 B}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.909 TB/s, uncertainty: 47 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4118, uncertainty: 0.0075}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.3629, uncertainty: 0.011}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4656, uncertainty: 0.043}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6088, uncertainty: 0.078}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.084 pJ/FLOP, uncertainty: 0.066 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 35.64 KiB, uncertainty: 609 B}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.07249, uncertainty: 0.0041}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 8.825 pJ/B, uncertainty: 1 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 60.99 cycles, uncertainty: 1.1 cycles}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 22.87 B, uncertainty: 2 B}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.4359, uncertainty: 0.015}
-  - {device: b200-sxm, path: l2.write_share, value: 0.8379, uncertainty: 0.096}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3634, uncertainty: 0.021}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8602, uncertainty: 0.023}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 13.61 B, uncertainty: 0.98 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 245.6 ns, uncertainty: 18 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.848 TB/s, uncertainty: 80 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4516, uncertainty: 0.0059}
-  - {device: h100-sxm, path: power.burst_duration, value: 872.4 us, uncertainty: 293 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4669, uncertainty: 0.04}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8673, uncertainty: 0.022}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.8814 pJ/FLOP, uncertainty: 0.033 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.03902, uncertainty: 0.0024}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 2.231 pJ/B, uncertainty: 0.77 pJ/B}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7328, uncertainty: 0.013}
-  - {device: mi300x, path: hbm.run_overhead, value: 19 B, uncertainty: 3.4 B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.102 TB/s, uncertainty: 208 GB/s}
-  - {device: mi300x, path: l3.energy, value: 60 pJ/B, uncertainty: 6.3 pJ/B}
-  - {device: mi300x, path: launch_latency, value: 2.359 us, uncertainty: 98 ns}
-  - {device: mi300x, path: power.tensor_energy, value: 1.77 pJ/FLOP, uncertainty: 0.042 pJ/FLOP}
-  - {device: mi355x, path: l2.bandwidth, value: 15.82 TB/s, uncertainty: 278 GB/s}
-  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.754, uncertainty: 0.013}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.8127, uncertainty: 0.043}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 850.8 cycles, uncertainty: 73 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 1957 cycles, uncertainty: 267 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 23.61 cycles, uncertainty: 11 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 20163 cycles, uncertainty: 4029 cycles}
-  - {stack: aiter, path: kernels.prefill.overhead, value: 8.993 us, uncertainty: 3.3 us}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 15.32, uncertainty: 3.6}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 1253 cycles, uncertainty: 259 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 24.82, uncertainty: 0.56}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 393.4 cycles, uncertainty: 20 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 120.6 cycles, uncertainty: 45 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 3934 cycles, uncertainty: 360 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 269.5 cycles, uncertainty: 19 cycles}
-  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.103 us, uncertainty: 906 ns}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 179 cycles, uncertainty: 31 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 2086 cycles, uncertainty: 60 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 3.211, uncertainty: 0.34}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 1060 cycles, uncertainty: 52 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 7.231, uncertainty: 0.4}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1808 cycles, uncertainty: 56 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 105.2 us, uncertainty: 4.3 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.357 us, uncertainty: 115 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.271 us, uncertainty: 48 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.958, uncertainty: 0.054}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.042 us, uncertainty: 212 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.918, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 484.6 cycles, uncertainty: 73 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.818, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 631.1 cycles, uncertainty: 76 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.31, uncertainty: 0.1}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.916, uncertainty: 0.17}
-  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.158 us, uncertainty: 144 ns}
-  - {stack: torch, path: launch.eager, value: 18.44 us, uncertainty: 497 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.619 us, uncertainty: 270 ns}
-  - {stack: triton, path: launch.eager, value: 2.782 us, uncertainty: 218 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 4.716 B, uncertainty: 0.055 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.85 B, uncertainty: 0.31 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.82 us, uncertainty: 114 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.025 B, uncertainty: 0.053 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.604 us, uncertainty: 176 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 3.211 B, uncertainty: 0.13 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3880 cycles, uncertainty: 276 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 14.11 B, uncertainty: 1.8 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.223 us, uncertainty: 256 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 586.2 cycles, uncertainty: 25 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 5.931 us, uncertainty: 494 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.prepare_width, value: 11.5 B, uncertainty: 7.6 B}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 19.64, uncertainty: 1.1}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 370.9 cycles, uncertainty: 39 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.944 us, uncertainty: 182 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.962 B, uncertainty: 0.51 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.631 us, uncertainty: 262 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 6.372 B, uncertainty: 0.34 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 14.36 B, uncertainty: 0.69 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.88, uncertainty: 0.6}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.55 us, uncertainty: 177 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 0 ns, uncertainty: 368 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6477 cycles, uncertainty: 255 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 8.089 us, uncertainty: 493 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3813 cycles, uncertainty: 379 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.35 us, uncertainty: 257 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.956 B, uncertainty: 0.078 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1377 cycles, uncertainty: 34 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 12.62 B, uncertainty: 0.14 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.83, uncertainty: 0.53}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.046, uncertainty: 0.48}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 24.99 ns, uncertainty: 316 ns}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.8, uncertainty: 0.21}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.239, uncertainty: 0.33}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.52 B, uncertainty: 0.17 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 7.763, uncertainty: 0.45}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.697, uncertainty: 0.39}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.12, uncertainty: 1.4}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.099 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 8.241, uncertainty: 2.2}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.59, uncertainty: 0.27}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.22 us, uncertainty: 1.2 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6036 cycles, uncertainty: 208 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.139 us, uncertainty: 168 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 10.8 us, uncertainty: 2.1 us}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7764 cycles, uncertainty: 249 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 1.511 us, uncertainty: 493 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 3751 cycles, uncertainty: 347 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.606 us, uncertainty: 233 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.027 B, uncertainty: 0.091 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 762.4 ns, uncertainty: 242 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.65, uncertainty: 0.54}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2883 cycles, uncertainty: 134 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.947 us, uncertainty: 265 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 15.09 us, uncertainty: 1.4 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.56 us, uncertainty: 237 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.156, uncertainty: 0.24}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.53 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.611 us, uncertainty: 137 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 45.98 B, uncertainty: 21 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.394 ns, uncertainty: 0.23 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.551 B, uncertainty: 0.17 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.584 us, uncertainty: 273 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 7.128 us, uncertainty: 728 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 20.8 us, uncertainty: 2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3433 cycles, uncertainty: 1285 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 499.5 ns, uncertainty: 1.2 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.457 us, uncertainty: 149 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.721 B, uncertainty: 0.44 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 1212 cycles, uncertainty: 146 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2244 cycles, uncertainty: 162 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.083 B, uncertainty: 0.19 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 12, uncertainty: 0.53}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.09 us, uncertainty: 750 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.753, uncertainty: 0.11}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.733 us, uncertainty: 117 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 1193 cycles, uncertainty: 121 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.75 us, uncertainty: 284 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1761 cycles, uncertainty: 159 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 11.08, uncertainty: 0.38}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6028 cycles, uncertainty: 262 cycles}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 19.2 B, uncertainty: 1.1 B}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.7 TB/s, uncertainty: 38 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0072}
+  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.4266, uncertainty: 0.014}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4618, uncertainty: 0.05}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6273, uncertainty: 0.12}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.9962 pJ/FLOP, uncertainty: 0.077 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 37.34 KiB, uncertainty: 799 B}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.07277, uncertainty: 0.0051}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 9.396 pJ/B, uncertainty: 1.2 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 60.66 cycles, uncertainty: 1.2 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 21.18 B, uncertainty: 1.9 B}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.4414, uncertainty: 0.015}
+  - {device: b200-sxm, path: l2.write_share, value: 0.9178, uncertainty: 0.093}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3609, uncertainty: 0.023}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8796, uncertainty: 0.025}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 13.36 B, uncertainty: 0.9 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 283.3 ns, uncertainty: 16 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.9 TB/s, uncertainty: 74 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4569, uncertainty: 0.0055}
+  - {device: h100-sxm, path: power.burst_duration, value: 1.189 ms, uncertainty: 379 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4323, uncertainty: 0.037}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8748, uncertainty: 0.02}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.9418 pJ/FLOP, uncertainty: 0.031 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.03777, uncertainty: 0.0016}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 1.055 pJ/B, uncertainty: 0.52 pJ/B}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7494, uncertainty: 0.014}
+  - {device: mi300x, path: hbm.run_overhead, value: 26.18 B, uncertainty: 3 B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.247 TB/s, uncertainty: 195 GB/s}
+  - {device: mi300x, path: l3.energy, value: 60 pJ/B, uncertainty: 5.9 pJ/B}
+  - {device: mi300x, path: launch_latency, value: 2.189 us, uncertainty: 85 ns}
+  - {device: mi300x, path: power.tensor_energy, value: 1.748 pJ/FLOP, uncertainty: 0.038 pJ/FLOP}
+  - {device: mi355x, path: l2.bandwidth, value: 16.18 TB/s, uncertainty: 250 GB/s}
+  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8417, uncertainty: 0.022}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.8167, uncertainty: 0.043}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1421 cycles, uncertainty: 82 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 2462 cycles, uncertainty: 234 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 17.79 cycles, uncertainty: 18 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 16025 cycles, uncertainty: 3875 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 6.453 us, uncertainty: 3 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 18.81, uncertainty: 3.5}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 1821 cycles, uncertainty: 232 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 24.76, uncertainty: 0.47}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 378.1 cycles, uncertainty: 18 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 171.7 cycles, uncertainty: 45 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 5349 cycles, uncertainty: 321 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 222.6 cycles, uncertainty: 16 cycles}
+  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.372 us, uncertainty: 796 ns}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 168 cycles, uncertainty: 28 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1516 cycles, uncertainty: 62 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.511, uncertainty: 0.34}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 772.1 cycles, uncertainty: 46 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.04, uncertainty: 0.4}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1542 cycles, uncertainty: 50 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 104 us, uncertainty: 4.2 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.353 us, uncertainty: 107 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.316 us, uncertainty: 44 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.766, uncertainty: 0.052}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.707 us, uncertainty: 193 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.579, uncertainty: 0.15}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 267.8 cycles, uncertainty: 67 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 0 cycles, uncertainty: 10 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 502.8 cycles, uncertainty: 73 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.28, uncertainty: 0.1}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.237, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.042 us, uncertainty: 158 ns}
+  - {stack: torch, path: launch.eager, value: 17.89 us, uncertainty: 483 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.46 us, uncertainty: 300 ns}
+  - {stack: triton, path: launch.eager, value: 2.918 us, uncertainty: 205 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 4.455 B, uncertainty: 62 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.542 B, uncertainty: 0.13 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.6 us, uncertainty: 112 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.031 B, uncertainty: 0.052 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.581 us, uncertainty: 175 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 3.011 B, uncertainty: 0.1 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3226 cycles, uncertainty: 266 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 12.22 B, uncertainty: 1.4 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.565 us, uncertainty: 257 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 603.7 cycles, uncertainty: 27 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.014 us, uncertainty: 424 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 20, uncertainty: 1.1}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 325.8 cycles, uncertainty: 40 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.902 us, uncertainty: 176 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.798 B, uncertainty: 0.62 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.621 us, uncertainty: 257 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 7.384 B, uncertainty: 0.42 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 18.58 B, uncertainty: 0.92 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 12.05, uncertainty: 0.6}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.583 us, uncertainty: 175 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 0 ns, uncertainty: 365 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6471 cycles, uncertainty: 251 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 8.14 us, uncertainty: 489 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3144 cycles, uncertainty: 356 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.608 us, uncertainty: 247 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.942 B, uncertainty: 0.077 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1365 cycles, uncertainty: 24 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 13.17 B, uncertainty: 0.7 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.04, uncertainty: 0.5}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.9, uncertainty: 0.46}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.39, uncertainty: 0.3}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.302, uncertainty: 0.33}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 8.674 B, uncertainty: 0.32 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.749, uncertainty: 0.44}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.693, uncertainty: 0.38}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.09, uncertainty: 1.4}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.973, uncertainty: 0.28}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 12.08, uncertainty: 0.28}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 50.95 us, uncertainty: 1.2 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6161 cycles, uncertainty: 209 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.047 us, uncertainty: 170 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.662 us, uncertainty: 840 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7669 cycles, uncertainty: 246 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 2.015 us, uncertainty: 492 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4707 cycles, uncertainty: 317 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.189 us, uncertainty: 227 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 4.398 B, uncertainty: 0.056 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 100.2 ns, uncertainty: 229 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 16.94, uncertainty: 0.52}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2589 cycles, uncertainty: 127 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.351 us, uncertainty: 247 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.4 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.788 us, uncertainty: 224 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.792, uncertainty: 0.23}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.52 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.371 us, uncertainty: 137 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 20.36 B, uncertainty: 1.2 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.345 ns, uncertainty: 0.21 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.945 B, uncertainty: 0.021 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.906 us, uncertainty: 277 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.716 us, uncertainty: 724 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 21.49 us, uncertainty: 2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 4034 cycles, uncertainty: 1319 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 255.2 ns, uncertainty: 1.2 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.367 us, uncertainty: 145 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.112 B, uncertainty: 0.27 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 545.2 cycles, uncertainty: 152 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2231 cycles, uncertainty: 160 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.229 B, uncertainty: 0.14 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.77, uncertainty: 0.52}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.56 us, uncertainty: 765 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.707, uncertainty: 0.13}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.684 us, uncertainty: 116 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 200.9 cycles, uncertainty: 242 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.387 us, uncertainty: 323 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1683 cycles, uncertainty: 190 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.98, uncertainty: 0.38}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6859 cycles, uncertainty: 275 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.69}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.27, uncertainty: 0.53}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 7.16 us, uncertainty: 576 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.352, uncertainty: 0.31}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 15.27 us, uncertainty: 1 us}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2567 cycles, uncertainty: 116 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 7.007 us, uncertainty: 162 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 2289 cycles, uncertainty: 281 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 17.7 us, uncertainty: 703 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9138 cycles, uncertainty: 182 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.66, uncertainty: 0.77}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.867, uncertainty: 0.13}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.562 us, uncertainty: 434 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.68}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.23, uncertainty: 0.52}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 6.654 us, uncertainty: 558 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.272, uncertainty: 0.3}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 13.6 us, uncertainty: 998 ns}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2913 cycles, uncertainty: 119 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.853 us, uncertainty: 162 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 1908 cycles, uncertainty: 273 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 17.71 us, uncertainty: 694 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9194 cycles, uncertainty: 185 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.34, uncertainty: 0.77}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.622, uncertainty: 0.12}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.6 us, uncertainty: 433 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9548, high: 1.024, smallest: 2.94, largest: 895}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9288, high: 1.077, smallest: 2.11, largest: 120}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8906, high: 1.105, smallest: 7.24, largest: 64600}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.879, high: 1.151, smallest: 7.31, largest: 37.2}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8507, high: 1.079, smallest: 5.59, largest: 1410}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8636, high: 1.197, smallest: 2.22, largest: 1280}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.9124, high: 1.111, smallest: 2.73, largest: 5260}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6168, high: 1.571, smallest: 21.3, largest: 343}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 154, low: 0.8604, high: 1.123, smallest: 10.1, largest: 6050000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 156, low: 0.8681, high: 1.132, smallest: 10, largest: 5460000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8224, high: 1.168, smallest: 14.7, largest: 143000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9231, high: 1.084, smallest: 3.97, largest: 17800}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8507, high: 1.126, smallest: 9.56, largest: 26000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8632, high: 1.268, smallest: 11.5, largest: 45100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8527, high: 1.263, smallest: 9.95, largest: 62800}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7794, high: 1.337, smallest: 62.5, largest: 180000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8577, high: 1.172, smallest: 11.4, largest: 2450}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8891, high: 1.337, smallest: 12.4, largest: 223000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.908, high: 1.091, smallest: 3.87, largest: 29400}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6152, high: 1.318, smallest: 57.3, largest: 492000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8486, high: 1.111, smallest: 10.8, largest: 1880}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8806, high: 1.134, smallest: 16.7, largest: 36700}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8112, high: 1.153, smallest: 16.6, largest: 15800}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8863, high: 1.173, smallest: 2.5, largest: 137000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9176, high: 1.174, smallest: 15.2, largest: 15000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9553, high: 1.231, smallest: 5.38, largest: 12000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8779, high: 1.293, smallest: 7.93, largest: 5960}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.8026, high: 1.188, smallest: 9.96, largest: 5290}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8945, high: 1.285, smallest: 17, largest: 14600}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8384, high: 1.417, smallest: 30, largest: 9530}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9168, high: 1.433, smallest: 29.2, largest: 4990}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.875, high: 1.257, smallest: 31.1, largest: 7100}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.87, high: 1.217, smallest: 57.6, largest: 10400}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7417, high: 1.295, smallest: 32.8, largest: 5980}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9167, high: 1.176, smallest: 9.57, largest: 614}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8703, high: 1.12, smallest: 11, largest: 23900}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8918, high: 1.363, smallest: 11.1, largest: 18100}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8918, high: 1.135, smallest: 2.3, largest: 14600}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.84, high: 1.205, smallest: 6.17, largest: 6740}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8737, high: 1.205, smallest: 7.37, largest: 11500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8346, high: 1.439, smallest: 20.2, largest: 28500}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8148, high: 1.299, smallest: 20.7, largest: 14600}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7916, high: 1.313, smallest: 37.2, largest: 20900}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8971, high: 1.435, smallest: 22.6, largest: 6700}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7036, high: 1.548, smallest: 20.3, largest: 8840}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8758, high: 1.626, smallest: 50, largest: 45300}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8613, high: 1.139, smallest: 92.3, largest: 380000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.8756, high: 1.171, smallest: 5.4, largest: 214000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9034, high: 1.142, smallest: 3.08, largest: 65.2}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.929, high: 1.076, smallest: 2.84, largest: 70.4}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8532, high: 1.14, smallest: 6.55, largest: 3350}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8847, high: 1.085, smallest: 5.53, largest: 20.8}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8184, high: 1.103, smallest: 3.85, largest: 113}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8134, high: 1.114, smallest: 2.15, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.7999, high: 1.086, smallest: 2.97, largest: 373}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9414, high: 1.286, smallest: 25, largest: 253000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7122, high: 1.261, smallest: 7.85, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8867, high: 1.136, smallest: 17.7, largest: 66300}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9258, high: 1.512, smallest: 17.3, largest: 54200}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.943, high: 1.098, smallest: 2.88, largest: 58800}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.959, high: 1.103, smallest: 12.8, largest: 24500}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8403, high: 1.257, smallest: 5.61, largest: 23800}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8772, high: 1.165, smallest: 13, largest: 6440}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9256, high: 1.165, smallest: 17.9, largest: 80300}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8508, high: 1.617, smallest: 27.7, largest: 21700}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9188, high: 1.285, smallest: 27.1, largest: 9480}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8656, high: 1.269, smallest: 23.8, largest: 34900}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8455, high: 1.425, smallest: 87, largest: 9700}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8375, high: 1.365, smallest: 13.6, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8629, high: 1.216, smallest: 14.5, largest: 41600}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8689, high: 1.532, smallest: 14.7, largest: 36500}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9065, high: 1.097, smallest: 2.8, largest: 24300}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8437, high: 1.314, smallest: 5.33, largest: 25300}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8639, high: 1.383, smallest: 38.1, largest: 34400}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.767, high: 1.148, smallest: 56.7, largest: 67600}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8829, high: 1.205, smallest: 28.9, largest: 23300}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8749, high: 1.445, smallest: 47.2, largest: 7050}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8582, high: 1.443, smallest: 54.7, largest: 49500}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7984, high: 1.381, smallest: 7.93, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9164, high: 1.123, smallest: 18.3, largest: 44300}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9244, high: 1.581, smallest: 17.2, largest: 49900}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9219, high: 1.117, smallest: 2.88, largest: 47700}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9469, high: 1.102, smallest: 12.8, largest: 20200}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8228, high: 1.315, smallest: 5.63, largest: 15100}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8785, high: 1.15, smallest: 13, largest: 4630}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8771, high: 1.155, smallest: 17.9, largest: 40200}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8574, high: 2.696, smallest: 29.7, largest: 27600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.912, high: 1.335, smallest: 27.1, largest: 11500}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7227, high: 1.279, smallest: 24.3, largest: 34400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8209, high: 1.511, smallest: 87, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8257, high: 1.261, smallest: 13.6, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8278, high: 1.163, smallest: 14.5, largest: 37500}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8672, high: 1.477, smallest: 15.2, largest: 30000}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9277, high: 1.118, smallest: 2.81, largest: 44300}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.814, high: 1.236, smallest: 5.41, largest: 23100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8919, high: 1.323, smallest: 38.4, largest: 26100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.718, high: 1.133, smallest: 55.8, largest: 65200}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8146, high: 1.17, smallest: 28.9, largest: 21700}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8078, high: 1.636, smallest: 47.2, largest: 6270}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8636, high: 1.442, smallest: 54, largest: 49200}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8633, high: 1.736, smallest: 30.6, largest: 595000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9324, high: 1.131, smallest: 60, largest: 23900}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8632, high: 1.124, smallest: 8.49, largest: 10700}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.7325, high: 1.438, smallest: 49.6, largest: 6990}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9955, high: 7.239, smallest: 5.16, largest: 973}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.931, high: 1.106, smallest: 7.96, largest: 3090}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8365, high: 1.193, smallest: 4.6, largest: 1100}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.632, high: 1.098, smallest: 101, largest: 21500}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9533, high: 1.211, smallest: 6.5, largest: 433}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6829, high: 1.192, smallest: 1550, largest: 1550}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9264, high: 1.057, smallest: 41.1, largest: 10300}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8627, high: 1.372, smallest: 6.01, largest: 10100}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.7228, high: 3.247, smallest: 4.18, largest: 430}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8637, high: 1.306, smallest: 3.99, largest: 347}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.8784, high: 1.164, smallest: 4.85, largest: 3160}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 1.032, high: 1.189, smallest: 54.2, largest: 11400}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.756, high: 1.251, smallest: 32.9, largest: 4100}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7414, high: 1.461, smallest: 4.81, largest: 365}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8406, high: 1.128, smallest: 9.41, largest: 9090}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9042, high: 1.05, smallest: 153, largest: 1590}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9228, high: 1.116, smallest: 131, largest: 855}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9689, high: 1.056, smallest: 3.05, largest: 849}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9062, high: 1.095, smallest: 2.6, largest: 118}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8888, high: 1.107, smallest: 6.98, largest: 63900}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9493, high: 1.114, smallest: 7.17, largest: 39.7}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7869, high: 0.9845, smallest: 5.35, largest: 1560}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8496, high: 1.175, smallest: 2.42, largest: 1280}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.914, high: 1.124, smallest: 2.67, largest: 5160}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6347, high: 1.542, smallest: 20.7, largest: 606}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 154, low: 0.8915, high: 1.138, smallest: 9.72, largest: 5590000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 156, low: 0.8852, high: 1.141, smallest: 9.67, largest: 5030000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8222, high: 1.182, smallest: 14.8, largest: 143000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8794, high: 1.099, smallest: 3.67, largest: 17100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8645, high: 1.132, smallest: 10.9, largest: 26100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8785, high: 1.269, smallest: 10.8, largest: 43800}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8768, high: 1.286, smallest: 10.1, largest: 61600}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7757, high: 1.313, smallest: 63, largest: 182000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8505, high: 1.167, smallest: 11.4, largest: 3260}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9035, high: 1.326, smallest: 12.1, largest: 222000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.912, high: 1.108, smallest: 3.49, largest: 29600}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6057, high: 1.3, smallest: 55.8, largest: 487000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8067, high: 1.137, smallest: 10.8, largest: 1570}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8818, high: 1.158, smallest: 16.4, largest: 35500}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8026, high: 1.166, smallest: 16.4, largest: 15300}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8898, high: 1.155, smallest: 2.51, largest: 136000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9353, high: 1.173, smallest: 14.9, largest: 15000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9609, high: 1.218, smallest: 5.19, largest: 11500}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8861, high: 1.241, smallest: 7.85, largest: 5830}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.797, high: 1.183, smallest: 9.83, largest: 5240}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8864, high: 1.273, smallest: 16.7, largest: 14400}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8394, high: 1.397, smallest: 29.9, largest: 9790}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9202, high: 1.439, smallest: 29.1, largest: 5520}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8674, high: 1.256, smallest: 30.9, largest: 7180}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8748, high: 1.208, smallest: 57.1, largest: 10400}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7236, high: 1.248, smallest: 32.4, largest: 6290}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9266, high: 1.187, smallest: 9.47, largest: 617}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8414, high: 1.128, smallest: 10.7, largest: 23300}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8646, high: 1.318, smallest: 10.7, largest: 17500}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8815, high: 1.133, smallest: 2.25, largest: 14800}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8507, high: 1.193, smallest: 6.07, largest: 6630}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8848, high: 1.18, smallest: 7.24, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8251, high: 1.53, smallest: 19.6, largest: 26300}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7947, high: 1.29, smallest: 20.4, largest: 15100}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7464, high: 1.334, smallest: 36.4, largest: 20700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8993, high: 1.348, smallest: 22.3, largest: 6680}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7367, high: 1.66, smallest: 19.7, largest: 7750}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8922, high: 1.632, smallest: 48.7, largest: 44700}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8618, high: 1.121, smallest: 93.6, largest: 373000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.8828, high: 1.206, smallest: 5.56, largest: 209000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9268, high: 1.148, smallest: 3.12, largest: 62}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.891, high: 1.055, smallest: 3.21, largest: 69}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8636, high: 1.152, smallest: 6.71, largest: 3350}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8904, high: 1.082, smallest: 5.62, largest: 22.6}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7743, high: 1.147, smallest: 3.63, largest: 118}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8164, high: 1.138, smallest: 2.27, largest: 164}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.7984, high: 1.151, smallest: 3.05, largest: 368}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9051, high: 1.283, smallest: 25.1, largest: 252000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7201, high: 1.261, smallest: 7.75, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.895, high: 1.14, smallest: 17.4, largest: 66500}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9236, high: 1.546, smallest: 17, largest: 54400}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9339, high: 1.088, smallest: 2.77, largest: 58800}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.963, high: 1.099, smallest: 12.5, largest: 24500}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8816, high: 1.192, smallest: 5.36, largest: 24600}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8968, high: 1.138, smallest: 13.1, largest: 6400}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9247, high: 1.184, smallest: 17.7, largest: 80900}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8487, high: 1.545, smallest: 27.8, largest: 22000}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9241, high: 1.22, smallest: 27, largest: 9930}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8647, high: 1.257, smallest: 23.8, largest: 33000}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8255, high: 1.383, smallest: 89.3, largest: 9670}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8332, high: 1.341, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8639, high: 1.219, smallest: 14.3, largest: 42300}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8821, high: 1.516, smallest: 14.4, largest: 36300}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9059, high: 1.095, smallest: 2.71, largest: 24500}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8637, high: 1.324, smallest: 5.28, largest: 24600}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8588, high: 1.404, smallest: 37.6, largest: 33800}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8096, high: 1.163, smallest: 56.4, largest: 67800}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8696, high: 1.2, smallest: 28, largest: 23600}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8832, high: 1.449, smallest: 45, largest: 7100}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8556, high: 1.395, smallest: 53.4, largest: 49300}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7832, high: 1.411, smallest: 7.81, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9162, high: 1.161, smallest: 18.1, largest: 44400}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9346, high: 1.621, smallest: 17, largest: 50300}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9028, high: 1.112, smallest: 2.76, largest: 47900}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9534, high: 1.089, smallest: 12.5, largest: 20200}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.846, high: 1.288, smallest: 5.34, largest: 15800}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8646, high: 1.143, smallest: 13.1, largest: 4530}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8985, high: 1.143, smallest: 17.7, largest: 40400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8537, high: 2.596, smallest: 29.5, largest: 27900}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9077, high: 1.274, smallest: 26.9, largest: 11600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7397, high: 1.248, smallest: 24.4, largest: 32600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8007, high: 1.507, smallest: 89.3, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8157, high: 1.243, smallest: 13.6, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8349, high: 1.154, smallest: 14.3, largest: 37100}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8765, high: 1.499, smallest: 15.1, largest: 30000}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9288, high: 1.117, smallest: 2.75, largest: 44500}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8093, high: 1.249, smallest: 5.38, largest: 22300}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8899, high: 1.271, smallest: 38, largest: 25500}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7906, high: 1.128, smallest: 55.5, largest: 65700}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8082, high: 1.17, smallest: 28, largest: 21600}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8411, high: 1.67, smallest: 45, largest: 6330}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8652, high: 1.39, smallest: 52.6, largest: 48700}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8484, high: 1.73, smallest: 30.2, largest: 588000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9663, high: 1.113, smallest: 58.7, largest: 24300}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8656, high: 1.135, smallest: 9.08, largest: 10800}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.5435, high: 1.272, smallest: 67.6, largest: 7980}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9704, high: 7.602, smallest: 5.28, largest: 910}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9358, high: 1.109, smallest: 7.98, largest: 3080}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8276, high: 1.181, smallest: 4.81, largest: 1070}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.5705, high: 1.048, smallest: 101, largest: 23800}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9722, high: 1.22, smallest: 6.33, largest: 463}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6983, high: 1.154, smallest: 1560, largest: 1560}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9648, high: 1.073, smallest: 37.9, largest: 10500}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8382, high: 1.275, smallest: 6.33, largest: 9620}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.7204, high: 3.195, smallest: 4.21, largest: 434}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8457, high: 1.25, smallest: 4.11, largest: 351}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.9269, high: 1.112, smallest: 4.94, largest: 3170}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9938, high: 1.211, smallest: 59.3, largest: 12400}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7404, high: 1.229, smallest: 38.7, largest: 4080}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7325, high: 1.415, smallest: 4.88, largest: 358}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.85, high: 1.135, smallest: 9.57, largest: 9720}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9053, high: 1.057, smallest: 152, largest: 1590}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9245, high: 1.11, smallest: 130, largest: 865}
