@@ -47,7 +47,7 @@ l2:
   link_bandwidth: 1.6 TB/s       # [est] enough for DRAM's rate into either half
   slices: 80                     # [est] 16 for each memory stack
   line: 128 B                    # [C]
-  write_share: 0.5               # [est] a slice takes one sector a cycle
+  write_share: 0.8               # [G] no less than 0.7, since a stream of writes fills DRAM
   least_access: 64 B             # [est] what a slice moves in a cycle
   interleave: 512 B              # [est] as on H100
   energy: 55 pJ/B                # [est] a part of the 118 pJ/B that a stream from DRAM takes [G]

@@ -50,7 +50,7 @@ l2:
   latency: 192 ns                # [B] 305 cycles at 1587 MHz
   slices: 128                    # [est] 16 for each memory stack
   line: 128 B                    # [C]
-  write_share: 0.8               # [est]
+  write_share: 0.8               # [est] as on H100
   least_access: 64 B             # [est] what a slice moves in a cycle
   interleave: 512 B              # [est] as on H100
   energy: 40 pJ/B                # [est]

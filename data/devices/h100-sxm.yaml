@@ -54,7 +54,7 @@ l2:
   link_bandwidth: 4.5 TB/s       # [est] enough for H200's DRAM into either half
   slices: 80                     # [est] 16 for each memory stack
   line: 128 B                    # [C]
-  write_share: 0.5               # [est] a slice takes one sector a cycle
+  write_share: 0.8               # [G] the least that lets GH200 write 3944 GB/s
   least_access: 64 B             # [est] what a slice moves in a cycle
   interleave: 512 B              # [est] from GEMMs whose weights are a few KiB
   energy: 45 pJ/B                # [est]

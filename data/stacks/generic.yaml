@@ -73,7 +73,7 @@ kernels:
       # FlashAttention 4's two teams, whose instructions take two scores each.
       prefill: {query_tiles: [128, 256], key_tile: 128, softmax_flops: 7, widen_flops: 0}
       decode:
-        {instruction: tcgen05, query_tiles: [8, 16, 32, 64, 128], key_tile: 128, stages: 3,
+        {instruction: tcgen05, query_tiles: [8, 16, 32, 64, 128], key_tile: 128, stages: 4,
          max_split: 16, lookups: 4, looks_up_pages: true, widen_flops: 4}
     mfma:  # with RCCL
       collectives:
