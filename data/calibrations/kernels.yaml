@@ -4,33 +4,30 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 19.2 B, uncertainty: 1.1 B}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.7 TB/s, uncertainty: 38 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0072}
-  - {device: a100-sxm-80gb, path: l2.write_share, value: 0.4266, uncertainty: 0.014}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4618, uncertainty: 0.05}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6273, uncertainty: 0.12}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 0.9962 pJ/FLOP, uncertainty: 0.077 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 37.34 KiB, uncertainty: 799 B}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.07277, uncertainty: 0.0051}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 9.396 pJ/B, uncertainty: 1.2 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 60.66 cycles, uncertainty: 1.2 cycles}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 21.18 B, uncertainty: 1.9 B}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.4414, uncertainty: 0.015}
-  - {device: b200-sxm, path: l2.write_share, value: 0.9178, uncertainty: 0.093}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 18.53 B, uncertainty: 1.1 B}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.448 TB/s, uncertainty: 33 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0061}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4631, uncertainty: 0.017}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6216, uncertainty: 0.11}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.116 pJ/FLOP, uncertainty: 0.05 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 35.9 KiB, uncertainty: 726 B}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.07177, uncertainty: 0.0046}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 7.377 pJ/B, uncertainty: 0.91 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 60.45 cycles, uncertainty: 1.2 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 21.44 B, uncertainty: 1.9 B}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.4402, uncertainty: 0.015}
   - {device: b200-sxm, path: power.burst_headroom, value: 0.3609, uncertainty: 0.023}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8796, uncertainty: 0.025}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 13.36 B, uncertainty: 0.9 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 283.3 ns, uncertainty: 16 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.9 TB/s, uncertainty: 74 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4569, uncertainty: 0.0055}
-  - {device: h100-sxm, path: power.burst_duration, value: 1.189 ms, uncertainty: 379 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4323, uncertainty: 0.037}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8748, uncertainty: 0.02}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.9418 pJ/FLOP, uncertainty: 0.031 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.03777, uncertainty: 0.0016}
-  - {device: h100-sxm, path: sm.shared_memory.energy, value: 1.055 pJ/B, uncertainty: 0.52 pJ/B}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7494, uncertainty: 0.014}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8758, uncertainty: 0.025}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 13.31 B, uncertainty: 0.92 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 286.7 ns, uncertainty: 17 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.704 TB/s, uncertainty: 78 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4577, uncertainty: 0.0051}
+  - {device: h100-sxm, path: power.burst_duration, value: 1.204 ms, uncertainty: 389 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4032, uncertainty: 0.035}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8778, uncertainty: 0.02}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.7994 pJ/FLOP, uncertainty: 0.02 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.03698, uncertainty: 0.0016}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7577, uncertainty: 0.014}
   - {device: mi300x, path: hbm.run_overhead, value: 26.18 B, uncertainty: 3 B}
   - {device: mi300x, path: l3.bandwidth, value: 5.247 TB/s, uncertainty: 195 GB/s}
   - {device: mi300x, path: l3.energy, value: 60 pJ/B, uncertainty: 5.9 pJ/B}
@@ -38,13 +35,14 @@ values:
   - {device: mi300x, path: power.tensor_energy, value: 1.748 pJ/FLOP, uncertainty: 0.038 pJ/FLOP}
   - {device: mi355x, path: l2.bandwidth, value: 16.18 TB/s, uncertainty: 250 GB/s}
   - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8417, uncertainty: 0.022}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.8167, uncertainty: 0.043}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1421 cycles, uncertainty: 82 cycles}
+  - {device: tpu-v6e, path: hbm.efficiency, value: 0.8902, uncertainty: 0.083}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.816, uncertainty: 0.043}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1419 cycles, uncertainty: 82 cycles}
   - {stack: aiter, path: kernels.gemm.block_latency, value: 2462 cycles, uncertainty: 234 cycles}
   - {stack: aiter, path: kernels.gemm.step_latency, value: 17.79 cycles, uncertainty: 18 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 16025 cycles, uncertainty: 3875 cycles}
-  - {stack: aiter, path: kernels.prefill.overhead, value: 6.453 us, uncertainty: 3 us}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 18.81, uncertainty: 3.5}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 14816 cycles, uncertainty: 3901 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 7.22 us, uncertainty: 3 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 19.37, uncertainty: 3.5}
   - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 1821 cycles, uncertainty: 232 cycles}
   - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 24.76, uncertainty: 0.47}
   - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 378.1 cycles, uncertainty: 18 cycles}
@@ -53,238 +51,238 @@ values:
   - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 222.6 cycles, uncertainty: 16 cycles}
   - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.372 us, uncertainty: 796 ns}
   - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 168 cycles, uncertainty: 28 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1516 cycles, uncertainty: 62 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.511, uncertainty: 0.34}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 772.1 cycles, uncertainty: 46 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 6.04, uncertainty: 0.4}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1542 cycles, uncertainty: 50 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 104 us, uncertainty: 4.2 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.353 us, uncertainty: 107 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.316 us, uncertainty: 44 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.766, uncertainty: 0.052}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.707 us, uncertainty: 193 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 5.579, uncertainty: 0.15}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 267.8 cycles, uncertainty: 67 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 0 cycles, uncertainty: 10 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 502.8 cycles, uncertainty: 73 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.28, uncertainty: 0.1}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.237, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.042 us, uncertainty: 158 ns}
-  - {stack: torch, path: launch.eager, value: 17.89 us, uncertainty: 483 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.46 us, uncertainty: 300 ns}
-  - {stack: triton, path: launch.eager, value: 2.918 us, uncertainty: 205 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 4.455 B, uncertainty: 62 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.542 B, uncertainty: 0.13 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.6 us, uncertainty: 112 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.031 B, uncertainty: 0.052 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.581 us, uncertainty: 175 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 3.011 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3226 cycles, uncertainty: 266 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 12.22 B, uncertainty: 1.4 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.565 us, uncertainty: 257 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 603.7 cycles, uncertainty: 27 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.014 us, uncertainty: 424 ns}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1695 cycles, uncertainty: 62 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.429, uncertainty: 0.32}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 741.7 cycles, uncertainty: 47 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.787, uncertainty: 0.39}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1657 cycles, uncertainty: 51 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 104.9 us, uncertainty: 7.5 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.465 us, uncertainty: 110 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.66 us, uncertainty: 45 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.764, uncertainty: 0.052}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.487 us, uncertainty: 185 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 6.591, uncertainty: 0.15}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 386.7 cycles, uncertainty: 65 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.041, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 496.9 cycles, uncertainty: 73 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.25, uncertainty: 0.1}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.227, uncertainty: 0.16}
+  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.148 us, uncertainty: 158 ns}
+  - {stack: torch, path: launch.eager, value: 17.98 us, uncertainty: 476 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.642 us, uncertainty: 304 ns}
+  - {stack: triton, path: launch.eager, value: 2.936 us, uncertainty: 210 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 5.218 B, uncertainty: 1.6 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.325 B, uncertainty: 0.21 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.62 us, uncertainty: 111 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.019 B, uncertainty: 0.052 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.564 us, uncertainty: 175 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.992 B, uncertainty: 0.1 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3572 cycles, uncertainty: 260 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 12.7 B, uncertainty: 1.2 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.478 us, uncertainty: 255 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 636.9 cycles, uncertainty: 29 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.443 us, uncertainty: 427 ns}
   - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 20, uncertainty: 1.1}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 325.8 cycles, uncertainty: 40 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.902 us, uncertainty: 176 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.798 B, uncertainty: 0.62 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.621 us, uncertainty: 257 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 7.384 B, uncertainty: 0.42 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 18.58 B, uncertainty: 0.92 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 12.05, uncertainty: 0.6}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.583 us, uncertainty: 175 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 0 ns, uncertainty: 365 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6471 cycles, uncertainty: 251 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 8.14 us, uncertainty: 489 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3144 cycles, uncertainty: 356 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.608 us, uncertainty: 247 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.942 B, uncertainty: 0.077 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1365 cycles, uncertainty: 24 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 13.17 B, uncertainty: 0.7 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 10.04, uncertainty: 0.5}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.9, uncertainty: 0.46}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.39, uncertainty: 0.3}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 8.302, uncertainty: 0.33}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 8.674 B, uncertainty: 0.32 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.749, uncertainty: 0.44}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.693, uncertainty: 0.38}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.09, uncertainty: 1.4}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.973, uncertainty: 0.28}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 12.08, uncertainty: 0.28}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 50.95 us, uncertainty: 1.2 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6161 cycles, uncertainty: 209 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.047 us, uncertainty: 170 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.662 us, uncertainty: 840 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7669 cycles, uncertainty: 246 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 2.015 us, uncertainty: 492 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4707 cycles, uncertainty: 317 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.189 us, uncertainty: 227 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 4.398 B, uncertainty: 0.056 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 100.2 ns, uncertainty: 229 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 16.94, uncertainty: 0.52}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2589 cycles, uncertainty: 127 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.351 us, uncertainty: 247 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 14.4 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 6.788 us, uncertainty: 224 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.792, uncertainty: 0.23}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 362.9 cycles, uncertainty: 38 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.824 us, uncertainty: 174 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.787 B, uncertainty: 0.41 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.57 us, uncertainty: 255 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.868 B, uncertainty: 0.31 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 18.42 B, uncertainty: 0.14 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.99, uncertainty: 0.6}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.627 us, uncertainty: 172 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 128.4 ns, uncertainty: 377 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6224 cycles, uncertainty: 246 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 8.319 us, uncertainty: 480 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3254 cycles, uncertainty: 357 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.549 us, uncertainty: 246 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.909 B, uncertainty: 0.076 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1361 cycles, uncertainty: 23 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 13.36 B, uncertainty: 1.1 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.914, uncertainty: 0.5}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.915, uncertainty: 0.45}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.11, uncertainty: 0.3}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.934, uncertainty: 0.12}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.881 B, uncertainty: 0.44 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.104, uncertainty: 0.42}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.502, uncertainty: 0.37}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.15, uncertainty: 1.2}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.096 B}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 12.04, uncertainty: 0.27}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.13 us, uncertainty: 1.2 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6141 cycles, uncertainty: 209 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.087 us, uncertainty: 176 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 11.11 us, uncertainty: 2.1 us}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7313 cycles, uncertainty: 239 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 2.339 us, uncertainty: 482 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4455 cycles, uncertainty: 354 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.293 us, uncertainty: 237 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.542 B, uncertainty: 0.11 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 413.2 ns, uncertainty: 232 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.31, uncertainty: 0.52}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2591 cycles, uncertainty: 126 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.459 us, uncertainty: 246 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 13.7 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.006 us, uncertainty: 225 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.734, uncertainty: 0.23}
   - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.52 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.371 us, uncertainty: 137 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 20.36 B, uncertainty: 1.2 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.345 ns, uncertainty: 0.21 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.945 B, uncertainty: 0.021 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.906 us, uncertainty: 277 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.716 us, uncertainty: 724 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 21.49 us, uncertainty: 2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 4034 cycles, uncertainty: 1319 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 255.2 ns, uncertainty: 1.2 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.367 us, uncertainty: 145 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.112 B, uncertainty: 0.27 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 545.2 cycles, uncertainty: 152 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2231 cycles, uncertainty: 160 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.229 B, uncertainty: 0.14 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.77, uncertainty: 0.52}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.56 us, uncertainty: 765 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.707, uncertainty: 0.13}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.684 us, uncertainty: 116 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 200.9 cycles, uncertainty: 242 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.387 us, uncertainty: 323 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1683 cycles, uncertainty: 190 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.98, uncertainty: 0.38}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6859 cycles, uncertainty: 275 cycles}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.399 us, uncertainty: 136 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 17.93 B, uncertainty: 3.3 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.362 ns, uncertainty: 0.21 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.429 B, uncertainty: 0.039 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.915 us, uncertainty: 275 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.779 us, uncertainty: 720 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 21.83 us, uncertainty: 2 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 4080 cycles, uncertainty: 1310 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 219.5 ns, uncertainty: 1.2 us}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.342 us, uncertainty: 141 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.029 B, uncertainty: 0.52 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 544.4 cycles, uncertainty: 160 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2218 cycles, uncertainty: 157 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.136 B, uncertainty: 0.2 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.8, uncertainty: 0.52}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.38 us, uncertainty: 721 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.71, uncertainty: 0.13}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.779 us, uncertainty: 115 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 353 cycles, uncertainty: 109 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.279 us, uncertainty: 272 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1599 cycles, uncertainty: 187 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.99, uncertainty: 0.38}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6832 cycles, uncertainty: 272 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.gemm.block_latency, value: 364.5 cycles, uncertainty: 303 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.68}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.23, uncertainty: 0.52}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 6.654 us, uncertainty: 558 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.272, uncertainty: 0.3}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 13.6 us, uncertainty: 998 ns}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2913 cycles, uncertainty: 119 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.853 us, uncertainty: 162 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 1908 cycles, uncertainty: 273 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 17.71 us, uncertainty: 694 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9194 cycles, uncertainty: 185 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.34, uncertainty: 0.77}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.622, uncertainty: 0.12}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.6 us, uncertainty: 433 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.04, uncertainty: 0.53}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 6.741 us, uncertainty: 555 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.329, uncertainty: 0.3}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 13.95 us, uncertainty: 993 ns}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2896 cycles, uncertainty: 118 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.864 us, uncertainty: 161 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 1952 cycles, uncertainty: 272 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 17.8 us, uncertainty: 691 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9144 cycles, uncertainty: 181 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.5, uncertainty: 0.76}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.685, uncertainty: 0.13}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.588 us, uncertainty: 430 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9689, high: 1.056, smallest: 3.05, largest: 849}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9062, high: 1.095, smallest: 2.6, largest: 118}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8888, high: 1.107, smallest: 6.98, largest: 63900}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9493, high: 1.114, smallest: 7.17, largest: 39.7}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7869, high: 0.9845, smallest: 5.35, largest: 1560}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8496, high: 1.175, smallest: 2.42, largest: 1280}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.914, high: 1.124, smallest: 2.67, largest: 5160}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6347, high: 1.542, smallest: 20.7, largest: 606}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 154, low: 0.8915, high: 1.138, smallest: 9.72, largest: 5590000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 156, low: 0.8852, high: 1.141, smallest: 9.67, largest: 5030000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8222, high: 1.182, smallest: 14.8, largest: 143000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8794, high: 1.099, smallest: 3.67, largest: 17100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8645, high: 1.132, smallest: 10.9, largest: 26100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.8785, high: 1.269, smallest: 10.8, largest: 43800}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8768, high: 1.286, smallest: 10.1, largest: 61600}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7757, high: 1.313, smallest: 63, largest: 182000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8505, high: 1.167, smallest: 11.4, largest: 3260}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9035, high: 1.326, smallest: 12.1, largest: 222000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.912, high: 1.108, smallest: 3.49, largest: 29600}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6057, high: 1.3, smallest: 55.8, largest: 487000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8067, high: 1.137, smallest: 10.8, largest: 1570}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8818, high: 1.158, smallest: 16.4, largest: 35500}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8026, high: 1.166, smallest: 16.4, largest: 15300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8898, high: 1.155, smallest: 2.51, largest: 136000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9353, high: 1.173, smallest: 14.9, largest: 15000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9609, high: 1.218, smallest: 5.19, largest: 11500}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8861, high: 1.241, smallest: 7.85, largest: 5830}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.797, high: 1.183, smallest: 9.83, largest: 5240}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8864, high: 1.273, smallest: 16.7, largest: 14400}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8394, high: 1.397, smallest: 29.9, largest: 9790}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9202, high: 1.439, smallest: 29.1, largest: 5520}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8674, high: 1.256, smallest: 30.9, largest: 7180}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8748, high: 1.208, smallest: 57.1, largest: 10400}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7236, high: 1.248, smallest: 32.4, largest: 6290}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9266, high: 1.187, smallest: 9.47, largest: 617}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8414, high: 1.128, smallest: 10.7, largest: 23300}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8646, high: 1.318, smallest: 10.7, largest: 17500}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8815, high: 1.133, smallest: 2.25, largest: 14800}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8507, high: 1.193, smallest: 6.07, largest: 6630}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8848, high: 1.18, smallest: 7.24, largest: 11400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8251, high: 1.53, smallest: 19.6, largest: 26300}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7947, high: 1.29, smallest: 20.4, largest: 15100}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7464, high: 1.334, smallest: 36.4, largest: 20700}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8993, high: 1.348, smallest: 22.3, largest: 6680}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7367, high: 1.66, smallest: 19.7, largest: 7750}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8922, high: 1.632, smallest: 48.7, largest: 44700}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8618, high: 1.121, smallest: 93.6, largest: 373000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.8828, high: 1.206, smallest: 5.56, largest: 209000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9268, high: 1.148, smallest: 3.12, largest: 62}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.891, high: 1.055, smallest: 3.21, largest: 69}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8636, high: 1.152, smallest: 6.71, largest: 3350}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8904, high: 1.082, smallest: 5.62, largest: 22.6}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7743, high: 1.147, smallest: 3.63, largest: 118}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8164, high: 1.138, smallest: 2.27, largest: 164}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.7984, high: 1.151, smallest: 3.05, largest: 368}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9051, high: 1.283, smallest: 25.1, largest: 252000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7201, high: 1.261, smallest: 7.75, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.895, high: 1.14, smallest: 17.4, largest: 66500}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9236, high: 1.546, smallest: 17, largest: 54400}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9339, high: 1.088, smallest: 2.77, largest: 58800}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.963, high: 1.099, smallest: 12.5, largest: 24500}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8816, high: 1.192, smallest: 5.36, largest: 24600}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8968, high: 1.138, smallest: 13.1, largest: 6400}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9247, high: 1.184, smallest: 17.7, largest: 80900}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8487, high: 1.545, smallest: 27.8, largest: 22000}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9241, high: 1.22, smallest: 27, largest: 9930}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8647, high: 1.257, smallest: 23.8, largest: 33000}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8255, high: 1.383, smallest: 89.3, largest: 9670}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8332, high: 1.341, smallest: 13.6, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8639, high: 1.219, smallest: 14.3, largest: 42300}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8821, high: 1.516, smallest: 14.4, largest: 36300}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9059, high: 1.095, smallest: 2.71, largest: 24500}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8637, high: 1.324, smallest: 5.28, largest: 24600}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8588, high: 1.404, smallest: 37.6, largest: 33800}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8096, high: 1.163, smallest: 56.4, largest: 67800}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8696, high: 1.2, smallest: 28, largest: 23600}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8832, high: 1.449, smallest: 45, largest: 7100}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8556, high: 1.395, smallest: 53.4, largest: 49300}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7832, high: 1.411, smallest: 7.81, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9162, high: 1.161, smallest: 18.1, largest: 44400}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9346, high: 1.621, smallest: 17, largest: 50300}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9028, high: 1.112, smallest: 2.76, largest: 47900}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9534, high: 1.089, smallest: 12.5, largest: 20200}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.846, high: 1.288, smallest: 5.34, largest: 15800}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8646, high: 1.143, smallest: 13.1, largest: 4530}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8985, high: 1.143, smallest: 17.7, largest: 40400}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8537, high: 2.596, smallest: 29.5, largest: 27900}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9077, high: 1.274, smallest: 26.9, largest: 11600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7397, high: 1.248, smallest: 24.4, largest: 32600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8007, high: 1.507, smallest: 89.3, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8157, high: 1.243, smallest: 13.6, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8349, high: 1.154, smallest: 14.3, largest: 37100}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8765, high: 1.499, smallest: 15.1, largest: 30000}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9288, high: 1.117, smallest: 2.75, largest: 44500}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8093, high: 1.249, smallest: 5.38, largest: 22300}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8899, high: 1.271, smallest: 38, largest: 25500}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7906, high: 1.128, smallest: 55.5, largest: 65700}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8082, high: 1.17, smallest: 28, largest: 21600}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8411, high: 1.67, smallest: 45, largest: 6330}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8652, high: 1.39, smallest: 52.6, largest: 48700}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8484, high: 1.73, smallest: 30.2, largest: 588000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9663, high: 1.113, smallest: 58.7, largest: 24300}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8656, high: 1.135, smallest: 9.08, largest: 10800}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.5435, high: 1.272, smallest: 67.6, largest: 7980}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9704, high: 7.602, smallest: 5.28, largest: 910}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9358, high: 1.109, smallest: 7.98, largest: 3080}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8276, high: 1.181, smallest: 4.81, largest: 1070}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.5705, high: 1.048, smallest: 101, largest: 23800}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9722, high: 1.22, smallest: 6.33, largest: 463}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6983, high: 1.154, smallest: 1560, largest: 1560}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9648, high: 1.073, smallest: 37.9, largest: 10500}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8382, high: 1.275, smallest: 6.33, largest: 9620}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.7204, high: 3.195, smallest: 4.21, largest: 434}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8457, high: 1.25, smallest: 4.11, largest: 351}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.9269, high: 1.112, smallest: 4.94, largest: 3170}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9938, high: 1.211, smallest: 59.3, largest: 12400}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7404, high: 1.229, smallest: 38.7, largest: 4080}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7325, high: 1.415, smallest: 4.88, largest: 358}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.85, high: 1.135, smallest: 9.57, largest: 9720}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9053, high: 1.057, smallest: 152, largest: 1590}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9245, high: 1.11, smallest: 130, largest: 865}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9516, high: 1.101, smallest: 3.36, largest: 849}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9056, high: 1.096, smallest: 2.61, largest: 118}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8875, high: 1.106, smallest: 7.07, largest: 64200}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9465, high: 1.093, smallest: 7.48, largest: 40.3}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8148, high: 1.021, smallest: 5.33, largest: 1490}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8512, high: 1.178, smallest: 2.42, largest: 1270}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.9186, high: 1.125, smallest: 2.67, largest: 5160}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6326, high: 1.548, smallest: 20.8, largest: 598}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 154, low: 0.883, high: 1.118, smallest: 9.92, largest: 5580000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 156, low: 0.8553, high: 1.148, smallest: 9.87, largest: 5020000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8307, high: 1.178, smallest: 15.2, largest: 142000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8946, high: 1.081, smallest: 3.81, largest: 17100}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8629, high: 1.129, smallest: 10.8, largest: 26000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.862, high: 1.266, smallest: 11, largest: 43900}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8717, high: 1.285, smallest: 10.4, largest: 62000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7657, high: 1.305, smallest: 64.6, largest: 185000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8502, high: 1.168, smallest: 11.3, largest: 3260}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9078, high: 1.327, smallest: 12.1, largest: 220000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.908, high: 1.096, smallest: 3.62, largest: 29500}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6025, high: 1.291, smallest: 56.1, largest: 502000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8321, high: 1.135, smallest: 10.8, largest: 1570}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8809, high: 1.157, smallest: 16.5, largest: 35500}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8007, high: 1.164, smallest: 16.4, largest: 15300}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8889, high: 1.156, smallest: 2.51, largest: 136000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9278, high: 1.144, smallest: 14.8, largest: 15000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9602, high: 1.205, smallest: 5.37, largest: 12400}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8742, high: 1.226, smallest: 7.75, largest: 5870}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.7971, high: 1.184, smallest: 9.83, largest: 5230}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8862, high: 1.264, smallest: 16.8, largest: 14300}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8478, high: 1.421, smallest: 29.8, largest: 9750}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9254, high: 1.477, smallest: 29, largest: 5420}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8738, high: 1.268, smallest: 30.9, largest: 7060}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8763, high: 1.21, smallest: 57, largest: 10400}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7301, high: 1.256, smallest: 32.6, largest: 6300}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9186, high: 1.178, smallest: 9.56, largest: 623}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8444, high: 1.13, smallest: 10.7, largest: 23100}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8424, high: 1.298, smallest: 10.7, largest: 17400}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8799, high: 1.139, smallest: 2.24, largest: 14800}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8516, high: 1.188, smallest: 6.07, largest: 6670}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8817, high: 1.179, smallest: 7.2, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8127, high: 1.531, smallest: 19.7, largest: 26300}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7954, high: 1.29, smallest: 20.3, largest: 15100}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7681, high: 1.334, smallest: 36.3, largest: 20700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8987, high: 1.35, smallest: 22.3, largest: 6690}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7341, high: 1.652, smallest: 19.7, largest: 7770}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8882, high: 1.628, smallest: 48.9, largest: 45000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8502, high: 1.094, smallest: 93.7, largest: 372000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.8904, high: 1.202, smallest: 5.59, largest: 206000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.8924, high: 1.211, smallest: 3.35, largest: 62.4}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8892, high: 1.055, smallest: 3.22, largest: 69}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8601, high: 1.168, smallest: 6.82, largest: 3330}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8762, high: 1.061, smallest: 5.78, largest: 23.6}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7741, high: 1.157, smallest: 3.72, largest: 116}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8178, high: 1.142, smallest: 2.26, largest: 163}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.7982, high: 1.152, smallest: 3.05, largest: 368}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9158, high: 1.285, smallest: 25.2, largest: 252000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7165, high: 1.263, smallest: 7.78, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8911, high: 1.136, smallest: 17.5, largest: 66300}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9292, high: 1.543, smallest: 17.1, largest: 53700}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9408, high: 1.086, smallest: 2.83, largest: 58500}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9607, high: 1.101, smallest: 12.6, largest: 24500}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8621, high: 1.22, smallest: 5.52, largest: 22700}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8821, high: 1.143, smallest: 13, largest: 6420}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9211, high: 1.187, smallest: 17.7, largest: 80400}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8519, high: 1.567, smallest: 27.8, largest: 21900}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9264, high: 1.232, smallest: 26.9, largest: 9840}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8733, high: 1.28, smallest: 23.5, largest: 33000}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8426, high: 1.402, smallest: 87.4, largest: 9650}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8333, high: 1.344, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8651, high: 1.228, smallest: 14.3, largest: 42200}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8722, high: 1.517, smallest: 14.4, largest: 36300}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9074, high: 1.085, smallest: 2.77, largest: 24400}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8536, high: 1.325, smallest: 5.46, largest: 25000}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8566, high: 1.398, smallest: 37.8, largest: 34000}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8082, high: 1.164, smallest: 56.4, largest: 68000}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8677, high: 1.198, smallest: 28.1, largest: 23700}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8788, high: 1.445, smallest: 45.4, largest: 7020}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8535, high: 1.395, smallest: 53.7, largest: 49900}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7894, high: 1.413, smallest: 7.85, largest: 1970}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9168, high: 1.156, smallest: 18.2, largest: 44300}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9364, high: 1.618, smallest: 17, largest: 49500}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9122, high: 1.11, smallest: 2.82, largest: 47700}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9544, high: 1.09, smallest: 12.6, largest: 20100}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8288, high: 1.317, smallest: 5.5, largest: 14900}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8706, high: 1.152, smallest: 13, largest: 4540}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8932, high: 1.129, smallest: 17.7, largest: 40200}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8556, high: 2.64, smallest: 29.4, largest: 27700}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9114, high: 1.328, smallest: 26.9, largest: 11600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7315, high: 1.248, smallest: 24.1, largest: 32500}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8179, high: 1.512, smallest: 87.4, largest: 10100}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8171, high: 1.244, smallest: 13.6, largest: 1040}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.836, high: 1.158, smallest: 14.3, largest: 37500}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8572, high: 1.48, smallest: 15.1, largest: 29900}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9323, high: 1.112, smallest: 2.81, largest: 44400}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8076, high: 1.244, smallest: 5.57, largest: 22600}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8895, high: 1.272, smallest: 38.1, largest: 25700}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7888, high: 1.127, smallest: 55.5, largest: 65800}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8045, high: 1.176, smallest: 28.1, largest: 21700}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8324, high: 1.661, smallest: 45.5, largest: 6230}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8616, high: 1.388, smallest: 52.8, largest: 49600}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8536, high: 1.741, smallest: 30.2, largest: 585000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.968, high: 1.109, smallest: 59.1, largest: 24300}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8653, high: 1.135, smallest: 9.08, largest: 10800}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.5434, high: 1.272, smallest: 67.5, largest: 7980}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9704, high: 7.608, smallest: 5.28, largest: 910}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9356, high: 1.109, smallest: 7.98, largest: 3080}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8271, high: 1.182, smallest: 4.81, largest: 1070}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.5697, high: 1.048, smallest: 101, largest: 23800}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9721, high: 1.221, smallest: 6.33, largest: 463}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6976, high: 1.154, smallest: 1560, largest: 1560}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9649, high: 1.08, smallest: 38.2, largest: 10400}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8377, high: 1.275, smallest: 6.33, largest: 9620}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.72, high: 3.206, smallest: 4.21, largest: 434}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8453, high: 1.25, smallest: 4.11, largest: 351}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.9267, high: 1.112, smallest: 4.94, largest: 3170}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9941, high: 1.212, smallest: 59.3, largest: 12400}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7402, high: 1.23, smallest: 38.7, largest: 4080}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7319, high: 1.415, smallest: 4.88, largest: 358}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8496, high: 1.136, smallest: 9.57, largest: 9720}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9038, high: 1.057, smallest: 152, largest: 1590}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9237, high: 1.111, smallest: 131, largest: 865}
