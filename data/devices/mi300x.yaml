@@ -5,7 +5,7 @@ family: cdna3
 system: mi300x-platform
 clock: 2100 MHz                  # [E]
 rated_clock: 2100 MHz            # [E]
-launch_latency: 1.5 us           # [est]
+launch_latency: 2 us             # [est]
 # [R] 8 XCDs; the rest is [U], 8 x 115 on 4 x 370 mm2
 dies: {count: 8, area: 2400 mm2, process: n5, base_count: 4, base_process: n6, spare_sms: 16}
 sm:
@@ -51,7 +51,7 @@ l3:
   latency: 217 ns                # [G] 453 cycles
   slices: 128                    # [est] one for each memory channel
   line: 128 B                    # [est]
-  energy: 35 pJ/B                # [est] across the links between dies
+  energy: 60 pJ/B                # [est] across the links between dies
 hbm:
   type: hbm3                     # [E]
   stacks: 8                      # [est] an 8192-bit bus

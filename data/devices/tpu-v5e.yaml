@@ -1,8 +1,8 @@
 # The letters in brackets are sources, listed in docs/descriptions.md. [est] is our estimate.
 version: 1
 # A core is an SM whose one warp is the 8 x 128 vector lanes. Its scratchpad, 128 MiB in all, is
-# split between operands (shared memory) and sums (tensor memory). There is no cache, so L2 stands
-# for the DMA engines' buffers. Only the figures with a source are published.
+# split between operands (shared memory), sums (tensor memory) and the whole arrays that the compiler
+# keeps there, also from one call to the next (L2). Only the figures with a source are published.
 summary: Google TPU v5e, 16 GB HBM2
 family: tpu
 system: tpu-pod
@@ -19,7 +19,7 @@ sm:
   registers: 4 MiB
   max_registers_per_thread: 256
   tensor_memory: 32 MiB
-  shared_memory: {capacity: 96 MiB, bandwidth: 12288 B/cycle, latency: 20 cycles}
+  shared_memory: {capacity: 32 MiB, bandwidth: 12288 B/cycle, latency: 20 cycles}
   vector_rate: 8192 FLOP/cycle
   special_rate: 1024 FLOP/cycle
   vector_latency: 4 cycles
@@ -34,7 +34,7 @@ tensor:
   formats: {bf16: 1, int8: 2}    # [E]
   instructions:
     mxu: {m: 128, n: 8, k: 128, warps: 1, operands: shared, latency: 256 cycles, efficiency: 0.92}
-l2: {capacity: 256 KiB, bandwidth: 8 TB/s, latency: 100 ns, slices: 16, line: 512 B, energy: 10 pJ/B}
+l2: {capacity: 64 MiB, bandwidth: 8 TB/s, latency: 100 ns, slices: 16, line: 512 B, energy: 10 pJ/B}
 hbm:
   type: hbm2                     # [E]
   stacks: 2

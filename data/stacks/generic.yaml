@@ -30,7 +30,8 @@ kernels:
   experts:
     overhead: 5 us
     routing_flops: 100  # a softmax, and a search for the largest for each of eight experts
-    gemm: {tile_sizes: [16, 32, 64, 128, 256], max_split_k: 1, stream_k: false, lookups: 2}
+    gemm:
+      {tile_sizes: [16, 32, 64, 128, 256], min_tile_m: 16, max_split_k: 1, stream_k: false, lookups: 2}
   rowwise: {overhead: 0.3 us}
   collectives:  # NCCL
     overhead: 6.6 us
@@ -95,7 +96,10 @@ kernels:
       experts:
         gemm: {tile_sizes: [8, 32, 128, 256, 512, 1024]}
       rowwise: {load_width: 256 B, threads: 1024, packs_rows: true}
-    wgmma+bf16: &one_line_deep  # cuBLAS's kernels, as their names give them
+    mma+bf16: &sliced  # cuBLAS's kernels, as their names give them
+      gemm: {min_tile_m: 32, max_tile_k: 128}
+    mma+fp16: *sliced
+    wgmma+bf16: &one_line_deep
       gemm: {max_tile_k: 64, max_stages: 16, summed_at_once: 2}
     wgmma+fp16: *one_line_deep
     tcgen05+bf16: *one_line_deep

@@ -221,17 +221,35 @@ Seconds AnalyticLaunch::step_time(const Batch& batch, double resident, double ac
 // do, the first steps wait for none to be freed.
 Seconds AnalyticLaunch::filled_loop_time(const Batch& batch, double steps, double resident,
                                          double active, Pace pace) const {
-  if (paths_.stages == 0 || steps < 1) return step_time(batch, resident, active, pace) * steps;
+  if (steps < 1) return step_time(batch, resident, active, pace) * steps;
   const Seconds chain = paths_.step.at(pace);
+  const Seconds on_pipe = busiest(work_.per_step.busy) / pace.clock;
+  if (paths_.stages == 0) {
+    // An SM's blocks all wait for their first loads at once, and only then take turns at its pipes.
+    return std::max({step_time(batch, resident, active, pace) * steps,
+                     chain * steps + on_pipe * (resident - 1),
+                     chain + on_pipe * (resident * steps - 1)});
+  }
   const double ahead = std::min(paths_.stages, steps);
   const Seconds alone =
       std::max({std::max(chain, paths_.turns.at(pace)) * steps,
                 paths_.stage_cycle.at(pace) / paths_.stages * (steps - ahead) + chain * ahead,
                 paths_.copying.at(pace) * (steps - 1) + chain});
-  const Seconds computing = busiest(work_.per_step.busy) * resident * steps / pace.clock;
+  const Seconds computing = on_pipe * resident * steps;
   const Seconds fetching = fetch_time(batch, work_.per_step, resident, active, pace.clock) * steps -
                            paths_.first_transfer / pace.clock;
   return std::max(together(alone, contended(computing, fetching), resident), fetching + chain);
+}
+
+Seconds AnalyticLaunch::before_stores(Pace pace) const {
+  const Cycles storing = work_.per_block.written / device_.sm.port_bandwidth;
+  return std::max(Seconds(), paths_.ends.at(pace) - storing / pace.clock);
+}
+
+// Blocks that run in step all store at once.
+Seconds AnalyticLaunch::store_time(const Batch& batch, double active, Hertz clock) const {
+  return fetch_time(batch, {.written = work_.per_block.written},
+                    std::ceil(active / as_double(device_.sm.count)), active, clock);
 }
 
 // The time of one of `active` blocks: pipeline fill, loop, drain, and prologue and epilogue. In an
@@ -257,7 +275,8 @@ Seconds AnalyticLaunch::unqueued_time(const Batch& batch, double steps, double a
     return std::max(step_time(batch, resident, active, pace) * steps,
                     paths_.ends_overlap ? contended(computing, ends) + extra : computing + ends);
   }
-  return paths_.fill.at(pace) + filled_loop_time(batch, steps, resident, active, pace) + ends;
+  return paths_.fill.at(pace) + filled_loop_time(batch, steps, resident, active, pace) +
+         std::max(ends, before_stores(pace) + extra + store_time(batch, active, clock));
 }
 
 // The longest of that block's chains of trips, each slowed by the load that all the blocks put on
@@ -334,11 +353,11 @@ Seconds AnalyticLaunch::batch_time(const Batch& batch, bool first, Hertz clock) 
 Seconds AnalyticLaunch::write_back(Hertz clock) const {
   if (last_writes_ == Seconds(0)) return {};
   const double resident = std::ceil(last_wave_ / as_double(device_.sm.count));
-  const Seconds alone = paths_.ends.at({clock, first_trip_});
-  const Seconds ends =
-      std::max(alone, share_time(whole_, work_.per_block, resident, last_wave_, clock));
-  const Seconds storing = work_.per_block.written / device_.sm.port_bandwidth / clock;
-  return std::max(Seconds(), alone - storing) + last_writes_ - ends;
+  const Pace pace{clock, first_trip_};
+  const Seconds ends = std::max({paths_.ends.at(pace),
+                                 share_time(whole_, work_.per_block, resident, last_wave_, clock),
+                                 before_stores(pace) + store_time(whole_, last_wave_, clock)});
+  return before_stores(pace) + last_writes_ - ends;
 }
 
 Seconds AnalyticLaunch::time(Hertz clock) const {
