@@ -7,7 +7,7 @@ hbm:
   channels_per_stack: 16
   pin_rate: 8 Gb/s
   interleave: 256 B
-  turnaround: 15 ns
+  turnaround: 6 ns  # a copy on A100 and MI300X is 2 to 3% slower than a read
   write_batch: 4 KiB
   energy: 46 pJ/B
   stack_idle_power: 5 W
