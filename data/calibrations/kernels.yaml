@@ -4,285 +4,287 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 18.53 B, uncertainty: 1.1 B}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.448 TB/s, uncertainty: 33 GB/s}
-  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0061}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4631, uncertainty: 0.017}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6216, uncertainty: 0.11}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.116 pJ/FLOP, uncertainty: 0.05 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 35.9 KiB, uncertainty: 726 B}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.07177, uncertainty: 0.0046}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 7.377 pJ/B, uncertainty: 0.91 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 60.45 cycles, uncertainty: 1.2 cycles}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 21.44 B, uncertainty: 1.9 B}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.4402, uncertainty: 0.015}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3609, uncertainty: 0.023}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8758, uncertainty: 0.025}
-  - {device: h100-sxm, path: hbm.run_overhead, value: 13.31 B, uncertainty: 0.92 B}
-  - {device: h100-sxm, path: hbm.tail_latency, value: 286.7 ns, uncertainty: 17 ns}
-  - {device: h100-sxm, path: l2.bandwidth, value: 8.704 TB/s, uncertainty: 78 GB/s}
-  - {device: h100-sxm, path: l2.usable_share, value: 0.4577, uncertainty: 0.0051}
-  - {device: h100-sxm, path: power.burst_duration, value: 1.204 ms, uncertainty: 389 us}
-  - {device: h100-sxm, path: power.burst_headroom, value: 0.4032, uncertainty: 0.035}
-  - {device: h100-sxm, path: power.constant_activity, value: 0.8778, uncertainty: 0.02}
-  - {device: h100-sxm, path: power.tensor_energy, value: 0.7994 pJ/FLOP, uncertainty: 0.02 pJ/FLOP}
-  - {device: h100-sxm, path: sm.drift, value: 0.03698, uncertainty: 0.0016}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7577, uncertainty: 0.014}
-  - {device: mi300x, path: hbm.run_overhead, value: 26.18 B, uncertainty: 3 B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.247 TB/s, uncertainty: 195 GB/s}
-  - {device: mi300x, path: l3.energy, value: 60 pJ/B, uncertainty: 5.9 pJ/B}
-  - {device: mi300x, path: launch_latency, value: 2.189 us, uncertainty: 85 ns}
-  - {device: mi300x, path: power.tensor_energy, value: 1.748 pJ/FLOP, uncertainty: 0.038 pJ/FLOP}
-  - {device: mi355x, path: l2.bandwidth, value: 16.18 TB/s, uncertainty: 250 GB/s}
-  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8417, uncertainty: 0.022}
-  - {device: tpu-v6e, path: hbm.efficiency, value: 0.8902, uncertainty: 0.083}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.816, uncertainty: 0.043}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1419 cycles, uncertainty: 82 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 2462 cycles, uncertainty: 234 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 17.79 cycles, uncertainty: 18 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 14816 cycles, uncertainty: 3901 cycles}
-  - {stack: aiter, path: kernels.prefill.overhead, value: 7.22 us, uncertainty: 3 us}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 19.37, uncertainty: 3.5}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 1821 cycles, uncertainty: 232 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 24.76, uncertainty: 0.47}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 378.1 cycles, uncertainty: 18 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 171.7 cycles, uncertainty: 45 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 5349 cycles, uncertainty: 321 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 222.6 cycles, uncertainty: 16 cycles}
-  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.372 us, uncertainty: 796 ns}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 168 cycles, uncertainty: 28 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1695 cycles, uncertainty: 62 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.429, uncertainty: 0.32}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 741.7 cycles, uncertainty: 47 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.787, uncertainty: 0.39}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1657 cycles, uncertainty: 51 cycles}
-  - {stack: jax-wallclock, path: launch.eager, value: 104.9 us, uncertainty: 7.5 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.465 us, uncertainty: 110 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.66 us, uncertainty: 45 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.764, uncertainty: 0.052}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.487 us, uncertainty: 185 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 6.591, uncertainty: 0.15}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 386.7 cycles, uncertainty: 65 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.041, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 496.9 cycles, uncertainty: 73 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.25, uncertainty: 0.1}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.227, uncertainty: 0.16}
-  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.148 us, uncertainty: 158 ns}
-  - {stack: torch, path: launch.eager, value: 17.98 us, uncertainty: 476 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.642 us, uncertainty: 304 ns}
-  - {stack: triton, path: launch.eager, value: 2.936 us, uncertainty: 210 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 5.218 B, uncertainty: 1.6 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.325 B, uncertainty: 0.21 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.62 us, uncertainty: 111 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.019 B, uncertainty: 0.052 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.564 us, uncertainty: 175 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.992 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3572 cycles, uncertainty: 260 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 12.7 B, uncertainty: 1.2 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.478 us, uncertainty: 255 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 636.9 cycles, uncertainty: 29 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.443 us, uncertainty: 427 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 20, uncertainty: 1.1}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 362.9 cycles, uncertainty: 38 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.824 us, uncertainty: 174 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 7.787 B, uncertainty: 0.41 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.57 us, uncertainty: 255 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.868 B, uncertainty: 0.31 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 18.42 B, uncertainty: 0.14 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.99, uncertainty: 0.6}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.627 us, uncertainty: 172 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 128.4 ns, uncertainty: 377 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6224 cycles, uncertainty: 246 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 8.319 us, uncertainty: 480 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 3254 cycles, uncertainty: 357 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 2.549 us, uncertainty: 246 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 7.909 B, uncertainty: 0.076 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1361 cycles, uncertainty: 23 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 13.36 B, uncertainty: 1.1 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.914, uncertainty: 0.5}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.915, uncertainty: 0.45}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.11, uncertainty: 0.3}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.934, uncertainty: 0.12}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.881 B, uncertainty: 0.44 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 8.104, uncertainty: 0.42}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.502, uncertainty: 0.37}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.15, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.096 B}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 12.04, uncertainty: 0.27}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 49.13 us, uncertainty: 1.2 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6141 cycles, uncertainty: 209 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 3.087 us, uncertainty: 176 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 11.11 us, uncertainty: 2.1 us}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7313 cycles, uncertainty: 239 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 2.339 us, uncertainty: 482 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4455 cycles, uncertainty: 354 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 4.293 us, uncertainty: 237 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 3.542 B, uncertainty: 0.11 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 413.2 ns, uncertainty: 232 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.31, uncertainty: 0.52}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2591 cycles, uncertainty: 126 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.459 us, uncertainty: 246 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 13.7 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.006 us, uncertainty: 225 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.734, uncertainty: 0.23}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.52 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.399 us, uncertainty: 136 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 17.93 B, uncertainty: 3.3 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.362 ns, uncertainty: 0.21 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.429 B, uncertainty: 0.039 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.915 us, uncertainty: 275 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.779 us, uncertainty: 720 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 21.83 us, uncertainty: 2 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 4080 cycles, uncertainty: 1310 cycles}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.overhead, value: 219.5 ns, uncertainty: 1.2 us}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.342 us, uncertainty: 141 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.029 B, uncertainty: 0.52 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 544.4 cycles, uncertainty: 160 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2218 cycles, uncertainty: 157 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.136 B, uncertainty: 0.2 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.8, uncertainty: 0.52}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 18.38 us, uncertainty: 721 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.71, uncertainty: 0.13}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.779 us, uncertainty: 115 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 353 cycles, uncertainty: 109 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 6.279 us, uncertainty: 272 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1599 cycles, uncertainty: 187 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.99, uncertainty: 0.38}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6832 cycles, uncertainty: 272 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.gemm.block_latency, value: 364.5 cycles, uncertainty: 303 cycles}
+  - {device: a100-sxm-80gb, path: hbm.run_overhead, value: 20.35 B, uncertainty: 1.2 B}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.422 TB/s, uncertainty: 32 GB/s}
+  - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0063}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4532, uncertainty: 0.047}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.621, uncertainty: 0.11}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.105 pJ/FLOP, uncertainty: 0.053 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 35.91 KiB, uncertainty: 700 B}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.07173, uncertainty: 0.0046}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 7.477 pJ/B, uncertainty: 0.95 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 60.67 cycles, uncertainty: 1.2 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 22.85 B, uncertainty: 2 B}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.4322, uncertainty: 0.016}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3333, uncertainty: 0.021}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8606, uncertainty: 0.023}
+  - {device: h100-sxm, path: hbm.run_overhead, value: 13.06 B, uncertainty: 0.91 B}
+  - {device: h100-sxm, path: hbm.tail_latency, value: 279.2 ns, uncertainty: 16 ns}
+  - {device: h100-sxm, path: l2.bandwidth, value: 8.749 TB/s, uncertainty: 79 GB/s}
+  - {device: h100-sxm, path: l2.usable_share, value: 0.4511, uncertainty: 0.0052}
+  - {device: h100-sxm, path: power.burst_duration, value: 864.3 us, uncertainty: 295 us}
+  - {device: h100-sxm, path: power.burst_headroom, value: 0.4227, uncertainty: 0.035}
+  - {device: h100-sxm, path: power.constant_activity, value: 0.8624, uncertainty: 0.019}
+  - {device: h100-sxm, path: power.tensor_energy, value: 0.8966 pJ/FLOP, uncertainty: 0.051 pJ/FLOP}
+  - {device: h100-sxm, path: sm.drift, value: 0.01592, uncertainty: 0.0015}
+  - {device: h100-sxm, path: sm.shared_memory.energy, value: 2.03 pJ/B, uncertainty: 1.3 pJ/B}
+  - {device: h100-sxm, path: sm.translation_interval, value: 31.07 cycles, uncertainty: 2.7 cycles}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.71, uncertainty: 0.011}
+  - {device: mi300x, path: hbm.run_overhead, value: 20.42 B, uncertainty: 3.1 B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.301 TB/s, uncertainty: 219 GB/s}
+  - {device: mi300x, path: l3.energy, value: 89.87 pJ/B, uncertainty: 3.7 pJ/B}
+  - {device: mi300x, path: launch_latency, value: 2.146 us, uncertainty: 69 ns}
+  - {device: mi300x, path: power.tensor_energy, value: 1.575 pJ/FLOP, uncertainty: 0.03 pJ/FLOP}
+  - {device: mi355x, path: l2.bandwidth, value: 16.1 TB/s, uncertainty: 225 GB/s}
+  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.852, uncertainty: 0.02}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.8334, uncertainty: 0.039}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1406 cycles, uncertainty: 85 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 2677 cycles, uncertainty: 185 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 20.86 cycles, uncertainty: 15 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 14299 cycles, uncertainty: 4064 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 8.086 us, uncertainty: 3 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.6}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 2495 cycles, uncertainty: 205 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 25.18, uncertainty: 0.42}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 326.7 cycles, uncertainty: 17 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 186 cycles, uncertainty: 41 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 5418 cycles, uncertainty: 297 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 223.2 cycles, uncertainty: 14 cycles}
+  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.39 us, uncertainty: 711 ns}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 89.07 cycles, uncertainty: 24 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1578 cycles, uncertainty: 63 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.167, uncertainty: 0.29}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 683.4 cycles, uncertainty: 46 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.506, uncertainty: 0.34}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1684 cycles, uncertainty: 49 cycles}
+  - {stack: jax-wallclock, path: launch.eager, value: 121.8 us, uncertainty: 4.6 us}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.469 us, uncertainty: 108 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.638 us, uncertainty: 45 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.754, uncertainty: 0.046}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.439 us, uncertainty: 169 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 6.681, uncertainty: 0.13}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 384.8 cycles, uncertainty: 58 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.151, uncertainty: 0.14}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 574.9 cycles, uncertainty: 68 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.21, uncertainty: 0.089}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8, uncertainty: 0.14}
+  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.19 us, uncertainty: 156 ns}
+  - {stack: torch, path: launch.eager, value: 17.67 us, uncertainty: 432 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.616 us, uncertainty: 298 ns}
+  - {stack: triton, path: launch.eager, value: 2.938 us, uncertainty: 207 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 4.254 B, uncertainty: 0.88 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.422 B, uncertainty: 0.24 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.68 us, uncertainty: 99 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 3.008 B, uncertainty: 0.045 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.588 us, uncertainty: 155 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.988 B, uncertainty: 0.094 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3753 cycles, uncertainty: 225 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 9.954 B, uncertainty: 0.39 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.392 us, uncertainty: 224 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 637.6 cycles, uncertainty: 24 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.627 us, uncertainty: 383 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 20, uncertainty: 0.92}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 313.1 cycles, uncertainty: 34 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.765 us, uncertainty: 155 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.761 B, uncertainty: 0.67 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.653 us, uncertainty: 225 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.623 B, uncertainty: 0.22 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 18.32 B, uncertainty: 1 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 12.49, uncertainty: 0.52}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.742 us, uncertainty: 146 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 299.9 ns, uncertainty: 341 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6200 cycles, uncertainty: 220 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.926 us, uncertainty: 423 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 4396 cycles, uncertainty: 371 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 1.861 us, uncertainty: 219 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 18.44 B, uncertainty: 9.7 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1338 cycles, uncertainty: 20 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 13.2 B, uncertainty: 0.36 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.731, uncertainty: 0.41}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.59, uncertainty: 0.39}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 15.57, uncertainty: 0.26}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.784, uncertainty: 0.3}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.591 B, uncertainty: 0.045 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 7.555, uncertainty: 0.38}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.766, uncertainty: 0.34}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 11.17, uncertainty: 1.1}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2 B, uncertainty: 0.091 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.276, uncertainty: 0.27}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 12.74, uncertainty: 0.24}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 45.18 us, uncertainty: 1 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6391 cycles, uncertainty: 194 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 2.773 us, uncertainty: 163 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.629 us, uncertainty: 653 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 7227 cycles, uncertainty: 202 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 2.478 us, uncertainty: 409 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 5667 cycles, uncertainty: 362 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 3.632 us, uncertainty: 230 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 4.036 B, uncertainty: 0.19 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 738.3 ns, uncertainty: 206 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 16.75, uncertainty: 0.44}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2836 cycles, uncertainty: 107 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.406 us, uncertainty: 212 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 16.07 us, uncertainty: 1.4 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.49 us, uncertainty: 220 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.727, uncertainty: 0.19}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.45 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.506 us, uncertainty: 122 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 40.63 B, uncertainty: 2.2 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.617 ns, uncertainty: 0.18 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.448 B, uncertainty: 0.037 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.928 us, uncertainty: 246 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.606 us, uncertainty: 707 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 21.07 us, uncertainty: 1.8 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3990 cycles, uncertainty: 1021 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.step_latency, value: 573 cycles, uncertainty: 226 cycles}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.229 us, uncertainty: 117 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.489 B, uncertainty: 0.61 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 743.3 cycles, uncertainty: 135 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 1985 cycles, uncertainty: 175 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.246 B, uncertainty: 0.15 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.57, uncertainty: 0.45}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.1 us, uncertainty: 642 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.694, uncertainty: 0.11}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.934 us, uncertainty: 106 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 373.8 cycles, uncertainty: 81 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.915 us, uncertainty: 231 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1515 cycles, uncertainty: 147 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 9.569, uncertainty: 0.32}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 6445 cycles, uncertainty: 236 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.gemm.block_latency, value: 194.4 cycles, uncertainty: 291 cycles}
   - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 1}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.68}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 10.04, uncertainty: 0.53}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 6.741 us, uncertainty: 555 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 9.329, uncertainty: 0.3}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 13.95 us, uncertainty: 993 ns}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2896 cycles, uncertainty: 118 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.864 us, uncertainty: 161 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 1952 cycles, uncertainty: 272 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 17.8 us, uncertainty: 691 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9144 cycles, uncertainty: 181 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.5, uncertainty: 0.76}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.685, uncertainty: 0.13}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.588 us, uncertainty: 430 ns}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 16, uncertainty: 0.62}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 9.951, uncertainty: 0.42}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 5.612 us, uncertainty: 476 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 8.738, uncertainty: 0.26}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 18.48 us, uncertainty: 907 ns}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2856 cycles, uncertainty: 98 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.925 us, uncertainty: 142 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 2364 cycles, uncertainty: 240 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 16.05 us, uncertainty: 586 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 9320 cycles, uncertainty: 157 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 19.04, uncertainty: 0.67}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.897, uncertainty: 0.11}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.137 us, uncertainty: 373 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.9516, high: 1.101, smallest: 3.36, largest: 849}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.9056, high: 1.096, smallest: 2.61, largest: 118}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8875, high: 1.106, smallest: 7.07, largest: 64200}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 41, low: 0.9465, high: 1.093, smallest: 7.48, largest: 40.3}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.8148, high: 1.021, smallest: 5.33, largest: 1490}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8512, high: 1.178, smallest: 2.42, largest: 1270}
-  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.9186, high: 1.125, smallest: 2.67, largest: 5160}
-  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6326, high: 1.548, smallest: 20.8, largest: 598}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 154, low: 0.883, high: 1.118, smallest: 9.92, largest: 5580000}
-  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 156, low: 0.8553, high: 1.148, smallest: 9.87, largest: 5020000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8307, high: 1.178, smallest: 15.2, largest: 142000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8946, high: 1.081, smallest: 3.81, largest: 17100}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 150, low: 0.8629, high: 1.129, smallest: 10.8, largest: 26000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 150, low: 0.862, high: 1.266, smallest: 11, largest: 43900}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 150, low: 0.8717, high: 1.285, smallest: 10.4, largest: 62000}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.7657, high: 1.305, smallest: 64.6, largest: 185000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 150, low: 0.8502, high: 1.168, smallest: 11.3, largest: 3260}
-  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9078, high: 1.327, smallest: 12.1, largest: 220000}
-  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.908, high: 1.096, smallest: 3.62, largest: 29500}
-  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.6025, high: 1.291, smallest: 56.1, largest: 502000}
-  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 66, low: 0.8321, high: 1.135, smallest: 10.8, largest: 1570}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8809, high: 1.157, smallest: 16.5, largest: 35500}
-  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8007, high: 1.164, smallest: 16.4, largest: 15300}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8889, high: 1.156, smallest: 2.51, largest: 136000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9278, high: 1.144, smallest: 14.8, largest: 15000}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.9602, high: 1.205, smallest: 5.37, largest: 12400}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8742, high: 1.226, smallest: 7.75, largest: 5870}
-  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 55, low: 0.7971, high: 1.184, smallest: 9.83, largest: 5230}
-  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8862, high: 1.264, smallest: 16.8, largest: 14300}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8478, high: 1.421, smallest: 29.8, largest: 9750}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9254, high: 1.477, smallest: 29, largest: 5420}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8738, high: 1.268, smallest: 30.9, largest: 7060}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8763, high: 1.21, smallest: 57, largest: 10400}
-  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7301, high: 1.256, smallest: 32.6, largest: 6300}
-  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 49, low: 0.9186, high: 1.178, smallest: 9.56, largest: 623}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8444, high: 1.13, smallest: 10.7, largest: 23100}
-  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8424, high: 1.298, smallest: 10.7, largest: 17400}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.8799, high: 1.139, smallest: 2.24, largest: 14800}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8516, high: 1.188, smallest: 6.07, largest: 6670}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 150, low: 0.8817, high: 1.179, smallest: 7.2, largest: 11400}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8127, high: 1.531, smallest: 19.7, largest: 26300}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7954, high: 1.29, smallest: 20.3, largest: 15100}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7681, high: 1.334, smallest: 36.3, largest: 20700}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8987, high: 1.35, smallest: 22.3, largest: 6690}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 150, low: 0.7341, high: 1.652, smallest: 19.7, largest: 7770}
-  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8882, high: 1.628, smallest: 48.9, largest: 45000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 87, low: 0.8502, high: 1.094, smallest: 93.7, largest: 372000}
-  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 87, low: 0.8904, high: 1.202, smallest: 5.59, largest: 206000}
-  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 150, low: 0.8924, high: 1.211, smallest: 3.35, largest: 62.4}
-  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 150, low: 0.8892, high: 1.055, smallest: 3.22, largest: 69}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 150, low: 0.8601, high: 1.168, smallest: 6.82, largest: 3330}
-  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 150, low: 0.8762, high: 1.061, smallest: 5.78, largest: 23.6}
-  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 150, low: 0.7741, high: 1.157, smallest: 3.72, largest: 116}
-  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 150, low: 0.8178, high: 1.142, smallest: 2.26, largest: 163}
-  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 150, low: 0.7982, high: 1.152, smallest: 3.05, largest: 368}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.9158, high: 1.285, smallest: 25.2, largest: 252000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 54, low: 0.7165, high: 1.263, smallest: 7.78, largest: 2800}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8911, high: 1.136, smallest: 17.5, largest: 66300}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9292, high: 1.543, smallest: 17.1, largest: 53700}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9408, high: 1.086, smallest: 2.83, largest: 58500}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9607, high: 1.101, smallest: 12.6, largest: 24500}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8621, high: 1.22, smallest: 5.52, largest: 22700}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 67, low: 0.8821, high: 1.143, smallest: 13, largest: 6420}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 50, low: 0.9211, high: 1.187, smallest: 17.7, largest: 80400}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8519, high: 1.567, smallest: 27.8, largest: 21900}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9264, high: 1.232, smallest: 26.9, largest: 9840}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8733, high: 1.28, smallest: 23.5, largest: 33000}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8426, high: 1.402, smallest: 87.4, largest: 9650}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 67, low: 0.8333, high: 1.344, smallest: 13.6, largest: 1410}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.8651, high: 1.228, smallest: 14.3, largest: 42200}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8722, high: 1.517, smallest: 14.4, largest: 36300}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9074, high: 1.085, smallest: 2.77, largest: 24400}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8536, high: 1.325, smallest: 5.46, largest: 25000}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8566, high: 1.398, smallest: 37.8, largest: 34000}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.8082, high: 1.164, smallest: 56.4, largest: 68000}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8677, high: 1.198, smallest: 28.1, largest: 23700}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8788, high: 1.445, smallest: 45.4, largest: 7020}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8535, high: 1.395, smallest: 53.7, largest: 49900}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 61, low: 0.7894, high: 1.413, smallest: 7.85, largest: 1970}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.9168, high: 1.156, smallest: 18.2, largest: 44300}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.9364, high: 1.618, smallest: 17, largest: 49500}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9122, high: 1.11, smallest: 2.82, largest: 47700}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 150, low: 0.9544, high: 1.09, smallest: 12.6, largest: 20100}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8288, high: 1.317, smallest: 5.5, largest: 14900}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 50, low: 0.8706, high: 1.152, smallest: 13, largest: 4540}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 55, low: 0.8932, high: 1.129, smallest: 17.7, largest: 40200}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 150, low: 0.8556, high: 2.64, smallest: 29.4, largest: 27700}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 150, low: 0.9114, high: 1.328, smallest: 26.9, largest: 11600}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.7315, high: 1.248, smallest: 24.1, largest: 32500}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8179, high: 1.512, smallest: 87.4, largest: 10100}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 64, low: 0.8171, high: 1.244, smallest: 13.6, largest: 1040}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 150, low: 0.836, high: 1.158, smallest: 14.3, largest: 37500}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 150, low: 0.8572, high: 1.48, smallest: 15.1, largest: 29900}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 150, low: 0.9323, high: 1.112, smallest: 2.81, largest: 44400}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 150, low: 0.8076, high: 1.244, smallest: 5.57, largest: 22600}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 150, low: 0.8895, high: 1.272, smallest: 38.1, largest: 25700}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 150, low: 0.7888, high: 1.127, smallest: 55.5, largest: 65800}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 150, low: 0.8045, high: 1.176, smallest: 28.1, largest: 21700}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 150, low: 0.8324, high: 1.661, smallest: 45.5, largest: 6230}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 150, low: 0.8616, high: 1.388, smallest: 52.8, largest: 49600}
-  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 150, low: 0.8536, high: 1.741, smallest: 30.2, largest: 585000}
-  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.968, high: 1.109, smallest: 59.1, largest: 24300}
-  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8653, high: 1.135, smallest: 9.08, largest: 10800}
-  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.5434, high: 1.272, smallest: 67.5, largest: 7980}
-  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9704, high: 7.608, smallest: 5.28, largest: 910}
-  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 150, low: 0.9356, high: 1.109, smallest: 7.98, largest: 3080}
-  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8271, high: 1.182, smallest: 4.81, largest: 1070}
-  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.5697, high: 1.048, smallest: 101, largest: 23800}
-  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9721, high: 1.221, smallest: 6.33, largest: 463}
-  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.6976, high: 1.154, smallest: 1560, largest: 1560}
-  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9649, high: 1.08, smallest: 38.2, largest: 10400}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 150, low: 0.8377, high: 1.275, smallest: 6.33, largest: 9620}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.72, high: 3.206, smallest: 4.21, largest: 434}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8453, high: 1.25, smallest: 4.11, largest: 351}
-  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 150, low: 0.9267, high: 1.112, smallest: 4.94, largest: 3170}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9941, high: 1.212, smallest: 59.3, largest: 12400}
-  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7402, high: 1.23, smallest: 38.7, largest: 4080}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7319, high: 1.415, smallest: 4.88, largest: 358}
-  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 150, low: 0.8496, high: 1.136, smallest: 9.57, largest: 9720}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9038, high: 1.057, smallest: 152, largest: 1590}
-  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9237, high: 1.111, smallest: 131, largest: 865}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 50, low: 0.9623, high: 1.086, smallest: 3.2, largest: 870}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 54, low: 0.9028, high: 1.097, smallest: 2.61, largest: 118}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: gemm, dtype: fp16, rows: 57, low: 0.897, high: 1.122, smallest: 7.09, largest: 64100}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: layernorm, dtype: fp16, rows: 66, low: 0.9361, high: 1.091, smallest: 7.44, largest: 40.4}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 55, low: 0.8237, high: 1.029, smallest: 5.26, largest: 1500}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: rope, dtype: fp16, rows: 57, low: 0.8859, high: 1.174, smallest: 2.47, largest: 1270}
+  - {device: a100-sxm-80gb, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 60, low: 0.9732, high: 1.18, smallest: 2.66, largest: 5120}
+  - {device: a100-sxm-80gb, stack: torch, subject: softmax, dtype: fp16, rows: 18, low: 0.6434, high: 1.61, smallest: 20.5, largest: 559}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: bf16, rows: 154, low: 0.8802, high: 1.117, smallest: 9.91, largest: 5580000}
+  - {device: a100-sxm-80gb, stack: triton, subject: gemm, dtype: fp16, rows: 156, low: 0.8505, high: 1.148, smallest: 9.84, largest: 5030000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 70, low: 0.8546, high: 1.19, smallest: 15.4, largest: 142000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: bf16, rows: 69, low: 0.882, high: 1.085, smallest: 3.8, largest: 53500}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: int8, rows: 57, low: 0.8723, high: 1.112, smallest: 10.1, largest: 34800}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w4a16, rows: 67, low: 0.8504, high: 1.229, smallest: 10.7, largest: 72500}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: gemm, dtype: w8a16, rows: 77, low: 0.8668, high: 1.207, smallest: 10.4, largest: 62000}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: moe, dtype: bf16, rows: 53, low: 0.7929, high: 1.325, smallest: 64, largest: 295000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_decode, dtype: bf16, rows: 73, low: 0.7946, high: 1.168, smallest: 11.2, largest: 3290}
+  - {device: a100-sxm-80gb, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 70, low: 0.912, high: 1.286, smallest: 12.1, largest: 220000}
+  - {device: a100-sxm-80gb, stack: vllm, subject: gemm, dtype: bf16, rows: 64, low: 0.8913, high: 1.091, smallest: 3.58, largest: 45900}
+  - {device: a100-sxm-80gb, stack: vllm, subject: moe, dtype: bf16, rows: 59, low: 0.5315, high: 1.303, smallest: 55.4, largest: 504000}
+  - {device: b200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 136, low: 0.8391, high: 1.125, smallest: 10.9, largest: 2780}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 63, low: 0.8808, high: 1.184, smallest: 16.5, largest: 35300}
+  - {device: b200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 70, low: 0.8041, high: 1.167, smallest: 16.4, largest: 22200}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 64, low: 0.9172, high: 1.163, smallest: 2.22, largest: 137000}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 62, low: 0.8978, high: 1.144, smallest: 14.9, largest: 15200}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 70, low: 0.8938, high: 1.166, smallest: 5.42, largest: 12500}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: nvfp4, rows: 59, low: 0.8643, high: 1.262, smallest: 7.59, largest: 19500}
+  - {device: b200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 109, low: 0.8395, high: 1.231, smallest: 9.71, largest: 5140}
+  - {device: b200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 106, low: 0.8974, high: 1.262, smallest: 16.8, largest: 37800}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 62, low: 0.8523, high: 1.455, smallest: 29.4, largest: 9830}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 62, low: 0.9018, high: 1.509, smallest: 28.4, largest: 5500}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 66, low: 0.8829, high: 1.348, smallest: 30.4, largest: 7650}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 69, low: 0.8649, high: 1.235, smallest: 57.8, largest: 10500}
+  - {device: b200-sxm, stack: trtllm, subject: moe, dtype: nvfp4, rows: 68, low: 0.7446, high: 1.285, smallest: 31.8, largest: 6450}
+  - {device: b200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 114, low: 0.9029, high: 1.185, smallest: 9.7, largest: 642}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 50, low: 0.8181, high: 1.112, smallest: 10.7, largest: 29800}
+  - {device: b200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 52, low: 0.8695, high: 1.321, smallest: 10.7, largest: 18500}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 52, low: 0.8909, high: 1.166, smallest: 2.21, largest: 16900}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 57, low: 0.8427, high: 1.211, smallest: 5.93, largest: 27300}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: nvfp4, rows: 55, low: 0.9178, high: 1.129, smallest: 7.05, largest: 11400}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 42, low: 0.8055, high: 1.626, smallest: 19.4, largest: 28200}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 61, low: 0.7882, high: 1.471, smallest: 20.2, largest: 15200}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 70, low: 0.7952, high: 1.3, smallest: 35.3, largest: 20700}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 66, low: 0.9257, high: 1.597, smallest: 21.9, largest: 6670}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: nvfp4, rows: 54, low: 0.7467, high: 1.575, smallest: 19.4, largest: 8990}
+  - {device: b200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 58, low: 0.8808, high: 1.818, smallest: 49.2, largest: 46000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: bf16, rows: 161, low: 0.8652, high: 1.163, smallest: 93.8, largest: 377000}
+  - {device: h100-hbm2e, stack: triton, subject: gemm, dtype: fp16, rows: 169, low: 0.8874, high: 1.201, smallest: 5.58, largest: 1030000}
+  - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 55, low: 0.8868, high: 1.117, smallest: 3.33, largest: 63.9}
+  - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 54, low: 0.849, high: 1.068, smallest: 3.21, largest: 69.4}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 52, low: 0.8911, high: 1.211, smallest: 6.81, largest: 4000}
+  - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 66, low: 0.8628, high: 1.051, smallest: 5.74, largest: 23.7}
+  - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 68, low: 0.7554, high: 1.109, smallest: 3.74, largest: 116}
+  - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 75, low: 0.8104, high: 1.127, smallest: 2.29, largest: 163}
+  - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 54, low: 0.8016, high: 1.115, smallest: 3.01, largest: 416}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 56, low: 0.9338, high: 1.232, smallest: 23.7, largest: 252000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 123, low: 0.8368, high: 1.311, smallest: 7.46, largest: 2800}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 70, low: 0.8978, high: 1.146, smallest: 17.3, largest: 66000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 61, low: 0.9312, high: 1.194, smallest: 17.1, largest: 54300}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 68, low: 0.9225, high: 1.105, smallest: 2.84, largest: 234000}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 63, low: 0.9642, high: 1.084, smallest: 12.6, largest: 40700}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 54, low: 0.8493, high: 1.315, smallest: 5.59, largest: 24000}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 122, low: 0.9008, high: 1.126, smallest: 13, largest: 6410}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 107, low: 0.9189, high: 1.183, smallest: 17.7, largest: 80300}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 64, low: 0.8604, high: 2.595, smallest: 27.8, largest: 27900}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 61, low: 0.9405, high: 1.395, smallest: 26.3, largest: 15600}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 62, low: 0.8914, high: 1.26, smallest: 23.4, largest: 32800}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 53, low: 0.8735, high: 1.51, smallest: 84.5, largest: 9920}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 133, low: 0.7939, high: 1.358, smallest: 13.6, largest: 1410}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 48, low: 0.7968, high: 1.419, smallest: 14.5, largest: 57300}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 66, low: 0.8462, high: 1.397, smallest: 14.6, largest: 36600}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 46, low: 0.9148, high: 1.108, smallest: 2.77, largest: 44800}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 52, low: 0.8547, high: 1.277, smallest: 5.38, largest: 59800}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 49, low: 0.8586, high: 1.495, smallest: 36.4, largest: 33900}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 60, low: 0.8195, high: 1.157, smallest: 53.4, largest: 67600}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 63, low: 0.8794, high: 1.221, smallest: 27.4, largest: 27300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 67, low: 0.8788, high: 1.571, smallest: 49, largest: 7060}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 50, low: 0.8368, high: 1.52, smallest: 53.2, largest: 50800}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 119, low: 0.7907, high: 1.294, smallest: 7.46, largest: 2700}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 51, low: 0.9378, high: 1.188, smallest: 17.7, largest: 54900}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 62, low: 0.9364, high: 1.338, smallest: 17.1, largest: 50100}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 69, low: 0.9085, high: 1.101, smallest: 2.83, largest: 47600}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 56, low: 0.9639, high: 1.083, smallest: 12.6, largest: 40400}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 67, low: 0.8616, high: 1.339, smallest: 5.56, largest: 24800}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 117, low: 0.8946, high: 1.126, smallest: 13, largest: 4560}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 114, low: 0.8917, high: 1.144, smallest: 17.7, largest: 40200}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 63, low: 0.8613, high: 3.021, smallest: 27.8, largest: 27600}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 61, low: 0.9087, high: 1.458, smallest: 26.3, largest: 12200}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 66, low: 0.763, high: 1.245, smallest: 23.4, largest: 32300}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 60, low: 0.8465, high: 1.491, smallest: 84.5, largest: 10400}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 119, low: 0.8265, high: 1.241, smallest: 13.6, largest: 993}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 55, low: 0.8474, high: 1.078, smallest: 14.5, largest: 57100}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 61, low: 0.8638, high: 1.39, smallest: 15.2, largest: 61800}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 49, low: 0.9082, high: 1.072, smallest: 2.77, largest: 90000}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 43, low: 0.7955, high: 1.253, smallest: 5.33, largest: 58800}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 48, low: 0.8847, high: 1.408, smallest: 36.8, largest: 25500}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 60, low: 0.8143, high: 1.067, smallest: 53.4, largest: 65300}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 69, low: 0.838, high: 1.21, smallest: 27.4, largest: 23000}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 69, low: 0.8449, high: 1.583, smallest: 49, largest: 6940}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 55, low: 0.8783, high: 1.57, smallest: 53.2, largest: 50200}
+  - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 48, low: 0.8357, high: 1.721, smallest: 30.3, largest: 608000}
+  - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9431, high: 1.118, smallest: 59.8, largest: 23400}
+  - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 62, low: 0.8601, high: 1.217, smallest: 8.66, largest: 12600}
+  - {device: mi300x, stack: aiter, subject: moe, dtype: bf16, rows: 24, low: 0.5489, high: 1.201, smallest: 66.9, largest: 8050}
+  - {device: mi300x, stack: torch, subject: gemm, dtype: bf16, rows: 22, low: 0.9683, high: 7.44, smallest: 5.14, largest: 947}
+  - {device: mi300x, stack: tunableop, subject: gemm, dtype: fp16, rows: 62, low: 0.8912, high: 1.072, smallest: 7.88, largest: 3010}
+  - {device: mi325x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 195, low: 0.7985, high: 1.19, smallest: 5.03, largest: 1070}
+  - {device: mi325x, stack: aiter, subject: moe, dtype: fp8_block, rows: 11, low: 0.571, high: 1.044, smallest: 101, largest: 23800}
+  - {device: mi325x, stack: aiter-preshuffle, subject: gemm, dtype: int8, rows: 16, low: 0.9447, high: 1.211, smallest: 6.39, largest: 463}
+  - {device: mi325x, stack: torch, subject: gemm, dtype: bf16, rows: 1, low: 0.7184, high: 1.185, smallest: 1520, largest: 1520}
+  - {device: mi355x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9664, high: 1.085, smallest: 38.6, largest: 10400}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: bf16, rows: 56, low: 0.8536, high: 1.301, smallest: 6.37, largest: 19100}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8, rows: 25, low: 0.7124, high: 3.193, smallest: 4.25, largest: 434}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 64, low: 0.8573, high: 1.246, smallest: 4.32, largest: 355}
+  - {device: mi355x, stack: aiter, subject: gemm, dtype: mxfp4, rows: 53, low: 0.9409, high: 1.163, smallest: 4.52, largest: 21500}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: fp8, rows: 15, low: 0.9997, high: 1.217, smallest: 58.9, largest: 12300}
+  - {device: mi355x, stack: aiter, subject: moe, dtype: mxfp4, rows: 23, low: 0.7573, high: 1.246, smallest: 37.8, largest: 4070}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8, rows: 45, low: 0.7256, high: 1.411, smallest: 4.93, largest: 357}
+  - {device: mi355x, stack: aiter-preshuffle, subject: gemm, dtype: fp8_block, rows: 225, low: 0.8457, high: 1.135, smallest: 9.56, largest: 9770}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: bf16, rows: 21, low: 0.9343, high: 1.028, smallest: 143, largest: 1580}
+  - {device: tpu-v6e, stack: jax-wallclock, subject: gemm, dtype: int8, rows: 21, low: 0.9804, high: 1.085, smallest: 134, largest: 859}

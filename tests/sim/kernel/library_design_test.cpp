@@ -127,6 +127,20 @@ TEST(LibraryDesign, ATileThatWrapsRoundTheEdgeLoadsWholeRowsFromL2) {
   EXPECT_EQ(traffic("true").dram, traffic("false").dram);
 }
 
+TEST(LibraryDesign, PackedWeightsPayDramNothingForShortRows) {
+  const auto time = [](const std::string& packs, const std::string& overhead) {
+    const Machine machine =
+        fixed_machine({no_power_limit, "stack.kernels.gemm.packs_weights=" + packs,
+                       "hbm.run_overhead=" + overhead});
+    return cost_at(Fidelity::analytic, Gemm{.m = 8, .n = 132 * 128, .k = 65536}, machine,
+                   {"wgmma", 64, 128, 64, 6, 4, 1, false})
+        .cost.time;
+  };
+  // A step takes 128 B of each row.
+  EXPECT_NEAR(time("false", "32 B") / time("false", "0 B"), 1.25, 0.01);
+  EXPECT_NEAR(time("true", "32 B") / time("true", "0 B"), 1, 0.001);
+}
+
 TEST(LibraryDesign, AFewRowsStreamThinSlabsOfTheWeights) {
   const Machine machine =
       fixed_machine({"stack.kernels.gemm.gemv_rows=4", "stack.kernels.gemm.min_tile_n=128",
