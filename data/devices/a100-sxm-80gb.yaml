@@ -58,7 +58,7 @@ hbm:
   capacity: 79.2 GiB             # [E] 80 GB, less what the driver keeps
   latency: 391 ns                # [G] 552 cycles
   efficiency: 0.87               # [G] reads reach 1776 GB/s
-  run_overhead: 16 B             # [est]
+  run_overhead: 13 B             # [est] as fitted to H100's HBM2e
   tail_latency: 80 ns            # [est]
   queue_latency: 300 ns          # [G] the slope of a read's latency against the load
 fabric:

@@ -221,21 +221,14 @@ Seconds AnalyticLaunch::step_time(const Batch& batch, double resident, double ac
 // do, the first steps wait for none to be freed.
 Seconds AnalyticLaunch::filled_loop_time(const Batch& batch, double steps, double resident,
                                          double active, Pace pace) const {
-  if (steps < 1) return step_time(batch, resident, active, pace) * steps;
+  if (paths_.stages == 0 || steps < 1) return step_time(batch, resident, active, pace) * steps;
   const Seconds chain = paths_.step.at(pace);
-  const Seconds on_pipe = busiest(work_.per_step.busy) / pace.clock;
-  if (paths_.stages == 0) {
-    // An SM's blocks all wait for their first loads at once, and only then take turns at its pipes.
-    return std::max({step_time(batch, resident, active, pace) * steps,
-                     chain * steps + on_pipe * (resident - 1),
-                     chain + on_pipe * (resident * steps - 1)});
-  }
   const double ahead = std::min(paths_.stages, steps);
   const Seconds alone =
       std::max({std::max(chain, paths_.turns.at(pace)) * steps,
                 paths_.stage_cycle.at(pace) / paths_.stages * (steps - ahead) + chain * ahead,
                 paths_.copying.at(pace) * (steps - 1) + chain});
-  const Seconds computing = on_pipe * resident * steps;
+  const Seconds computing = busiest(work_.per_step.busy) * resident * steps / pace.clock;
   const Seconds fetching = fetch_time(batch, work_.per_step, resident, active, pace.clock) * steps -
                            paths_.first_transfer / pace.clock;
   return std::max(together(alone, contended(computing, fetching), resident), fetching + chain);
@@ -275,8 +268,13 @@ Seconds AnalyticLaunch::unqueued_time(const Batch& batch, double steps, double a
     return std::max(step_time(batch, resident, active, pace) * steps,
                     paths_.ends_overlap ? contended(computing, ends) + extra : computing + ends);
   }
-  return paths_.fill.at(pace) + filled_loop_time(batch, steps, resident, active, pace) +
-         std::max(ends, before_stores(pace) + extra + store_time(batch, active, clock));
+  // An SM's blocks all wait for their first loads at once, and only then take turns at its pipes.
+  const Seconds in_turns = paths_.step.at(pace) * std::min(1.0, steps) +
+                           busiest(work_.per_step.busy) * (resident * steps - 1) / clock + alone;
+  return paths_.fill.at(pace) +
+         std::max(in_turns, filled_loop_time(batch, steps, resident, active, pace) +
+                                std::max(ends, before_stores(pace) + extra +
+                                                   store_time(batch, active, clock)));
 }
 
 // The longest of that block's chains of trips, each slowed by the load that all the blocks put on
@@ -292,7 +290,11 @@ Seconds AnalyticLaunch::queued_time(const Batch& batch, double steps, double act
   const Seconds dram =
       (read * batch.dram_cost + (overlapped ? written * write_dram_cost_ : Seconds())) * active;
   const bool streams = overlapped && persistent_;
-  const Path ends = streams ? Path{} : overlapped ? paths_.fill + paths_.ends : Path{};
+  Path ends = overlapped && !streams ? paths_.fill + paths_.ends : Path{};
+  // Blocks without a pipeline stay in step, so a store finds half of the others ahead of it.
+  if (overlapped && paths_.stages == 0)
+    ends.fixed += std::max(Seconds(), before_stores(pace) + store_time(batch, active, clock) / 2 -
+                                          paths_.ends.at(pace));
   const Seconds outside = overlapped ? Seconds() : (paths_.fill + paths_.ends).at(pace);
   const double ahead = streams ? 0 : std::min(paths_.stages, steps);
   // The window of bytes in flight stands empty during a block's ends, unless other blocks fill it.
