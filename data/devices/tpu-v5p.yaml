@@ -7,8 +7,8 @@ clock: 1750 MHz                  # [E] 459 TFLOP/s over cores and rate
 rated_clock: 1750 MHz
 sm:
   count: 2                       # [J]
-  tensor_memory: 16 MiB          # [J] 64 MiB a core in all
-  shared_memory: {capacity: 48 MiB}
+  tensor_memory: 16 MiB          # [J] 64 MiB a core in all, with its half of L2
+  shared_memory: {capacity: 16 MiB}
 hbm: {type: hbm2e, stacks: 6, bandwidth: 2760 GB/s, capacity: 95 GiB}  # [E]; the stacks are [est]
 fabric: {links: 6, link_bandwidth: 90 GB/s}  # [S]
 power: {reference_clock: 1750 MHz, limit: 600 W, idle: 60 W}  # [est]

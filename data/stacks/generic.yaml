@@ -31,7 +31,8 @@ kernels:
     overhead: 5 us
     routing_flops: 100  # a softmax, and a search for the largest for each of eight experts
     gemm:
-      {tile_sizes: [16, 32, 64, 128, 256], min_tile_m: 16, max_split_k: 1, stream_k: false, lookups: 2}
+      {tile_sizes: [16, 32, 64, 128, 256], min_tile_m: 16, max_split_k: 1, stream_k: false, lookups: 2,
+       gemv_rows: 0}
   rowwise: {overhead: 0.3 us}
   collectives:  # NCCL
     overhead: 6.6 us

@@ -11,7 +11,7 @@ inline double turnaround_cost(const Hbm& hbm) {
 }
 
 // How far back the channels' load is felt by a read.
-inline Seconds load_horizon(const Hbm& hbm) { return 10 * hbm.latency; }
+inline Seconds load_horizon(const Hbm& hbm) { return 10 * std::max(hbm.latency, nanosecond); }
 
 // The memory channels. Reads go first: write-backs wait in the cache for an idle moment, and only
 // once `write_buffer` is full do they force the channels to turn round.

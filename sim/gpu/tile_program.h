@@ -36,7 +36,9 @@ struct Buffer {
   // they would need of them all. 0 where that can be no limit.
   [[nodiscard]] double crowding(const Cache& l2) const {
     const double factor = l2.interleave * l2.slices / std::max({size, l2.interleave, Bytes(1)});
-    return factor > 1 && !through_l1 ? factor : 0;
+    // A cached table's one sector stands for every block's own entry.
+    const bool is_table = tile <= sector && resident == 1;
+    return factor > 1 && !through_l1 && !is_table ? factor : 0;
   }
   // Of a tile, that lie apart in memory.
   [[nodiscard]] double rows() const { return row > Bytes(0) ? std::max(1.0, tile / row) : 1; }

@@ -43,7 +43,7 @@ Seconds together(Seconds alone, Seconds shared, double resident) {
 // and that keeps DRAM busy for `dram`. It solves time = idle + waits x dram / time.
 Seconds under_load(Seconds idle, Seconds waits, Seconds dram) {
   if (idle + waits <= dram) return idle + waits;
-  return idle * (1 + std::sqrt(1 + 4 * (waits / idle) * (dram / idle))) / 2;
+  return (idle + Seconds(std::sqrt((idle * idle + 4 * waits * dram).value()))) / 2;
 }
 
 Cycles busiest(const gpu::PipeCycles& pipes) {
@@ -309,7 +309,8 @@ Seconds AnalyticLaunch::queued_time(const Batch& batch, double steps, double act
   const Path computing{std::max(paths_.step.cycles, busiest(work_.per_step.busy)),
                        paths_.step.fixed, paths_.step.trips};
   for (const Path& loop :
-       {computing * steps, paths_.copying * std::max(0.0, steps - 1) + paths_.step,
+       {computing * steps,
+        paths_.copying * std::max(0.0, steps - 1) + paths_.step * std::min(1.0, steps),
         paths_.stage_cycle * (paths_.stages > 0 ? (steps - ahead) / paths_.stages : 0) +
             paths_.step * ahead}) {
     if (const Path path = ends + loop; path.trips > 0)

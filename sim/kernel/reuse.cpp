@@ -200,7 +200,7 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
 
   // Each buffer is missed whole at least, except for what was resident from the start.
   TrafficEstimate estimate{.reads = std::vector<ReadLoad>(grids + 1)};
-  Bytes crowded;
+  std::vector<Bytes> crowded(grids + 1);  // for each part, in its most crowded buffer
   for (int index = 0; index < std::ssize(program.buffers); ++index) {
     const gpu::Buffer& buffer = program.buffers[index];
     const gpu::LevelBytes sum = sum_for(index, misses);
@@ -218,15 +218,15 @@ TrafficEstimate estimate_traffic(const gpu::TileProgram& program,
         bytes.add(missed_again(part, buffer, stray, evicted, device), 1);
       (part.writes ? estimate.total.written : estimate.total.read).add(bytes, 1);
       if (part.writes) continue;
-      if (part.part == 0 && buffer.size > gpu::sector)
-        crowded = std::max(crowded, bytes.l2 * buffer.crowding(device.l2));
+      crowded[part.part] = std::max(crowded[part.part], bytes.l2 * buffer.crowding(device.l2));
       estimate.reads[part.part].add(
           {{bytes.l2 * part.l2_cost, bytes.beyond_l2,
             bytes.dram * (1 + buffer.run_cost(device.hbm)), bytes.crossing},
            bytes.l2});
     }
   }
-  estimate.reads.front().load.l2 = std::max(estimate.reads.front().load.l2, crowded);
+  for (std::size_t part = 0; part <= grids; ++part)
+    estimate.reads[part].load.l2 = std::max(estimate.reads[part].load.l2, crowded[part]);
   return estimate;
 }
 

@@ -9,6 +9,7 @@ namespace rooftile::kernel {
 namespace {
 
 gpu::TileProgram sum_splits(const GemmProblem& problem, const gpu::TileProgram& main, Count split) {
+  // Beyond so many further trips, the kernel gives each result more threads.
   constexpr Count most_trips = 8;
   const Gemm& op = problem.op;
   const Count at_once = problem.library.summed_at_once;
@@ -20,7 +21,7 @@ gpu::TileProgram sum_splits(const GemmProblem& problem, const gpu::TileProgram& 
        .state = {op.accumulates ? size_of(op.precision.result) : Bytes(0), outputs},
        .output = {size_of(op.precision.result), outputs},
        .vector = Flops(product(2, split)),
-       .lookups = at_once > 0 ? std::min(split / at_once, most_trips) : 0},
+       .lookups = at_once > 0 ? std::min(ceil_div(split, at_once) - 1, most_trips) : 0},
       problem.target);
 }
 
@@ -48,7 +49,8 @@ const FormatKernels& kernels_for(const Precision& precision, const Target& targe
 }
 
 Lowering fastest_product(const GemmProblem& problem) {
-  if (problem.op.m <= problem.library.gemv_rows) {
+  if (problem.op.m <= problem.library.gemv_rows && problem.target.wanted.m == 0 &&
+      problem.target.wanted.n == 0) {
     GemmKernels gemv = as_gemv(problem.library);
     gemv.gemv_rows = 0;
     GemmProblem thin(problem.op, problem.target, gemv);

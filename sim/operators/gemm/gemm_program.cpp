@@ -292,7 +292,7 @@ class GemmBuilder {
     gpu::Instruction multiply = unit_.multiply(problem_.step_of(tiling_), tiling_.warps);
     // Around asynchronous copies, ptxas gives each warp two barriers and three empty loads in a
     // step. Each takes a turn of shared memory.
-    if (unit_.copies_by_thread() && tiling_.stages > 1)
+    if (unit_.copies_by_thread() && tiling_.stages > 1 && steps_ > 1)
       multiply.bytes += fp32_size * product(5, tiling_.warps, device_.sm.warp_size);
     if (op_.sparse && multiply.opcode == gpu::Opcode::mma)
       multiply.flops *= 1 / device_.tensor.sparse_speedup;

@@ -158,6 +158,7 @@ TEST(LibraryDesign, ASplitsTermsAreFetchedAFewAtATime) {
                         {.m = 64, .n = 64, .split = 8});
   };
   EXPECT_NEAR(time("2") - time("8"), 3 * 0.2, 0.01);
+  EXPECT_EQ(time("8"), time("0"));
 }
 
 }  // namespace
