@@ -4,241 +4,240 @@
 version: 1
 data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/gemm.b200-sxm.csv, rows/inferencemax.csv, rows/llama3-paper.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/primus.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
 values:
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3701, uncertainty: 0.019}
-  - {device: b200-sxm, path: power.hot_leakage, value: 149 W, uncertainty: 15 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.9637 pJ/FLOP, uncertainty: 0.0096 pJ/FLOP}
-  - {device: gb200, path: power.tensor_energy, value: 1.016 pJ/FLOP, uncertainty: 0.028 pJ/FLOP}
-  - {device: h100-sxm, path: power.hot_leakage, value: 84.76 W, uncertainty: 7.9 W}
-  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2567, uncertainty: 0.076}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4907 cycles, uncertainty: 1726 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 2016 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 22.91, uncertainty: 7.7}
-  - {stack: llm-foundry, path: training.step_overhead, value: 38.77 ms, uncertainty: 44 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.612 ms, uncertainty: 146 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 198 cycles}
-  - {stack: megatron, path: training.step_overhead, value: 17.08 ms, uncertainty: 3.5 ms}
-  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.7714, uncertainty: 0.21}
-  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2338, uncertainty: 0.036}
-  - {stack: nanotron, path: launch.eager, value: 61.01 us, uncertainty: 14 us}
-  - {stack: nanotron, path: training.layer_passes, value: 18.59, uncertainty: 17}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.501 ms, uncertainty: 2.2 ms}
-  - {stack: nemo, path: kernels.layers.expert_overhead, value: 859.8 us, uncertainty: 85 us}
-  - {stack: nemo, path: training.layer_passes, value: 10.63, uncertainty: 1.8}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 645.7 us, uncertainty: 52 us}
-  - {stack: sglang, path: kernels.when.mfma+mxfp4.layers.expert_overhead, value: 0 ns, uncertainty: 20 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 24.44, uncertainty: 20}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 121.3 us, uncertainty: 20 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.overhead, value: 27.94 us, uncertainty: 15 us}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 200, uncertainty: 94}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 11 us}
-  - {stack: sglang, path: kernels.when.wgmma.layers.expert_operators, value: 24.72, uncertainty: 111}
-  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 22 us}
-  - {stack: sglang, path: launch.eager, value: 21.59 us, uncertainty: 11 us}
-  - {stack: sglang, path: serving.request_overhead, value: 100 ms, uncertainty: 9 ms}
-  - {stack: sglang, path: serving.sequence_overhead, value: 9.635 us, uncertainty: 8.1 us}
-  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 402 us}
-  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2518, uncertainty: 0.33}
-  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 144 ms}
-  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0.9692, uncertainty: 4.4}
-  - {stack: trtllm, path: kernels.layers.latent_operators, value: 60.67, uncertainty: 27}
-  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 18.19 us, uncertainty: 9.4 us}
-  - {stack: trtllm, path: launch.eager, value: 53.68 us, uncertainty: 22 us}
-  - {stack: trtllm, path: serving.request_overhead, value: 13.13 ms, uncertainty: 2.9 ms}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 21.33 us, uncertainty: 5.7 us}
-  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 206 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 10.6, uncertainty: 2}
-  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 22.4, uncertainty: 9.6}
-  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 626.1 ns, uncertainty: 2.1 us}
-  - {stack: trtllm@0.11, path: serving.slot_memory, value: 5.376 MiB, uncertainty: 186 KiB}
-  - {stack: trtllm@0.11, path: serving.step_overhead, value: 0 ns, uncertainty: 669 us}
-  - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 27.19 us, uncertainty: 8.1 us}
-  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 1012 cycles, uncertainty: 491 cycles}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 0 cycles, uncertainty: 400 cycles}
-  - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.452 ms, uncertainty: 830 us}
-  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 30, uncertainty: 11}
-  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 0 ns, uncertainty: 2.2 us}
-  - {stack: trtllm@0.9, path: serving.step_overhead, value: 0 ns, uncertainty: 286 us}
-  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 785.5 cycles, uncertainty: 164 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 1197 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 10.53, uncertainty: 6.3}
-  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 126.2, uncertainty: 6.8}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.35}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 0 ns, uncertainty: 3.8 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 8.781, uncertainty: 6.5}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 0 ns, uncertainty: 7.9 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 33.16, uncertainty: 3.2}
-  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 21 us, uncertainty: 8.1 us}
-  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 1405 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 2.3}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 3.866 us, uncertainty: 4.7 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 122.5 us, uncertainty: 13 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 19.16, uncertainty: 3.4}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 3.203 us, uncertainty: 1.9 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 4.039, uncertainty: 3.1}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 4.248 us, uncertainty: 4.7 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 13.39 us, uncertainty: 2.7 us}
-  - {stack: vllm, path: launch.eager, value: 30.03 us, uncertainty: 3.3 us}
-  - {stack: vllm, path: serving.request_overhead, value: 9.77 ms, uncertainty: 961 us}
-  - {stack: vllm, path: serving.sequence_overhead, value: 21.32 us, uncertainty: 2.5 us}
-  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 176 us}
-  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 5.837 us, uncertainty: 1.6 us}
-  - {stack: vllm@0.4, path: kernels.layers.overhead, value: 25.49 us, uncertainty: 5.3 us}
-  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 64.24 us, uncertainty: 2.8 us}
-  - {stack: vllm@0.4, path: serving.step_overhead, value: 504.4 us, uncertainty: 190 us}
+  - {device: a100-sxm-40gb, path: power.hot_leakage, value: 1.927 W, uncertainty: 9.6 W}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3257, uncertainty: 0.02}
+  - {device: b200-sxm, path: power.hot_leakage, value: 148.8 W, uncertainty: 18 W}
+  - {device: b200-sxm, path: power.tensor_energy, value: 0.9587 pJ/FLOP, uncertainty: 0.011 pJ/FLOP}
+  - {device: gb200, path: power.tensor_energy, value: 1.015 pJ/FLOP, uncertainty: 0.026 pJ/FLOP}
+  - {device: h100-sxm, path: power.hot_leakage, value: 106.1 W, uncertainty: 9.4 W}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2549, uncertainty: 0.075}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4922 cycles, uncertainty: 1708 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1991 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 22.53, uncertainty: 7.9}
+  - {stack: llm-foundry, path: training.step_overhead, value: 37.88 ms, uncertainty: 43 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.535 ms, uncertainty: 167 us}
+  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 227 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 17.84 ms, uncertainty: 4.1 ms}
+  - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.766, uncertainty: 0.2}
+  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2332, uncertainty: 0.036}
+  - {stack: nanotron, path: launch.eager, value: 61.06 us, uncertainty: 14 us}
+  - {stack: nanotron, path: training.layer_passes, value: 18.73, uncertainty: 17}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.399 ms, uncertainty: 2.2 ms}
+  - {stack: nemo, path: kernels.layers.expert_overhead, value: 781.3 us, uncertainty: 97 us}
+  - {stack: nemo, path: training.layer_passes, value: 9.495, uncertainty: 2.1}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 667.6 us, uncertainty: 59 us}
+  - {stack: sglang, path: kernels.when.mfma+mxfp4.layers.expert_overhead, value: 13.68 us, uncertainty: 14 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 36.26, uncertainty: 12}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 126.8 us, uncertainty: 16 us}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 99.73, uncertainty: 24}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 14 us}
+  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 26 us}
+  - {stack: sglang, path: launch.eager, value: 46.23 us, uncertainty: 8.9 us}
+  - {stack: sglang, path: serving.request_overhead, value: 26.71 ms, uncertainty: 3 ms}
+  - {stack: sglang, path: serving.sequence_overhead, value: 11.09 us, uncertainty: 10 us}
+  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 570 us}
+  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.259, uncertainty: 0.36}
+  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 142 ms}
+  - {stack: trtllm, path: kernels.layers.expert_operators, value: 1.815, uncertainty: 4.6}
+  - {stack: trtllm, path: kernels.layers.latent_operators, value: 55.46, uncertainty: 28}
+  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 19.83 us, uncertainty: 9.6 us}
+  - {stack: trtllm, path: kernels.layers.overhead, value: 1.067 us, uncertainty: 6.6 us}
+  - {stack: trtllm, path: launch.eager, value: 54.54 us, uncertainty: 24 us}
+  - {stack: trtllm, path: serving.request_overhead, value: 13.96 ms, uncertainty: 3.3 ms}
+  - {stack: trtllm, path: serving.sequence_overhead, value: 21.32 us, uncertainty: 5.7 us}
+  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 306 us}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.step_latency, value: 156.7 cycles, uncertainty: 201 cycles}
+  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 25.92, uncertainty: 7.8}
+  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 472.6 ns, uncertainty: 1.8 us}
+  - {stack: trtllm@0.11, path: serving.slot_memory, value: 5.399 MiB, uncertainty: 141 KiB}
+  - {stack: trtllm@0.11, path: serving.step_overhead, value: 0 ns, uncertainty: 471 us}
+  - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 27.46 us, uncertainty: 8.9 us}
+  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 2019 cycles, uncertainty: 164 cycles}
+  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 0 cycles, uncertainty: 346 cycles}
+  - {stack: trtllm@0.9, path: serving.call_overhead, value: 2.313 ms, uncertainty: 910 us}
+  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 30, uncertainty: 13}
+  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 0 ns, uncertainty: 2.7 us}
+  - {stack: trtllm@0.9, path: serving.step_overhead, value: 0 ns, uncertainty: 312 us}
+  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 1095 cycles, uncertainty: 62 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 921 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 9.456, uncertainty: 4}
+  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 126.6, uncertainty: 5.7}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.25}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 0 ns, uncertainty: 3.2 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 10.46, uncertainty: 4.1}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 0 ns, uncertainty: 6.3 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 30.52, uncertainty: 2.6}
+  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 10.39 us, uncertainty: 6.3 us}
+  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 1077 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 3.1}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 5.1 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 124.7 us, uncertainty: 17 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 19.45, uncertainty: 5.2}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 8.238 us, uncertainty: 2.4 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 2.377, uncertainty: 3.9}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 638.3 ns, uncertainty: 5.4 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 13.59 us, uncertainty: 2.9 us}
+  - {stack: vllm, path: launch.eager, value: 29.34 us, uncertainty: 5 us}
+  - {stack: vllm, path: serving.request_overhead, value: 11.87 ms, uncertainty: 1.1 ms}
+  - {stack: vllm, path: serving.sequence_overhead, value: 16.62 us, uncertainty: 3.3 us}
+  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 172 us}
+  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 6.073 us, uncertainty: 1.9 us}
+  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 68.05 us, uncertainty: 3.3 us}
+  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.145 ms, uncertainty: 82 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.924, high: 1.219, smallest: 0.439, largest: 80.5, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7473, high: 0.9992, smallest: 237, largest: 369, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9205, high: 1.067, smallest: 1650, largest: 33300, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9376, high: 1.086, smallest: 67.4, largest: 4950, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9651, high: 1.316, smallest: 227, largest: 278, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9243, high: 1.117, smallest: 1340, largest: 64600, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.9053, high: 1.078, smallest: 63.4, largest: 2770, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.935, high: 1.192, smallest: 0.819, largest: 151, most_gpus: 8, most_tokens: 32768}
-  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9196, high: 1.167, smallest: 3.82, largest: 71.9, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9313, high: 1.034, smallest: 3.52, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9169, high: 1.026, smallest: 1.11, largest: 39.3, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8921, high: 1.065, smallest: 12.6, largest: 24.5, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8637, high: 1.1, smallest: 303, largest: 6630, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.888, high: 1.022, smallest: 8140, largest: 76000, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9771, high: 1.127, smallest: 293, largest: 5950, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.7408, high: 1.484, smallest: 13.3, largest: 247, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9232, high: 1.219, smallest: 0.438, largest: 80.6, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7538, high: 1.008, smallest: 237, largest: 356, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9682, high: 1.073, smallest: 1570, largest: 35300, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9343, high: 1.033, smallest: 72.7, largest: 4570, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9908, high: 1.379, smallest: 221, largest: 265, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9377, high: 1.121, smallest: 1350, largest: 62600, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8926, high: 1.061, smallest: 67.9, largest: 2820, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9345, high: 1.192, smallest: 0.819, largest: 151, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.92, high: 1.167, smallest: 3.81, largest: 71.9, most_gpus: 512, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9392, high: 1.029, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9283, high: 1.022, smallest: 1.11, largest: 39.2, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.9279, high: 1.06, smallest: 12, largest: 24.5, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8628, high: 1.114, smallest: 302, largest: 6610, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8586, high: 1.002, smallest: 8110, largest: 82200, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9951, high: 1.168, smallest: 292, largest: 5680, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.7479, high: 1.402, smallest: 14.2, largest: 247, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9604, high: 1.023, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8093, high: 1.039, smallest: 7.26, largest: 9.91, most_gpus: 128, most_tokens: 8192}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6927, high: 1.074, smallest: 12100, largest: 39900, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9414, high: 1.46, smallest: 296, largest: 1700, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6698, high: 1.016, smallest: 12.7, largest: 41.7, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9204, high: 4.071, smallest: 395, largest: 1390, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.9094, high: 1.168, smallest: 2.23, largest: 130000}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9568, high: 1.226, smallest: 91500, largest: 191000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7757, high: 1.166, smallest: 3580, largest: 11700, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8054, high: 1.05, smallest: 319, largest: 2410, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.855, high: 1.276, smallest: 929, largest: 6700, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9324, high: 1.269, smallest: 12.4, largest: 25.8, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7684, high: 1.183, smallest: 3.84, largest: 12.6, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5819, high: 1.777, smallest: 292, largest: 403, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.8239, high: 1.409, smallest: 39.1, largest: 79.8, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.8348, high: 1.166, smallest: 2.22, largest: 46400}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8339, high: 1.072, smallest: 539, largest: 782, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.053, high: 1.338, smallest: 457, largest: 564, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.918, high: 1.206, smallest: 537, largest: 602, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9349, high: 1.029, smallest: 6340, largest: 123000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7059, high: 1.023, smallest: 3210, largest: 7640, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9561, high: 1.129, smallest: 6560, largest: 103000, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6803, high: 0.9284, smallest: 491, largest: 1680, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.981, high: 1.068, smallest: 369, largest: 5090, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8426, high: 1.203, smallest: 379, largest: 1170, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8996, high: 1.276, smallest: 1140, largest: 7550, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8791, high: 1.044, smallest: 448, largest: 4830, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.09, high: 1.527, smallest: 12.6, largest: 26, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9323, high: 1.027, smallest: 6.78, largest: 16.6, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8345, high: 1.262, smallest: 20.5, largest: 26.3, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7737, high: 1.139, smallest: 3.44, largest: 8.2, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9415, high: 1.156, smallest: 7.03, largest: 13.9, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8581, high: 1.583, smallest: 91.7, largest: 256, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5808, high: 1.324, smallest: 44.8, largest: 75.8, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6654, high: 1.298, smallest: 92.5, largest: 192, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9355, high: 1.052, smallest: 2.17, largest: 32.8, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.8956, high: 1.028, smallest: 1.46, largest: 64.1, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9799, high: 1.136, smallest: 0.569, largest: 58.8, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9888, high: 1.319, smallest: 1.67, largest: 75.9, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.05, high: 1.242, smallest: 5.91, largest: 10.9, most_gpus: 16384, most_tokens: 8192}
+  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9613, high: 1.025, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8132, high: 1.039, smallest: 7.28, largest: 9.84, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6685, high: 1.082, smallest: 11400, largest: 42400, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9309, high: 1.514, smallest: 312, largest: 1570, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.644, high: 1.025, smallest: 12, largest: 44.3, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 1.016, high: 4.164, smallest: 369, largest: 1460, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.9182, high: 1.137, smallest: 2.23, largest: 137000}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9672, high: 1.256, smallest: 89100, largest: 186000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7778, high: 1.167, smallest: 3500, largest: 11800, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7826, high: 1.043, smallest: 327, largest: 2470, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8523, high: 1.274, smallest: 941, largest: 6640, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9435, high: 1.299, smallest: 12, largest: 25.1, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7707, high: 1.184, smallest: 3.76, largest: 12.8, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.6126, high: 1.829, smallest: 280, largest: 387, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.8026, high: 1.36, smallest: 40.7, largest: 80.3, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.9028, high: 1.167, smallest: 2.21, largest: 47200}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8277, high: 1.072, smallest: 537, largest: 790, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.037, high: 1.339, smallest: 458, largest: 569, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9124, high: 1.213, smallest: 537, largest: 604, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9272, high: 1.038, smallest: 6340, largest: 125000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7115, high: 1.026, smallest: 3200, largest: 7510, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9664, high: 1.159, smallest: 6350, largest: 101000, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6765, high: 0.9241, smallest: 499, largest: 1690, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9722, high: 1.08, smallest: 363, largest: 5080, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8357, high: 1.208, smallest: 381, largest: 1170, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9081, high: 1.271, smallest: 1140, largest: 7670, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8527, high: 1.037, smallest: 458, largest: 4870, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.097, high: 1.533, smallest: 12.7, largest: 25.7, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9253, high: 1.037, smallest: 6.79, largest: 17, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8342, high: 1.268, smallest: 20.5, largest: 26.2, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7781, high: 1.126, smallest: 3.42, largest: 8.07, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9532, high: 1.186, smallest: 6.79, largest: 13.6, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7827, high: 1.557, smallest: 91.2, largest: 260, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.576, high: 1.294, smallest: 47.5, largest: 75, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6653, high: 1.262, smallest: 91.2, largest: 197, most_gpus: 4, most_tokens: 8295}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9423, high: 1.047, smallest: 2.17, largest: 32.8, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.8962, high: 1.028, smallest: 1.46, largest: 64.1, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9782, high: 1.137, smallest: 0.57, largest: 59, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9895, high: 1.323, smallest: 1.67, largest: 75.5, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.059, high: 1.223, smallest: 5.93, largest: 10.9, most_gpus: 16384, most_tokens: 8192}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8344, high: 2.02, smallest: 0.355, largest: 23.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9375, high: 1.023, smallest: 2.67, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9238, high: 1.039, smallest: 3.2, largest: 75.6, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9539, high: 1.089, smallest: 7.45, largest: 53, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9569, high: 1.259, smallest: 2.63, largest: 66.6, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.145, high: 1.401, smallest: 4.98, largest: 166, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8889, high: 1.314, smallest: 11.7, largest: 50.6, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.8658, high: 1.033, smallest: 739, largest: 11600, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7654, high: 1.077, smallest: 1230, largest: 27900, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9549, high: 1.089, smallest: 939, largest: 14200, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8081, high: 1.103, smallest: 5020, largest: 87200, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9186, high: 1.047, smallest: 50.8, largest: 9070, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9063, high: 1.238, smallest: 2140, largest: 19500, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.7706, high: 1.361, smallest: 6.28, largest: 75.7, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9093, high: 1.17, smallest: 367, largest: 524, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.8826, high: 1.126, smallest: 459, largest: 605, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9582, high: 1.387, smallest: 11200, largest: 218000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9469, high: 1.112, smallest: 4880, largest: 129000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9925, high: 1.167, smallest: 446, largest: 1770, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7109, high: 1.028, smallest: 185, largest: 4440, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8838, high: 1.077, smallest: 640, largest: 6600, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9311, high: 1.07, smallest: 8.49, largest: 59.7, most_gpus: 8, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9293, high: 1.209, smallest: 8.8, largest: 72.1, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.9337, high: 1.148, smallest: 4.62, largest: 17.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8791, high: 6.156, smallest: 74.6, largest: 12300, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8786, high: 1.436, smallest: 39.5, largest: 414, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8055, high: 1.15, smallest: 399, largest: 532, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9436, high: 1.099, smallest: 1900, largest: 37200, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9103, high: 1.06, smallest: 51.5, largest: 3760, most_gpus: 4, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.821, high: 1.027, smallest: 93500, largest: 268000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.9611, high: 1.224, smallest: 312, largest: 1720, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.7992, high: 1.064, smallest: 12.7, largest: 36.3, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5936, high: 1.356, smallest: 183, largest: 325, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8358, high: 2.028, smallest: 0.355, largest: 23.5, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9344, high: 1.024, smallest: 2.66, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9228, high: 1.055, smallest: 3.2, largest: 74.3, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9504, high: 1.083, smallest: 7.56, largest: 53.3, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9518, high: 1.258, smallest: 2.69, largest: 67.1, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.143, high: 1.399, smallest: 5, largest: 167, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8905, high: 1.32, smallest: 11.8, largest: 50.3, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.8704, high: 1.031, smallest: 736, largest: 11600, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7641, high: 1.083, smallest: 1220, largest: 27800, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9463, high: 1.085, smallest: 948, largest: 14200, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8046, high: 1.11, smallest: 5080, largest: 86700, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.922, high: 1.057, smallest: 50.4, largest: 9050, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9008, high: 1.243, smallest: 2120, largest: 18800, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.736, high: 1.282, smallest: 7.13, largest: 77.1, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8914, high: 1.171, smallest: 375, largest: 528, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.902, high: 1.185, smallest: 454, largest: 573, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9633, high: 1.374, smallest: 11100, largest: 213000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.936, high: 1.142, smallest: 4810, largest: 131000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9766, high: 1.151, smallest: 443, largest: 1820, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7176, high: 1.015, smallest: 185, largest: 4530, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.874, high: 1.098, smallest: 639, largest: 6690, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9531, high: 1.094, smallest: 8.55, largest: 59.2, most_gpus: 8, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9397, high: 1.235, smallest: 8.83, largest: 73, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.9159, high: 1.16, smallest: 4.6, largest: 18.4, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8353, high: 6.025, smallest: 76.4, largest: 12600, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9227, high: 1.545, smallest: 37.6, largest: 385, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.7933, high: 1.159, smallest: 405, largest: 535, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9494, high: 1.071, smallest: 1940, largest: 36300, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9338, high: 1.05, smallest: 52.7, largest: 3670, most_gpus: 4, most_tokens: 2048}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.6787, high: 0.9272, smallest: 101000, largest: 325000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.059, high: 1.486, smallest: 288, largest: 1420, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6633, high: 0.9563, smallest: 13.7, largest: 44, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.6758, high: 1.385, smallest: 158, largest: 312, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8866, high: 0.9884, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9174, high: 1.086, smallest: 1.51, largest: 1.52, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.913, high: 0.9997, smallest: 9010, largest: 112000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.629, high: 1.013, smallest: 13300, largest: 256000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7713, high: 0.9625, smallest: 5470, largest: 42900, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9945, high: 1.096, smallest: 316, largest: 4110, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9727, high: 1.573, smallest: 260, largest: 1800, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.036, high: 1.278, smallest: 416, largest: 4150, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9109, high: 0.9989, smallest: 8.13, largest: 39.4, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5858, high: 1.013, smallest: 13.7, largest: 81.9, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6806, high: 0.9622, smallest: 5.82, largest: 45.2, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 1, high: 2.691, smallest: 84, largest: 1600, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8231, high: 2.244, smallest: 283, largest: 2100, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9633, high: 5.322, smallest: 112, largest: 1180, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9331, high: 1.185, smallest: 791, largest: 29500, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.852, high: 1.052, smallest: 3620, largest: 125000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.9508, high: 1.174, smallest: 423, largest: 20500, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.5761, high: 1.703, smallest: 5.75, largest: 5.75, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9044, high: 1.05, smallest: 8350, largest: 28700, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.942, high: 1.101, smallest: 272, largest: 2530, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8888, high: 1.076, smallest: 8.72, largest: 29.9, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7992, high: 1.258, smallest: 127, largest: 1150, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9131, high: 1.287, smallest: 546, largest: 9940, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9769, high: 1.127, smallest: 6800, largest: 74000, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8862, high: 1.025, smallest: 565, largest: 9770, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7049, high: 1.54, smallest: 15.3, largest: 80.9, most_gpus: 1, most_tokens: 2049}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.8811, high: 1.047, smallest: 20300, largest: 327000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9443, high: 1.136, smallest: 180, largest: 1400, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8667, high: 1.069, smallest: 21.8, largest: 44.8, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.9044, high: 1.616, smallest: 205, largest: 351, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9262, high: 1.071, smallest: 1.52, largest: 1.52, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9135, high: 0.9939, smallest: 9040, largest: 111000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.632, high: 1.002, smallest: 13400, largest: 254000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7546, high: 0.9693, smallest: 5380, largest: 44600, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9948, high: 1.095, smallest: 316, largest: 4110, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.983, high: 1.566, smallest: 258, largest: 1810, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.029, high: 1.312, smallest: 413, largest: 4130, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9114, high: 0.9938, smallest: 8.16, largest: 39.5, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5886, high: 1.003, smallest: 13.8, largest: 81.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6539, high: 0.9708, smallest: 5.71, largest: 47, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.9816, high: 2.693, smallest: 85.6, largest: 1610, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8171, high: 2.253, smallest: 285, largest: 2090, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9368, high: 5.167, smallest: 113, largest: 1220, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9266, high: 1.16, smallest: 791, largest: 29500, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.8345, high: 1.048, smallest: 3670, largest: 126000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.9539, high: 1.198, smallest: 421, largest: 19800, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.5161, high: 1.416, smallest: 6.67, largest: 6.67, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9009, high: 1.052, smallest: 8410, largest: 29000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9381, high: 1.108, smallest: 273, largest: 2530, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8866, high: 1.077, smallest: 8.78, largest: 30.1, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7852, high: 1.198, smallest: 132, largest: 1180, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.8808, high: 1.206, smallest: 586, largest: 10300, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 1.015, high: 1.184, smallest: 6480, largest: 71700, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8409, high: 0.989, smallest: 602, largest: 10200, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7427, high: 1.55, smallest: 15.1, largest: 77.2, most_gpus: 1, most_tokens: 2049}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.8624, high: 1.051, smallest: 20100, largest: 328000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9374, high: 1.163, smallest: 181, largest: 1400, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8489, high: 1.073, smallest: 21.5, largest: 48.1, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.9064, high: 1.587, smallest: 216, largest: 354, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.8878, high: 1.031, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 1.034, high: 1.306, smallest: 1.31, largest: 1.31, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9017, high: 1.151, smallest: 7960, largest: 324000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.7681, high: 1.208, smallest: 5120, largest: 131000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.8638, high: 1.086, smallest: 124, largest: 3130, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.8283, high: 1.296, smallest: 438, largest: 3530, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9096, high: 1.123, smallest: 8.5, largest: 124, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7671, high: 1.196, smallest: 5.31, largest: 40, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 1.024, high: 1.697, smallest: 134, largest: 5410, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8837, high: 1.745, smallest: 200, largest: 1010, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9839, high: 1.164, smallest: 7.56, largest: 7.56, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9488, high: 1.201, smallest: 21000, largest: 56600, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8286, high: 1.044, smallest: 173, largest: 1020, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9146, high: 1.214, smallest: 22.4, largest: 60, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.269, high: 2.629, smallest: 415, largest: 1290, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8108, high: 1.148, smallest: 7800, largest: 31900, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.796, high: 1.054, smallest: 43300, largest: 123000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8651, high: 1.225, smallest: 423, largest: 3140, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9474, high: 1.254, smallest: 674, largest: 3760, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7987, high: 1.15, smallest: 8.32, largest: 33.2, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7805, high: 1.083, smallest: 5.84, largest: 16.6, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8399, high: 1.805, smallest: 132, largest: 1230, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7433, high: 1.538, smallest: 200, largest: 279, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9214, high: 1.112, smallest: 11300, largest: 190000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9035, high: 1.108, smallest: 323, largest: 2420, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9065, high: 1.132, smallest: 12.1, largest: 25.7, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.7225, high: 1.489, smallest: 179, largest: 269, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8585, high: 1.031, smallest: 21200, largest: 190000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6498, high: 1.057, smallest: 3330, largest: 8330, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9642, high: 1.162, smallest: 172, largest: 2420, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9289, high: 1.531, smallest: 1100, largest: 6950, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8384, high: 1.049, smallest: 12.9, largest: 69.5, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6372, high: 1.076, smallest: 3.54, largest: 8.9, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7553, high: 1.555, smallest: 150, largest: 2670, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.777, high: 1.523, smallest: 69.5, largest: 114, most_gpus: 8, most_tokens: 1844}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 1.053, high: 1.288, smallest: 1.31, largest: 1.31, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9095, high: 1.137, smallest: 8050, largest: 362000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.7943, high: 1.186, smallest: 4990, largest: 134000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.873, high: 1.1, smallest: 128, largest: 3090, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.8413, high: 1.253, smallest: 454, largest: 3450, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9064, high: 1.106, smallest: 8.6, largest: 132, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7933, high: 1.176, smallest: 5.18, largest: 40.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 1.006, high: 1.669, smallest: 127, largest: 5460, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8754, high: 1.765, smallest: 196, largest: 990, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 1.017, high: 1.174, smallest: 7.4, largest: 7.41, most_gpus: 64, most_tokens: 8192}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9647, high: 1.241, smallest: 20600, largest: 54900, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7993, high: 1.03, smallest: 177, largest: 1050, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.929, high: 1.249, smallest: 22, largest: 58.3, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.529, high: 2.969, smallest: 346, largest: 1160, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8039, high: 1.151, smallest: 7810, largest: 32600, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8267, high: 1.085, smallest: 42400, largest: 117000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8623, high: 1.236, smallest: 421, largest: 3100, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9181, high: 1.21, smallest: 687, largest: 3960, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7912, high: 1.153, smallest: 8.35, largest: 34, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8111, high: 1.114, smallest: 5.73, largest: 15.8, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.879, high: 1.771, smallest: 125, largest: 1240, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7557, high: 1.504, smallest: 198, largest: 283, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.8822, high: 1.118, smallest: 11500, largest: 177000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8967, high: 1.158, smallest: 316, largest: 2590, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8728, high: 1.133, smallest: 12.1, largest: 29.3, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.659, high: 1.367, smallest: 202, largest: 305, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.937, high: 1.1, smallest: 19100, largest: 166000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6963, high: 1.086, smallest: 3250, largest: 7730, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9012, high: 1.068, smallest: 191, largest: 2760, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9026, high: 1.433, smallest: 1120, largest: 7470, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.9157, high: 1.122, smallest: 11.9, largest: 69.4, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6831, high: 1.108, smallest: 3.45, largest: 8.25, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7739, high: 1.485, smallest: 151, largest: 2820, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.785, high: 1.466, smallest: 70.1, largest: 115, most_gpus: 8, most_tokens: 1844}
