@@ -4,120 +4,121 @@
 version: 1
 data: [rows/collective.a100-sxm-80gb.csv, rows/collective.b200-sxm.csv, rows/collective.h100-sxm.csv, rows/collective.h200-sxm.csv, rows/collective.mi300x.csv, rows/collective.mi325x.csv, rows/collective_multinode.a100-sxm-80gb.csv, rows/collective_multinode.b200-sxm.csv, rows/collective_multinode.h100-sxm.csv, rows/collective_multinode.h200-sxm.csv, rows/collective_multinode.mi300x.csv, rows/collective_multinode.mi325x.csv, rows/collective_multinode.mi355x.csv]
 values:
-  - {system: hgx-a100, path: scale_out.efficiency, value: 0.911, uncertainty: 0.038}
-  - {system: hgx-a100, path: scale_up.efficiency, value: 0.7692, uncertainty: 0.0089}
-  - {system: hgx-a100, path: scale_up.latency, value: 875.1 ns, uncertainty: 25 ns}
-  - {system: hgx-b200, path: scale_up.efficiency, value: 0.7586, uncertainty: 0.011}
-  - {system: hgx-b200, path: scale_up.latency, value: 1.288 us, uncertainty: 25 ns}
-  - {system: hgx-b200, path: scale_up.reduction_efficiency, value: 0.6751, uncertainty: 0.036}
-  - {system: hgx-h100, path: scale_out.efficiency, value: 0.94, uncertainty: 0.027}
-  - {system: hgx-h100, path: scale_out.latency, value: 8.08 us, uncertainty: 262 ns}
-  - {system: hgx-h100, path: scale_up.efficiency, value: 0.8894, uncertainty: 0.0088}
-  - {system: hgx-h100, path: scale_up.latency, value: 834.7 ns, uncertainty: 13 ns}
-  - {system: hgx-h100, path: scale_up.reduction_efficiency, value: 0.7146, uncertainty: 0.013}
-  - {system: mi300x-platform, path: scale_out.efficiency, value: 0.8934, uncertainty: 0.016}
-  - {system: mi300x-platform, path: scale_up.efficiency, value: 0.8176, uncertainty: 0.021}
-  - {system: mi300x-platform, path: scale_up.latency, value: 552.2 ns, uncertainty: 15 ns}
-  - {stack: generic, path: kernels.collectives.channel_bytes, value: 46.33 KiB, uncertainty: 2.6 KiB}
-  - {stack: generic, path: kernels.collectives.in_switch.network_trips, value: 6.372, uncertainty: 0.67}
-  - {stack: generic, path: kernels.collectives.in_switch.overhead, value: 57.67 us, uncertainty: 4.3 us}
-  - {stack: generic, path: kernels.collectives.ll.efficiency, value: 0.336, uncertainty: 0.0053}
-  - {stack: generic, path: kernels.collectives.ll.network_trips, value: 1.145, uncertainty: 0.026}
-  - {stack: generic, path: kernels.collectives.ll128.network_trips, value: 2.2, uncertainty: 0.1}
-  - {stack: generic, path: kernels.collectives.ll128.sync, value: 1.563 us, uncertainty: 122 ns}
-  - {stack: generic, path: kernels.collectives.send.efficiency, value: 0.7989, uncertainty: 0.013}
-  - {stack: generic, path: kernels.collectives.send.overhead, value: 7.185 us, uncertainty: 194 ns}
-  - {stack: generic, path: kernels.collectives.simple.sync, value: 5.084 us, uncertainty: 786 ns}
-  - {stack: generic, path: kernels.collectives.small_send.overhead, value: 841.3 ns, uncertainty: 109 ns}
-  - {stack: generic, path: kernels.collectives.small_send.sync, value: 274.2 ns, uncertainty: 25 ns}
-  - {stack: generic, path: kernels.when.mma.collectives.channel_rate, value: 16.5 B/cycle, uncertainty: 1 B/cycle}
-  - {stack: generic, path: kernels.when.mma.collectives.ll128.overhead, value: 26.33 us, uncertainty: 1.3 us}
-  - {stack: generic, path: kernels.when.mma.collectives.overhead, value: 8.989 us, uncertainty: 114 ns}
-  - {stack: generic, path: kernels.when.mma.collectives.send.efficiency, value: 0.7798, uncertainty: 0.016}
-  - {stack: generic, path: kernels.when.mma.collectives.send.overhead, value: 6.379 us, uncertainty: 368 ns}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.channel_rate, value: 18.59 B/cycle, uncertainty: 1.1 B/cycle}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.in_switch.overhead, value: 51.88 us, uncertainty: 28 us}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.overhead, value: 7.455 us, uncertainty: 101 ns}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.send.efficiency, value: 0.7435, uncertainty: 0.019}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.send.overhead, value: 7.557 us, uncertainty: 323 ns}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.simple.overhead, value: 4.729 us, uncertainty: 1.4 us}
-  - {stack: generic, path: kernels.when.wgmma.collectives.channel_rate, value: 14.78 B/cycle, uncertainty: 0.58 B/cycle}
-  - {stack: generic, path: kernels.when.wgmma.collectives.ll128.overhead, value: 11.11 us, uncertainty: 680 ns}
-  - {stack: generic, path: kernels.when.wgmma.collectives.overhead, value: 4.523 us, uncertainty: 55 ns}
-  - {stack: nccl-efa, path: kernels.collectives.network_efficiency, value: 0.8745, uncertainty: 0.044}
-  - {stack: nccl-efa, path: kernels.collectives.network_latency, value: 18.51 us, uncertainty: 664 ns}
-  - {stack: nccl-efa, path: kernels.when.mma.collectives.network_latency, value: 62.2 us, uncertainty: 1.9 us}
-  - {stack: nccl-roce, path: kernels.collectives.network_efficiency, value: 0.978, uncertainty: 0.032}
-  - {stack: nccl-roce, path: kernels.collectives.network_latency, value: 10.4 us, uncertainty: 517 ns}
-  - {stack: nccl-tcpxo, path: kernels.collectives.network_efficiency, value: 1, uncertainty: 0.036}
-  - {stack: nccl-tcpxo, path: kernels.collectives.network_latency, value: 23 us, uncertainty: 855 ns}
-  - {stack: sglang, path: kernels.collectives.one_shot.efficiency, value: 0.7307, uncertainty: 0.016}
-  - {stack: sglang, path: kernels.collectives.one_shot.sync, value: 139.8 ns, uncertainty: 8.2 ns}
-  - {stack: sglang, path: kernels.collectives.two_shot.sync, value: 331.3 ns, uncertainty: 37 ns}
-  - {stack: sglang, path: kernels.when.mma.collectives.one_shot.overhead, value: 3.994 us, uncertainty: 76 ns}
-  - {stack: sglang, path: kernels.when.mma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.049}
-  - {stack: sglang, path: kernels.when.mma.collectives.two_shot.overhead, value: 7.908 us, uncertainty: 678 ns}
-  - {stack: sglang, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 2.702 us, uncertainty: 64 ns}
-  - {stack: sglang, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.904, uncertainty: 0.043}
-  - {stack: sglang, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 4.712 us, uncertainty: 878 ns}
-  - {stack: sglang, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 1.522 us, uncertainty: 39 ns}
-  - {stack: sglang, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7237, uncertainty: 0.018}
-  - {stack: sglang, path: kernels.when.wgmma.collectives.two_shot.overhead, value: 1.121 us, uncertainty: 388 ns}
-  - {stack: trtllm, path: kernels.collectives.one_shot.efficiency, value: 0.7539, uncertainty: 0.013}
-  - {stack: trtllm, path: kernels.collectives.one_shot.sync, value: 84.76 ns, uncertainty: 8 ns}
-  - {stack: trtllm, path: kernels.when.mma.collectives.one_shot.overhead, value: 3.425 us, uncertainty: 69 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 3.343 us, uncertainty: 68 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.7391, uncertainty: 0.11}
-  - {stack: trtllm, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 21.94 us, uncertainty: 6.9 us}
-  - {stack: trtllm, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 1.803 us, uncertainty: 41 ns}
-  - {stack: vllm, path: kernels.collectives.one_shot.efficiency, value: 0.6855, uncertainty: 0.02}
-  - {stack: vllm, path: kernels.collectives.one_shot.sync, value: 84.15 ns, uncertainty: 11 ns}
-  - {stack: vllm, path: kernels.collectives.two_shot.sync, value: 48.84 ns, uncertainty: 49 ns}
-  - {stack: vllm, path: kernels.when.mma.collectives.one_shot.overhead, value: 4.069 us, uncertainty: 82 ns}
-  - {stack: vllm, path: kernels.when.mma.collectives.two_shot.overhead, value: 11.03 us, uncertainty: 742 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 5.659 us, uncertainty: 95 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.708, uncertainty: 0.025}
-  - {stack: vllm, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 10.31 us, uncertainty: 1 us}
-  - {stack: vllm, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 3.4 us, uncertainty: 59 ns}
-  - {stack: vllm, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7347, uncertainty: 0.017}
-  - {stack: vllm, path: kernels.when.wgmma.collectives.two_shot.overhead, value: 6.098 us, uncertainty: 652 ns}
+  - {system: hgx-a100, path: scale_out.efficiency, value: 0.8895, uncertainty: 0.038}
+  - {system: hgx-a100, path: scale_up.efficiency, value: 0.7705, uncertainty: 0.009}
+  - {system: hgx-a100, path: scale_up.latency, value: 877.1 ns, uncertainty: 26 ns}
+  - {system: hgx-b200, path: scale_up.efficiency, value: 0.7771, uncertainty: 0.012}
+  - {system: hgx-b200, path: scale_up.latency, value: 1.289 us, uncertainty: 25 ns}
+  - {system: hgx-b200, path: scale_up.reduction_efficiency, value: 0.6405, uncertainty: 0.019}
+  - {system: hgx-h100, path: scale_out.efficiency, value: 0.9372, uncertainty: 0.025}
+  - {system: hgx-h100, path: scale_out.latency, value: 8.086 us, uncertainty: 270 ns}
+  - {system: hgx-h100, path: scale_up.efficiency, value: 0.8989, uncertainty: 0.0092}
+  - {system: hgx-h100, path: scale_up.latency, value: 842.5 ns, uncertainty: 13 ns}
+  - {system: hgx-h100, path: scale_up.reduction_efficiency, value: 0.7044, uncertainty: 0.013}
+  - {system: mi300x-platform, path: scale_out.efficiency, value: 0.8998, uncertainty: 0.016}
+  - {system: mi300x-platform, path: scale_up.efficiency, value: 0.8273, uncertainty: 0.021}
+  - {system: mi300x-platform, path: scale_up.latency, value: 569.9 ns, uncertainty: 16 ns}
+  - {stack: generic, path: kernels.collectives.channel_bytes, value: 44.49 KiB, uncertainty: 2.6 KiB}
+  - {stack: generic, path: kernels.collectives.in_switch.network_trips, value: 6.567, uncertainty: 0.56}
+  - {stack: generic, path: kernels.collectives.in_switch.overhead, value: 55.44 us, uncertainty: 4.4 us}
+  - {stack: generic, path: kernels.collectives.ll.efficiency, value: 0.3311, uncertainty: 0.0053}
+  - {stack: generic, path: kernels.collectives.ll.network_trips, value: 1.138, uncertainty: 0.026}
+  - {stack: generic, path: kernels.collectives.ll128.network_trips, value: 2.143, uncertainty: 0.1}
+  - {stack: generic, path: kernels.collectives.ll128.sync, value: 1.618 us, uncertainty: 126 ns}
+  - {stack: generic, path: kernels.collectives.send.efficiency, value: 0.788, uncertainty: 0.013}
+  - {stack: generic, path: kernels.collectives.send.overhead, value: 7.166 us, uncertainty: 197 ns}
+  - {stack: generic, path: kernels.collectives.simple.sync, value: 5.829 us, uncertainty: 632 ns}
+  - {stack: generic, path: kernels.collectives.small_send.overhead, value: 917.5 ns, uncertainty: 112 ns}
+  - {stack: generic, path: kernels.collectives.small_send.sync, value: 264 ns, uncertainty: 26 ns}
+  - {stack: generic, path: kernels.when.mma.collectives.channel_rate, value: 15.6 B/cycle, uncertainty: 0.97 B/cycle}
+  - {stack: generic, path: kernels.when.mma.collectives.ll128.overhead, value: 25.8 us, uncertainty: 1.3 us}
+  - {stack: generic, path: kernels.when.mma.collectives.overhead, value: 8.944 us, uncertainty: 117 ns}
+  - {stack: generic, path: kernels.when.mma.collectives.send.efficiency, value: 0.7895, uncertainty: 0.017}
+  - {stack: generic, path: kernels.when.mma.collectives.send.overhead, value: 6.651 us, uncertainty: 380 ns}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.channel_rate, value: 17.68 B/cycle, uncertainty: 1.1 B/cycle}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.ll128.overhead, value: 26.15 us, uncertainty: 10 us}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.overhead, value: 7.44 us, uncertainty: 103 ns}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.send.efficiency, value: 0.7375, uncertainty: 0.019}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.send.overhead, value: 7.669 us, uncertainty: 332 ns}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.simple.overhead, value: 4.178 us, uncertainty: 1.3 us}
+  - {stack: generic, path: kernels.when.wgmma.collectives.channel_rate, value: 14.43 B/cycle, uncertainty: 0.57 B/cycle}
+  - {stack: generic, path: kernels.when.wgmma.collectives.ll128.overhead, value: 11.15 us, uncertainty: 698 ns}
+  - {stack: generic, path: kernels.when.wgmma.collectives.overhead, value: 4.498 us, uncertainty: 57 ns}
+  - {stack: nccl-efa, path: kernels.collectives.network_efficiency, value: 0.8754, uncertainty: 0.045}
+  - {stack: nccl-efa, path: kernels.collectives.network_latency, value: 19.09 us, uncertainty: 695 ns}
+  - {stack: nccl-efa, path: kernels.when.mma.collectives.network_latency, value: 62.92 us, uncertainty: 1.9 us}
+  - {stack: nccl-roce, path: kernels.collectives.network_efficiency, value: 0.9808, uncertainty: 0.032}
+  - {stack: nccl-roce, path: kernels.collectives.network_latency, value: 10.68 us, uncertainty: 537 ns}
+  - {stack: nccl-tcpxo, path: kernels.collectives.network_efficiency, value: 1, uncertainty: 0.035}
+  - {stack: nccl-tcpxo, path: kernels.collectives.network_latency, value: 23.64 us, uncertainty: 896 ns}
+  - {stack: sglang, path: kernels.collectives.one_shot.efficiency, value: 0.7208, uncertainty: 0.016}
+  - {stack: sglang, path: kernels.collectives.one_shot.sync, value: 138.9 ns, uncertainty: 8.4 ns}
+  - {stack: sglang, path: kernels.collectives.two_shot.sync, value: 320.6 ns, uncertainty: 37 ns}
+  - {stack: sglang, path: kernels.when.mma.collectives.one_shot.overhead, value: 3.991 us, uncertainty: 78 ns}
+  - {stack: sglang, path: kernels.when.mma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.05}
+  - {stack: sglang, path: kernels.when.mma.collectives.two_shot.overhead, value: 8.091 us, uncertainty: 694 ns}
+  - {stack: sglang, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 2.714 us, uncertainty: 66 ns}
+  - {stack: sglang, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.8893, uncertainty: 0.044}
+  - {stack: sglang, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 4.896 us, uncertainty: 897 ns}
+  - {stack: sglang, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 1.518 us, uncertainty: 40 ns}
+  - {stack: sglang, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7162, uncertainty: 0.019}
+  - {stack: sglang, path: kernels.when.wgmma.collectives.two_shot.overhead, value: 1.193 us, uncertainty: 397 ns}
+  - {stack: trtllm, path: kernels.collectives.one_shot.efficiency, value: 0.7401, uncertainty: 0.013}
+  - {stack: trtllm, path: kernels.collectives.one_shot.sync, value: 88.35 ns, uncertainty: 8.2 ns}
+  - {stack: trtllm, path: kernels.when.mma.collectives.one_shot.overhead, value: 3.369 us, uncertainty: 70 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 3.346 us, uncertainty: 70 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.7285, uncertainty: 0.046}
+  - {stack: trtllm, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 21.94 us, uncertainty: 3.2 us}
+  - {stack: trtllm, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 1.787 us, uncertainty: 41 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7265, uncertainty: 0.043}
+  - {stack: vllm, path: kernels.collectives.one_shot.efficiency, value: 0.6736, uncertainty: 0.02}
+  - {stack: vllm, path: kernels.collectives.one_shot.sync, value: 85.86 ns, uncertainty: 12 ns}
+  - {stack: vllm, path: kernels.collectives.two_shot.sync, value: 0 ns, uncertainty: 50 ns}
+  - {stack: vllm, path: kernels.when.mma.collectives.one_shot.overhead, value: 4.075 us, uncertainty: 84 ns}
+  - {stack: vllm, path: kernels.when.mma.collectives.two_shot.overhead, value: 11.86 us, uncertainty: 771 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 5.68 us, uncertainty: 97 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.7147, uncertainty: 0.027}
+  - {stack: vllm, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 11.43 us, uncertainty: 1.1 us}
+  - {stack: vllm, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 3.387 us, uncertainty: 60 ns}
+  - {stack: vllm, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7349, uncertainty: 0.018}
+  - {stack: vllm, path: kernels.when.wgmma.collectives.two_shot.overhead, value: 6.758 us, uncertainty: 677 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9182, high: 1.138, smallest: 9.89, largest: 1160, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9194, high: 1.081, smallest: 10.8, largest: 2210, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp32, rows: 4, low: 0.899, high: 1.337, smallest: 472, largest: 5800, most_gpus: 16}
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.8518, high: 1.198, smallest: 11, largest: 1380, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.8998, high: 1.063, smallest: 9.89, largest: 1160, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 23, low: 0.9216, high: 1.23, smallest: 175, largest: 55000, most_gpus: 16}
-  - {device: a100-sxm-80gb, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9647, high: 1.077, smallest: 5.01, largest: 2210, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.8825, high: 1.301, smallest: 4.39, largest: 2210, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9616, high: 1.072, smallest: 5.03, largest: 2210, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9543, high: 1.172, smallest: 8.76, largest: 422, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.932, high: 1.052, smallest: 10.1, largest: 716, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp32, rows: 23, low: 0.8108, high: 1.538, smallest: 44, largest: 5960, most_gpus: 16}
-  - {device: b200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.9076, high: 1.1, smallest: 9.87, largest: 508, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9613, high: 1.159, smallest: 8.76, largest: 422, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl-roce, subject: all_reduce, dtype: fp32, rows: 8, low: 0.8806, high: 1.022, smallest: 164, largest: 12100, most_gpus: 16}
-  - {device: b200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9233, high: 1.107, smallest: 4.13, largest: 716, most_gpus: 8}
-  - {device: b200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9032, high: 1.088, smallest: 4.72, largest: 716, most_gpus: 8}
-  - {device: b200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9371, high: 1.396, smallest: 7.03, largest: 716, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9702, high: 1.11, smallest: 5.38, largest: 704, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.8987, high: 1.037, smallest: 6.22, largest: 1170, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 47, low: 0.9078, high: 1.208, smallest: 6.49, largest: 795, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9073, high: 1.054, smallest: 5.38, largest: 704, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8989, high: 1.369, smallest: 77.1, largest: 17000, most_gpus: 16}
-  - {device: h100-sxm, stack: nccl-ib, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8716, high: 1.318, smallest: 34.7, largest: 17000, most_gpus: 16}
-  - {device: h100-sxm, stack: nccl-tcpxo, subject: all_gather, dtype: fp32, rows: 21, low: 0.955, high: 1.467, smallest: 86.6, largest: 22000, most_gpus: 16}
-  - {device: h100-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 50, low: 0.9422, high: 1.089, smallest: 2.5, largest: 1170, most_gpus: 8}
-  - {device: h100-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9701, high: 1.071, smallest: 2.72, largest: 1170, most_gpus: 8}
-  - {device: h100-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.952, high: 1.112, smallest: 4.32, largest: 1170, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9448, high: 1.19, smallest: 5.38, largest: 704, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.909, high: 1.045, smallest: 6.22, largest: 1170, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.8803, high: 1.198, smallest: 6.49, largest: 795, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9135, high: 1.055, smallest: 5.38, largest: 704, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl-roce, subject: all_gather, dtype: fp32, rows: 19, low: 0.9369, high: 1.143, smallest: 57.7, largest: 11500, most_gpus: 16}
-  - {device: h200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9043, high: 1.056, smallest: 2.5, largest: 1170, most_gpus: 8}
-  - {device: h200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9432, high: 1.075, smallest: 2.72, largest: 1170, most_gpus: 8}
-  - {device: h200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9425, high: 1.042, smallest: 4.32, largest: 1170, most_gpus: 8}
-  - {device: mi300x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 28, low: 0.9094, high: 1.384, smallest: 13.7, largest: 22800, most_gpus: 16}
-  - {device: mi325x, stack: rccl-ring, subject: all_reduce, dtype: fp32, rows: 4, low: 0.9316, high: 1.166, smallest: 20700, largest: 24400, most_gpus: 64}
-  - {device: mi355x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8367, high: 1.171, smallest: 48.1, largest: 22800, most_gpus: 16}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9202, high: 1.138, smallest: 9.84, largest: 1170, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9168, high: 1.079, smallest: 10.7, largest: 2220, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp32, rows: 4, low: 0.8561, high: 1.334, smallest: 482, largest: 5960, most_gpus: 16}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.8445, high: 1.19, smallest: 11, largest: 1370, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9023, high: 1.063, smallest: 9.84, largest: 1170, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 23, low: 0.9167, high: 1.223, smallest: 176, largest: 56200, most_gpus: 16}
+  - {device: a100-sxm-80gb, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9654, high: 1.077, smallest: 5.01, largest: 2220, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.8908, high: 1.312, smallest: 4.34, largest: 2220, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9529, high: 1.069, smallest: 5.04, largest: 2220, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9552, high: 1.157, smallest: 8.74, largest: 420, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9352, high: 1.03, smallest: 10, largest: 728, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp32, rows: 23, low: 0.8127, high: 1.54, smallest: 43.9, largest: 5970, most_gpus: 16}
+  - {device: b200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.9124, high: 1.103, smallest: 9.93, largest: 502, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9471, high: 1.124, smallest: 8.74, largest: 420, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl-roce, subject: all_reduce, dtype: fp32, rows: 8, low: 0.8404, high: 1.04, smallest: 165, largest: 12200, most_gpus: 16}
+  - {device: b200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9211, high: 1.106, smallest: 4.14, largest: 728, most_gpus: 8}
+  - {device: b200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9021, high: 1.085, smallest: 4.72, largest: 728, most_gpus: 8}
+  - {device: b200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9339, high: 1.395, smallest: 7.06, largest: 728, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9676, high: 1.113, smallest: 5.36, largest: 704, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.8978, high: 1.037, smallest: 6.21, largest: 1160, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 47, low: 0.9047, high: 1.198, smallest: 6.54, largest: 798, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.911, high: 1.052, smallest: 5.36, largest: 704, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8872, high: 1.352, smallest: 78.1, largest: 17000, most_gpus: 16}
+  - {device: h100-sxm, stack: nccl-ib, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8722, high: 1.317, smallest: 34.7, largest: 17000, most_gpus: 16}
+  - {device: h100-sxm, stack: nccl-tcpxo, subject: all_gather, dtype: fp32, rows: 21, low: 0.9503, high: 1.449, smallest: 87.7, largest: 22100, most_gpus: 16}
+  - {device: h100-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 50, low: 0.9418, high: 1.088, smallest: 2.5, largest: 1160, most_gpus: 8}
+  - {device: h100-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9669, high: 1.069, smallest: 2.72, largest: 1160, most_gpus: 8}
+  - {device: h100-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9497, high: 1.109, smallest: 4.32, largest: 1160, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9476, high: 1.187, smallest: 5.36, largest: 704, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9068, high: 1.044, smallest: 6.21, largest: 1160, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.8758, high: 1.193, smallest: 6.54, largest: 798, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9093, high: 1.053, smallest: 5.36, largest: 704, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl-roce, subject: all_gather, dtype: fp32, rows: 19, low: 0.9294, high: 1.132, smallest: 58.2, largest: 11500, most_gpus: 16}
+  - {device: h200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9036, high: 1.055, smallest: 2.5, largest: 1160, most_gpus: 8}
+  - {device: h200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9405, high: 1.067, smallest: 2.72, largest: 1160, most_gpus: 8}
+  - {device: h200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9409, high: 1.042, smallest: 4.32, largest: 1160, most_gpus: 8}
+  - {device: mi300x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 28, low: 0.8959, high: 1.359, smallest: 14, largest: 22700, most_gpus: 16}
+  - {device: mi325x, stack: rccl-ring, subject: all_reduce, dtype: fp32, rows: 4, low: 0.9055, high: 1.215, smallest: 20500, largest: 24300, most_gpus: 64}
+  - {device: mi355x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8362, high: 1.17, smallest: 48.1, largest: 22700, most_gpus: 16}
