@@ -56,6 +56,11 @@ void derive_stack(const Message& /*before*/, const Origins& given, Message& afte
       if (!given.contains("kernels.when." + entry.name() + "." + field)) clear_path(entry, field);
     }
   }
+  const auto is_emptied = [](schema::KernelLibrary entry) {
+    entry.clear_name();
+    return entry.ByteSizeLong() == 0;
+  };
+  cases.erase(std::remove_if(cases.begin(), cases.end(), is_emptied), cases.end());
 }
 
 }  // namespace rooftile

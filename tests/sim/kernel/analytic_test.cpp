@@ -28,12 +28,12 @@ TEST(ClosedForm, ATripToDramSlowsWithTheLoadThatTheTripsMake) {
 
 TEST(ClosedForm, BlocksInStepQueueForAPipeAfterTheirFirstLoad) {
   gpu::TileProgram kernel =
-      program(16, 1, {looping({gpu::load({0, {1}, 1}), gpu::vector(Flops(500 * 100))})});
+      program(4, 1, {looping({gpu::load({0, {1}, 1}), gpu::vector(Flops(500 * 100))})});
   kernel.shared_memory = 16 * kibibyte;
   const double four_turns = 100 + 564 + 4 * 500 + 4;
-  EXPECT_NEAR(cycles(kernel), four_turns, 1);
+  EXPECT_NEAR(cycles(kernel, device(1)), four_turns, 1);
   // The closed form always allows a last store its trip to L2.
-  EXPECT_NEAR(closed_form(kernel), four_turns + 200, 1);
+  EXPECT_NEAR(closed_form(kernel, device(1)), four_turns + 200, 1);
 }
 
 TEST(ClosedForm, BlocksInStepShareL2ForTheirStoresAfterTheirOwnWork) {
