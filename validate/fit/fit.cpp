@@ -26,7 +26,7 @@ struct Effort {
 constexpr Effort for_kernels{5, 8, 32, 0.01, 1};
 // A model run takes a thousand times as long as a kernel, and there are few of them. It is nearly
 // linear in its parameters, except for small jumps in its schedule, which the wide step spans.
-constexpr Effort for_runs{3, 10, 2, 0.15, 2.5};
+constexpr Effort for_runs{3, 6, 2, 0.15, 2.5};
 // Rows of one device, stack, operator and dtype have correlated errors, so however many there
 // are, they weigh no more than this many independent ones.
 constexpr double independent_rows = 200;
