@@ -71,6 +71,18 @@ void write_instruction(const gpu::Instruction& instruction, const schema::Progra
   if (tile.split) to.set_split(true);
 }
 
+void write_buffer(const gpu::Buffer& buffer, schema::ProgramBuffer& to) {
+  to.set_size(buffer.size.value());
+  to.set_tile(buffer.tile.value());
+  if (buffer.resident > 0) to.set_resident(buffer.resident);
+  if (buffer.alignment != 1) to.set_alignment(buffer.alignment);
+  if (buffer.run > Bytes(0)) to.set_run(buffer.run.value());
+  if (buffer.row > Bytes(0)) to.set_row(buffer.row.value());
+  if (buffer.pitch > Bytes(0)) to.set_pitch(buffer.pitch.value());
+  if (buffer.atomic) to.set_atomic(true);
+  if (buffer.through_l1) to.set_through_l1(true);
+}
+
 void write_launch(const gpu::TileProgram& program, const Device& device,
                   schema::ProgramLaunch& to) {
   for (const gpu::Grid& grid : program.grids) write_grid(grid, *to.add_grids());
@@ -82,18 +94,8 @@ void write_launch(const gpu::TileProgram& program, const Device& device,
   if (program.persistent) to.set_persistent(true);
   if (program.keeps_neighbours_together) to.set_keeps_neighbours_together(true);
   if (program.dealt_blocks > 0) to.set_dealt_blocks(program.dealt_blocks);
-  for (const gpu::Buffer& buffer : program.buffers) {
-    schema::ProgramBuffer& own = add_named(*to.mutable_buffers(), buffer.name);
-    own.set_size(buffer.size.value());
-    own.set_tile(buffer.tile.value());
-    if (buffer.resident > 0) own.set_resident(buffer.resident);
-    if (buffer.alignment != 1) own.set_alignment(buffer.alignment);
-    if (buffer.run > Bytes(0)) own.set_run(buffer.run.value());
-    if (buffer.row > Bytes(0)) own.set_row(buffer.row.value());
-    if (buffer.pitch > Bytes(0)) own.set_pitch(buffer.pitch.value());
-    if (buffer.atomic) own.set_atomic(true);
-    if (buffer.through_l1) own.set_through_l1(true);
-  }
+  for (const gpu::Buffer& buffer : program.buffers)
+    write_buffer(buffer, add_named(*to.mutable_buffers(), buffer.name));
   for (const gpu::WarpGroup& group : program.groups) {
     schema::ProgramGroup& own = add_named(*to.mutable_groups(), group.name);
     own.set_warps(group.warps);

@@ -132,7 +132,7 @@ TEST(LibraryDesign, PackedWeightsPayDramNothingForShortRows) {
     const Machine machine =
         fixed_machine({no_power_limit, "stack.kernels.gemm.packs_weights=" + packs,
                        "hbm.run_overhead=" + overhead});
-    return cost_at(Fidelity::analytic, Gemm{.m = 8, .n = 132 * 128, .k = 65536}, machine,
+    return cost_at(Fidelity::analytic, Gemm{.m = 8, .n = Count{132} * 128, .k = 65536}, machine,
                    {"wgmma", 64, 128, 64, 6, 4, 1, false})
         .cost.time;
   };
