@@ -21,7 +21,7 @@ sm:
     capacity: 228 KiB            # [C]
     bandwidth: 128 B/cycle       # [L]
     latency: 29 cycles           # [L]
-    energy: 5 pJ/B               # [est]
+    energy: 5 pJ/B               # [est] three quarters of the value fitted to A100
     fill_port: false             # [est] CUTLASS's 128 x 128 tile takes 640 cycles a step, not 512
   vector_rate: 256 FLOP/cycle    # [S]
   integer_share: 0.5             # [C]
