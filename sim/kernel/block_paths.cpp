@@ -134,6 +134,17 @@ Path trace(std::span<const Instruction> section, const gpu::WarpGroup& group,
   return path;
 }
 
+// The time for which a step's vector work keeps its warps from issuing anything else.
+Cycles vector_time(const gpu::WarpGroup& group, const gpu::TileProgram& program,
+                   const Device& device) {
+  Cycles total;
+  for (const Instruction& each : group.loop) {
+    if (each.opcode == Opcode::vector)
+      total += gpu::time_instruction(each, group, program, device).busy;
+  }
+  return total;
+}
+
 // Operands with barriers of their own, such as keys and values, each have a ring of buffers. A wait
 // for the group's own copies is no ring: it lets `lag` steps share one trip to memory.
 void trace_loaders(const gpu::WarpGroup& group, const gpu::TileProgram& program,
@@ -160,6 +171,10 @@ void trace_loaders(const gpu::WarpGroup& group, const gpu::TileProgram& program,
   paths.copying.fixed = step.fixed;
   paths.stages = as_double(refill->lag) * rings;
   paths.stage_cycle = step + (barrier * 2 + trip) * rings;
+  // Where the multipliers' own warps load, a copy whose page has been looked up issues only after
+  // their vector work. That work then lies in every ring.
+  if (group.warps == 0 && step.fixed > Seconds(0))
+    paths.stage_cycle.cycles += vector_time(program.groups.back(), program, device) * (rings - 1);
   paths.first_transfer = step.cycles / rings;
   paths.fill = trace(group.prologue, group, program, device) +
                Path{paths.first_transfer, step.fixed} + barrier + trip;
