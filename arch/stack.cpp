@@ -36,7 +36,12 @@ Training make_training(const schema::Training& from) {
           .optimizer_passes = from.optimizer_passes()};
 }
 
-Serving make_serving(const schema::Serving& from) {
+Serving make_serving(schema::Serving from, const std::string& instruction) {
+  for (const schema::ServerBuild& build : from.when()) {
+    if (build.name() != instruction) continue;
+    if (build.has_sequence_overhead()) from.set_sequence_overhead(build.sequence_overhead());
+    if (build.has_request_overhead()) from.set_request_overhead(build.request_overhead());
+  }
   return {.step_overhead = Seconds(from.step_overhead()),
           .sequence_overhead = Seconds(from.sequence_overhead()),
           .request_overhead = Seconds(from.request_overhead()),
@@ -71,7 +76,7 @@ Stack make_stack(const schema::Stack& stack, const std::string& instruction) {
           .launch = {Seconds(stack.launch().graph()), Seconds(stack.launch().eager())},
           .kernels = {stack.kernels(), instruction},
           .training = make_training(stack.training()),
-          .serving = make_serving(stack.serving())};
+          .serving = make_serving(stack.serving(), instruction)};
 }
 
 }  // namespace rooftile

@@ -1,5 +1,7 @@
 #include "arch/stack_description.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/core/dtype.h"
@@ -14,6 +16,7 @@ namespace {
 void clear_path(Message& message, std::string_view path) {
   const std::size_t dot = path.find('.');
   const Field* field = message.GetDescriptor()->FindFieldByName(std::string(path.substr(0, dot)));
+  if (field == nullptr) return;
   const auto& reflection = *message.GetReflection();
   if (field->message_type() != nullptr) {
     if (field->is_repeated() || !reflection.HasField(message, field)) return;
@@ -42,25 +45,35 @@ void check_conditions(const std::string& entry, const std::string& place) {
   }
 }
 
-}  // namespace
-
-void derive_stack(const Message& /*before*/, const Origins& given, Message& after) {
-  constexpr std::string_view section = "kernels.";
-  auto& cases = *static_cast<schema::Stack&>(after).mutable_kernels()->mutable_when();
+// Removes from the `when` of one section the fields that `given` sets for the whole section.
+template <class Case>
+void replace_cases(const std::string& section, const Origins& given,
+                   google::protobuf::RepeatedPtrField<Case>& cases) {
   for (const auto& [path, place] : given) {
-    // A fitted value was fitted with those cases in place.
-    if (!path.starts_with(section) || is_fitted(place)) continue;
+    if (!path.starts_with(section)) continue;
     const std::string field = path.substr(section.size());
     if (field.starts_with("when.")) check_conditions(split(field, '.')[1], place);
-    for (schema::KernelLibrary& entry : cases) {
-      if (!given.contains("kernels.when." + entry.name() + "." + field)) clear_path(entry, field);
+    for (Case& entry : cases) {
+      if (!given.contains(fmt::format("{}when.{}.{}", section, entry.name(), field)))
+        clear_path(entry, field);
     }
   }
-  const auto is_emptied = [](schema::KernelLibrary entry) {
+  const auto is_emptied = [](Case entry) {
     entry.clear_name();
     return entry.ByteSizeLong() == 0;
   };
   cases.erase(std::remove_if(cases.begin(), cases.end(), is_emptied), cases.end());
+}
+
+}  // namespace
+
+void derive_stack(const Message& /*before*/, const Origins& given, Message& after) {
+  auto& stack = static_cast<schema::Stack&>(after);
+  // A kernel's fitted value was fitted with the cases in place.
+  Origins stated = given;
+  std::erase_if(stated, [](const auto& origin) { return is_fitted(origin.second); });
+  replace_cases("kernels.", stated, *stack.mutable_kernels()->mutable_when());
+  replace_cases("serving.", given, *stack.mutable_serving()->mutable_when());
 }
 
 }  // namespace rooftile

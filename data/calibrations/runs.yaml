@@ -4,240 +4,234 @@
 version: 1
 data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/gemm.b200-sxm.csv, rows/inferencemax.csv, rows/llama3-paper.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/primus.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
 values:
-  - {device: a100-sxm-40gb, path: power.hot_leakage, value: 1.927 W, uncertainty: 9.6 W}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3257, uncertainty: 0.02}
-  - {device: b200-sxm, path: power.hot_leakage, value: 148.8 W, uncertainty: 18 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.9587 pJ/FLOP, uncertainty: 0.011 pJ/FLOP}
-  - {device: gb200, path: power.tensor_energy, value: 1.015 pJ/FLOP, uncertainty: 0.026 pJ/FLOP}
-  - {device: h100-sxm, path: power.hot_leakage, value: 106.1 W, uncertainty: 9.4 W}
-  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2549, uncertainty: 0.075}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4922 cycles, uncertainty: 1708 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 8000 cycles, uncertainty: 1991 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 22.53, uncertainty: 7.9}
-  - {stack: llm-foundry, path: training.step_overhead, value: 37.88 ms, uncertainty: 43 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.535 ms, uncertainty: 167 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 227 cycles}
-  - {stack: megatron, path: training.step_overhead, value: 17.84 ms, uncertainty: 4.1 ms}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3208, uncertainty: 0.02}
+  - {device: b200-sxm, path: power.hot_leakage, value: 150 W, uncertainty: 13 W}
+  - {device: b200-sxm, path: power.tensor_energy, value: 0.9532 pJ/FLOP, uncertainty: 0.013 pJ/FLOP}
+  - {device: gb200, path: power.tensor_energy, value: 1.002 pJ/FLOP, uncertainty: 0.022 pJ/FLOP}
+  - {device: h100-sxm, path: power.hot_leakage, value: 92.52 W, uncertainty: 6.2 W}
+  - {device: l40s, path: hbm.efficiency, value: 0.8805, uncertainty: 0.018}
+  - {device: l40s, path: power.tensor_energy, value: 1.663 pJ/FLOP, uncertainty: 0.19 pJ/FLOP}
+  - {device: mi300x, path: power.hot_leakage, value: 92.86 W, uncertainty: 8.5 W}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.258, uncertainty: 0.025}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4095 cycles, uncertainty: 598 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 7379 cycles, uncertainty: 396 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 18.47, uncertainty: 2.7}
+  - {stack: llm-foundry, path: training.step_overhead, value: 33.34 ms, uncertainty: 15 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.556 ms, uncertainty: 195 us}
+  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 264 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 18.27 ms, uncertainty: 4.8 ms}
   - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.766, uncertainty: 0.2}
-  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2332, uncertainty: 0.036}
-  - {stack: nanotron, path: launch.eager, value: 61.06 us, uncertainty: 14 us}
-  - {stack: nanotron, path: training.layer_passes, value: 18.73, uncertainty: 17}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.399 ms, uncertainty: 2.2 ms}
-  - {stack: nemo, path: kernels.layers.expert_overhead, value: 781.3 us, uncertainty: 97 us}
-  - {stack: nemo, path: training.layer_passes, value: 9.495, uncertainty: 2.1}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 667.6 us, uncertainty: 59 us}
-  - {stack: sglang, path: kernels.when.mfma+mxfp4.layers.expert_overhead, value: 13.68 us, uncertainty: 14 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_operators, value: 36.26, uncertainty: 12}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 126.8 us, uncertainty: 16 us}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 99.73, uncertainty: 24}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 14 us}
-  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 26 us}
-  - {stack: sglang, path: launch.eager, value: 46.23 us, uncertainty: 8.9 us}
-  - {stack: sglang, path: serving.request_overhead, value: 26.71 ms, uncertainty: 3 ms}
-  - {stack: sglang, path: serving.sequence_overhead, value: 11.09 us, uncertainty: 10 us}
-  - {stack: sglang, path: serving.step_overhead, value: 0 ns, uncertainty: 570 us}
-  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.259, uncertainty: 0.36}
-  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 142 ms}
-  - {stack: trtllm, path: kernels.layers.expert_operators, value: 1.815, uncertainty: 4.6}
-  - {stack: trtllm, path: kernels.layers.latent_operators, value: 55.46, uncertainty: 28}
-  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 19.83 us, uncertainty: 9.6 us}
-  - {stack: trtllm, path: kernels.layers.overhead, value: 1.067 us, uncertainty: 6.6 us}
-  - {stack: trtllm, path: launch.eager, value: 54.54 us, uncertainty: 24 us}
-  - {stack: trtllm, path: serving.request_overhead, value: 13.96 ms, uncertainty: 3.3 ms}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 21.32 us, uncertainty: 5.7 us}
-  - {stack: trtllm, path: serving.step_overhead, value: 0 ns, uncertainty: 306 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.step_latency, value: 156.7 cycles, uncertainty: 201 cycles}
-  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 25.92, uncertainty: 7.8}
-  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 472.6 ns, uncertainty: 1.8 us}
-  - {stack: trtllm@0.11, path: serving.slot_memory, value: 5.399 MiB, uncertainty: 141 KiB}
-  - {stack: trtllm@0.11, path: serving.step_overhead, value: 0 ns, uncertainty: 471 us}
-  - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 27.46 us, uncertainty: 8.9 us}
-  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 2019 cycles, uncertainty: 164 cycles}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.step_latency, value: 0 cycles, uncertainty: 346 cycles}
-  - {stack: trtllm@0.9, path: serving.call_overhead, value: 2.313 ms, uncertainty: 910 us}
-  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 30, uncertainty: 13}
-  - {stack: trtllm@0.9, path: serving.sequence_overhead, value: 0 ns, uncertainty: 2.7 us}
-  - {stack: trtllm@0.9, path: serving.step_overhead, value: 0 ns, uncertainty: 312 us}
-  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 1095 cycles, uncertainty: 62 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 921 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 9.456, uncertainty: 4}
-  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 126.6, uncertainty: 5.7}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.25}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 0 ns, uncertainty: 3.2 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 10.46, uncertainty: 4.1}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 0 ns, uncertainty: 6.3 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 30.52, uncertainty: 2.6}
-  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 10.39 us, uncertainty: 6.3 us}
-  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 1077 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 3.1}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 5.1 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 124.7 us, uncertainty: 17 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 19.45, uncertainty: 5.2}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 8.238 us, uncertainty: 2.4 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 2.377, uncertainty: 3.9}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 638.3 ns, uncertainty: 5.4 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 13.59 us, uncertainty: 2.9 us}
-  - {stack: vllm, path: launch.eager, value: 29.34 us, uncertainty: 5 us}
-  - {stack: vllm, path: serving.request_overhead, value: 11.87 ms, uncertainty: 1.1 ms}
-  - {stack: vllm, path: serving.sequence_overhead, value: 16.62 us, uncertainty: 3.3 us}
-  - {stack: vllm, path: serving.step_overhead, value: 0 ns, uncertainty: 172 us}
-  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 6.073 us, uncertainty: 1.9 us}
-  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 68.05 us, uncertainty: 3.3 us}
-  - {stack: vllm@0.4, path: serving.step_overhead, value: 1.145 ms, uncertainty: 82 us}
+  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2335, uncertainty: 0.061}
+  - {stack: nanotron, path: launch.eager, value: 60.76 us, uncertainty: 24 us}
+  - {stack: nanotron, path: training.layer_passes, value: 21.15, uncertainty: 30}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.67 ms, uncertainty: 3.8 ms}
+  - {stack: nemo, path: kernels.layers.expert_overhead, value: 722.3 us, uncertainty: 113 us}
+  - {stack: nemo, path: training.layer_passes, value: 13.65, uncertainty: 2.5}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 650 us, uncertainty: 70 us}
+  - {stack: sglang, path: kernels.when.mfma+mxfp4.layers.expert_overhead, value: 29.35 us, uncertainty: 6.5 us}
+  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 132.2 us, uncertainty: 8.2 us}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 176.2, uncertainty: 5.3}
+  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 6.5 us}
+  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 16 us}
+  - {stack: sglang, path: serving.when.mfma.request_overhead, value: 100 ms, uncertainty: 6 ms}
+  - {stack: sglang, path: serving.when.wgmma.sequence_overhead, value: 21.66 us, uncertainty: 5.4 us}
+  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2439, uncertainty: 0.53}
+  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 254 ms}
+  - {stack: trtllm, path: kernels.layers.expert_operators, value: 1.253, uncertainty: 3.3}
+  - {stack: trtllm, path: kernels.layers.latent_operators, value: 57.96, uncertainty: 22}
+  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 18.87 us, uncertainty: 7.9 us}
+  - {stack: trtllm, path: kernels.layers.overhead, value: 999 ns, uncertainty: 3.3 us}
+  - {stack: trtllm, path: launch.eager, value: 56.03 us, uncertainty: 18 us}
+  - {stack: trtllm, path: serving.request_overhead, value: 13.48 ms, uncertainty: 3.1 ms}
+  - {stack: trtllm, path: serving.sequence_overhead, value: 23.64 us, uncertainty: 5.3 us}
+  - {stack: trtllm@0.11, path: kernels.layers.overhead, value: 60 us, uncertainty: 20 us}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 7.985, uncertainty: 3.7}
+  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 14.81, uncertainty: 11}
+  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 2.72 us, uncertainty: 2.6 us}
+  - {stack: trtllm@0.11, path: serving.slot_memory, value: 4.38 MiB, uncertainty: 313 KiB}
+  - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 27.27 us, uncertainty: 1.6 us}
+  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 1608 cycles, uncertainty: 155 cycles}
+  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 5.564, uncertainty: 1}
+  - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.523 ms, uncertainty: 608 us}
+  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 49.44, uncertainty: 6.3}
+  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.block_latency, value: 7106 cycles, uncertainty: 2218 cycles}
+  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 756 cycles, uncertainty: 105 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 3994 cycles, uncertainty: 588 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 11.18, uncertainty: 2.6}
+  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 117.1, uncertainty: 4.8}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 4.188 us, uncertainty: 2 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 0, uncertainty: 4.8}
+  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 0 ns, uncertainty: 5 us}
+  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 22.71, uncertainty: 2.3}
+  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 12.03 us, uncertainty: 3.9 us}
+  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 355 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 2.4}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 3.5 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 125.3 us, uncertainty: 13 us}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 24.13, uncertainty: 4.4}
+  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 12.13 us, uncertainty: 1.5 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 6.307, uncertainty: 3.4}
+  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 3.5 us}
+  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 10.81 us, uncertainty: 1.5 us}
+  - {stack: vllm, path: launch.eager, value: 28.02 us, uncertainty: 3.5 us}
+  - {stack: vllm, path: serving.when.wgmma.sequence_overhead, value: 39.27 us, uncertainty: 3.9 us}
+  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 5.314 us, uncertainty: 1.8 us}
+  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 77.34 us, uncertainty: 3.2 us}
+  - {stack: vllm@0.4, path: serving.step_overhead, value: 961.3 us, uncertainty: 83 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9232, high: 1.219, smallest: 0.438, largest: 80.6, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7538, high: 1.008, smallest: 237, largest: 356, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9682, high: 1.073, smallest: 1570, largest: 35300, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9343, high: 1.033, smallest: 72.7, largest: 4570, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9908, high: 1.379, smallest: 221, largest: 265, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9377, high: 1.121, smallest: 1350, largest: 62600, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8926, high: 1.061, smallest: 67.9, largest: 2820, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9345, high: 1.192, smallest: 0.819, largest: 151, most_gpus: 8, most_tokens: 32768}
-  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.92, high: 1.167, smallest: 3.81, largest: 71.9, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9392, high: 1.029, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9283, high: 1.022, smallest: 1.11, largest: 39.2, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.9279, high: 1.06, smallest: 12, largest: 24.5, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8628, high: 1.114, smallest: 302, largest: 6610, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8586, high: 1.002, smallest: 8110, largest: 82200, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9951, high: 1.168, smallest: 292, largest: 5680, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.7479, high: 1.402, smallest: 14.2, largest: 247, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9353, high: 1.162, smallest: 0.424, largest: 82.4, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.734, high: 0.9917, smallest: 238, largest: 368, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9682, high: 1.076, smallest: 1560, largest: 34400, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.931, high: 1.033, smallest: 72.9, largest: 4480, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9761, high: 1.289, smallest: 219, largest: 281, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.916, high: 1.159, smallest: 1340, largest: 63200, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8692, high: 1.086, smallest: 68.6, largest: 2900, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9226, high: 1.148, smallest: 0.793, largest: 151, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9203, high: 1.168, smallest: 3.81, largest: 71.8, most_gpus: 512, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9404, high: 1.029, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9302, high: 1.023, smallest: 1.1, largest: 39.1, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8776, high: 1.056, smallest: 13, largest: 24.6, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8095, high: 1.147, smallest: 307, largest: 6620, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8973, high: 1.007, smallest: 8110, largest: 76200, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9918, high: 1.115, smallest: 296, largest: 5790, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.7895, high: 1.449, smallest: 13.4, largest: 234, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9613, high: 1.025, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8132, high: 1.039, smallest: 7.28, largest: 9.84, most_gpus: 128, most_tokens: 8192}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6685, high: 1.082, smallest: 11400, largest: 42400, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9309, high: 1.514, smallest: 312, largest: 1570, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.644, high: 1.025, smallest: 12, largest: 44.3, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 1.016, high: 4.164, smallest: 369, largest: 1460, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.9182, high: 1.137, smallest: 2.23, largest: 137000}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9672, high: 1.256, smallest: 89100, largest: 186000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7778, high: 1.167, smallest: 3500, largest: 11800, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7826, high: 1.043, smallest: 327, largest: 2470, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8523, high: 1.274, smallest: 941, largest: 6640, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9435, high: 1.299, smallest: 12, largest: 25.1, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7707, high: 1.184, smallest: 3.76, largest: 12.8, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.6126, high: 1.829, smallest: 280, largest: 387, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.8026, high: 1.36, smallest: 40.7, largest: 80.3, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.9028, high: 1.167, smallest: 2.21, largest: 47200}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8277, high: 1.072, smallest: 537, largest: 790, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.037, high: 1.339, smallest: 458, largest: 569, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9124, high: 1.213, smallest: 537, largest: 604, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9272, high: 1.038, smallest: 6340, largest: 125000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7115, high: 1.026, smallest: 3200, largest: 7510, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9664, high: 1.159, smallest: 6350, largest: 101000, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6765, high: 0.9241, smallest: 499, largest: 1690, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9722, high: 1.08, smallest: 363, largest: 5080, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8357, high: 1.208, smallest: 381, largest: 1170, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9081, high: 1.271, smallest: 1140, largest: 7670, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8527, high: 1.037, smallest: 458, largest: 4870, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.097, high: 1.533, smallest: 12.7, largest: 25.7, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9253, high: 1.037, smallest: 6.79, largest: 17, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8342, high: 1.268, smallest: 20.5, largest: 26.2, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7781, high: 1.126, smallest: 3.42, largest: 8.07, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9532, high: 1.186, smallest: 6.79, largest: 13.6, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7827, high: 1.557, smallest: 91.2, largest: 260, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.576, high: 1.294, smallest: 47.5, largest: 75, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6653, high: 1.262, smallest: 91.2, largest: 197, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9423, high: 1.047, smallest: 2.17, largest: 32.8, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.8962, high: 1.028, smallest: 1.46, largest: 64.1, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9782, high: 1.137, smallest: 0.57, largest: 59, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9895, high: 1.323, smallest: 1.67, largest: 75.5, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.059, high: 1.223, smallest: 5.93, largest: 10.9, most_gpus: 16384, most_tokens: 8192}
+  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9631, high: 1.027, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8115, high: 1.038, smallest: 7.3, largest: 9.84, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6633, high: 1.074, smallest: 11400, largest: 42800, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9387, high: 1.524, smallest: 312, largest: 1540, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.638, high: 1.019, smallest: 12, largest: 44.8, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 1.017, high: 4.156, smallest: 366, largest: 1480, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.918, high: 1.136, smallest: 2.23, largest: 137000}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9802, high: 1.239, smallest: 88500, largest: 187000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.782, high: 1.175, smallest: 3430, largest: 11900, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7953, high: 1.027, smallest: 329, largest: 2450, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8469, high: 1.266, smallest: 955, largest: 6580, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9501, high: 1.29, smallest: 12, largest: 25.3, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7737, high: 1.195, smallest: 3.68, largest: 12.8, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5915, high: 1.719, smallest: 293, largest: 407, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.8298, high: 1.359, smallest: 39.8, largest: 79.9, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.9027, high: 1.169, smallest: 2.22, largest: 47200}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8286, high: 1.073, smallest: 533, largest: 794, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.028, high: 1.313, smallest: 459, largest: 588, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9101, high: 1.182, smallest: 537, largest: 624, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.913, high: 1.033, smallest: 6600, largest: 120000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7809, high: 0.9881, smallest: 3280, largest: 6840, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9809, high: 1.138, smallest: 6600, largest: 95300, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6857, high: 0.924, smallest: 491, largest: 1700, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9709, high: 1.074, smallest: 354, largest: 5400, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8406, high: 1.196, smallest: 378, largest: 1190, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9195, high: 1.197, smallest: 1110, largest: 8410, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8752, high: 1.015, smallest: 445, largest: 5010, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.093, high: 1.52, smallest: 12.9, largest: 25.6, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9099, high: 1.031, smallest: 7.06, largest: 16.2, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.837, high: 1.27, smallest: 20.6, largest: 25.9, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8227, high: 1.12, smallest: 3.51, largest: 7.34, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9646, high: 1.168, smallest: 7.06, largest: 12.9, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8079, high: 1.532, smallest: 98.4, largest: 254, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5678, high: 1.27, smallest: 47.9, largest: 75, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.646, high: 1.238, smallest: 98.4, largest: 192, most_gpus: 4, most_tokens: 8295}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9465, high: 1.047, smallest: 2.17, largest: 32.7, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.901, high: 1.024, smallest: 1.46, largest: 64, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9712, high: 1.1, smallest: 0.577, largest: 58.7, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9761, high: 1.101, smallest: 1.62, largest: 95.8, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.075, high: 1.238, smallest: 5.85, largest: 10.8, most_gpus: 16384, most_tokens: 8192}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8358, high: 2.028, smallest: 0.355, largest: 23.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9344, high: 1.024, smallest: 2.66, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9228, high: 1.055, smallest: 3.2, largest: 74.3, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9504, high: 1.083, smallest: 7.56, largest: 53.3, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9518, high: 1.258, smallest: 2.69, largest: 67.1, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.143, high: 1.399, smallest: 5, largest: 167, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8905, high: 1.32, smallest: 11.8, largest: 50.3, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.8704, high: 1.031, smallest: 736, largest: 11600, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7641, high: 1.083, smallest: 1220, largest: 27800, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9463, high: 1.085, smallest: 948, largest: 14200, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.8046, high: 1.11, smallest: 5080, largest: 86700, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.922, high: 1.057, smallest: 50.4, largest: 9050, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9008, high: 1.243, smallest: 2120, largest: 18800, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.736, high: 1.282, smallest: 7.13, largest: 77.1, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8914, high: 1.171, smallest: 375, largest: 528, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.902, high: 1.185, smallest: 454, largest: 573, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9633, high: 1.374, smallest: 11100, largest: 213000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.936, high: 1.142, smallest: 4810, largest: 131000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9766, high: 1.151, smallest: 443, largest: 1820, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7176, high: 1.015, smallest: 185, largest: 4530, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.874, high: 1.098, smallest: 639, largest: 6690, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9531, high: 1.094, smallest: 8.55, largest: 59.2, most_gpus: 8, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9397, high: 1.235, smallest: 8.83, largest: 73, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.9159, high: 1.16, smallest: 4.6, largest: 18.4, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8353, high: 6.025, smallest: 76.4, largest: 12600, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9227, high: 1.545, smallest: 37.6, largest: 385, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.7933, high: 1.159, smallest: 405, largest: 535, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9494, high: 1.071, smallest: 1940, largest: 36300, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9338, high: 1.05, smallest: 52.7, largest: 3670, most_gpus: 4, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.6787, high: 0.9272, smallest: 101000, largest: 325000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.059, high: 1.486, smallest: 288, largest: 1420, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6633, high: 0.9563, smallest: 13.7, largest: 44, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.6758, high: 1.385, smallest: 158, largest: 312, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8337, high: 2.033, smallest: 0.355, largest: 23.3, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.945, high: 1.025, smallest: 2.66, largest: 14.3, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9274, high: 1.055, smallest: 3.18, largest: 74.3, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9381, high: 1.052, smallest: 7.73, largest: 53.8, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9535, high: 1.236, smallest: 2.71, largest: 66.2, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.147, high: 1.42, smallest: 5.01, largest: 164, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.891, high: 1.326, smallest: 11.6, largest: 50.1, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9327, high: 1.096, smallest: 740, largest: 11200, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7821, high: 1.124, smallest: 1230, largest: 27600, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9429, high: 1.08, smallest: 947, largest: 14300, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9764, high: 1.165, smallest: 5000, largest: 82600, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9258, high: 1.061, smallest: 50.5, largest: 8940, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.8585, high: 1.024, smallest: 2150, largest: 20300, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8099, high: 1.346, smallest: 6.28, largest: 72.3, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9044, high: 1.169, smallest: 372, largest: 521, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9215, high: 1.193, smallest: 448, largest: 566, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9734, high: 1.36, smallest: 10900, largest: 222000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.86, high: 1.092, smallest: 4770, largest: 140000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 1.004, high: 1.145, smallest: 444, largest: 1770, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7246, high: 1.018, smallest: 187, largest: 4180, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8948, high: 1.154, smallest: 643, largest: 5870, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9415, high: 1.036, smallest: 8.53, largest: 60.9, most_gpus: 8, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9478, high: 1.151, smallest: 8.7, largest: 73.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.8651, high: 1.123, smallest: 4.56, largest: 19, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.878, high: 6.016, smallest: 73.7, largest: 12600, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8657, high: 1.559, smallest: 40.1, largest: 382, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8523, high: 1.102, smallest: 404, largest: 534, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.956, high: 1.084, smallest: 1900, largest: 32400, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9227, high: 1.046, smallest: 53, largest: 3600, most_gpus: 4, most_tokens: 2048}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.6771, high: 0.906, smallest: 102000, largest: 331000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.086, high: 1.487, smallest: 286, largest: 1390, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6584, high: 0.9386, smallest: 13.8, largest: 44.9, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.8524, high: 1.561, smallest: 125, largest: 292, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8866, high: 0.9884, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9262, high: 1.071, smallest: 1.52, largest: 1.52, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9135, high: 0.9939, smallest: 9040, largest: 111000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.632, high: 1.002, smallest: 13400, largest: 254000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7546, high: 0.9693, smallest: 5380, largest: 44600, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9948, high: 1.095, smallest: 316, largest: 4110, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.983, high: 1.566, smallest: 258, largest: 1810, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.029, high: 1.312, smallest: 413, largest: 4130, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9114, high: 0.9938, smallest: 8.16, largest: 39.5, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5886, high: 1.003, smallest: 13.8, largest: 81.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6539, high: 0.9708, smallest: 5.71, largest: 47, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.9816, high: 2.693, smallest: 85.6, largest: 1610, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8171, high: 2.253, smallest: 285, largest: 2090, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9368, high: 5.167, smallest: 113, largest: 1220, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9266, high: 1.16, smallest: 791, largest: 29500, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.8345, high: 1.048, smallest: 3670, largest: 126000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.9539, high: 1.198, smallest: 421, largest: 19800, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.5161, high: 1.416, smallest: 6.67, largest: 6.67, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9009, high: 1.052, smallest: 8410, largest: 29000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9381, high: 1.108, smallest: 273, largest: 2530, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8866, high: 1.077, smallest: 8.78, largest: 30.1, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7852, high: 1.198, smallest: 132, largest: 1180, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.8808, high: 1.206, smallest: 586, largest: 10300, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 1.015, high: 1.184, smallest: 6480, largest: 71700, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8409, high: 0.989, smallest: 602, largest: 10200, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7427, high: 1.55, smallest: 15.1, largest: 77.2, most_gpus: 1, most_tokens: 2049}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.8624, high: 1.051, smallest: 20100, largest: 328000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9374, high: 1.163, smallest: 181, largest: 1400, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8489, high: 1.073, smallest: 21.5, largest: 48.1, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.9064, high: 1.587, smallest: 216, largest: 354, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9329, high: 1.076, smallest: 1.51, largest: 1.51, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.922, high: 0.9912, smallest: 9010, largest: 110000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6415, high: 1.013, smallest: 13400, largest: 256000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7831, high: 0.9859, smallest: 5310, largest: 43000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9935, high: 1.086, smallest: 317, largest: 4150, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9725, high: 1.543, smallest: 260, largest: 1800, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.012, high: 1.265, smallest: 424, largest: 4200, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9198, high: 0.9935, smallest: 8.16, largest: 38.7, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5973, high: 1.012, smallest: 13.7, largest: 80.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6791, high: 0.9866, smallest: 5.65, largest: 45.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.9929, high: 2.76, smallest: 84.6, largest: 1580, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8108, high: 2.305, smallest: 287, largest: 2050, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9753, high: 5.376, smallest: 109, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9255, high: 1.084, smallest: 806, largest: 29300, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.9636, high: 1.139, smallest: 3280, largest: 115000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8782, high: 1.038, smallest: 432, largest: 21300, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.6302, high: 1.602, smallest: 5.67, largest: 5.67, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9014, high: 1.036, smallest: 8270, largest: 29700, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9524, high: 1.107, smallest: 276, largest: 2450, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8821, high: 1.066, smallest: 8.64, largest: 31, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8089, high: 1.195, smallest: 129, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9667, high: 1.277, smallest: 544, largest: 9750, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9278, high: 1.056, smallest: 7120, largest: 79900, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9463, high: 1.079, smallest: 545, largest: 9010, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7309, high: 1.431, smallest: 15.5, largest: 82.9, most_gpus: 1, most_tokens: 2049}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9057, high: 1.051, smallest: 20100, largest: 322000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.942, high: 1.105, smallest: 181, largest: 1430, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8873, high: 1.078, smallest: 21.6, largest: 43.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.9153, high: 1.545, smallest: 207, largest: 360, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.8878, high: 1.031, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 1.053, high: 1.288, smallest: 1.31, largest: 1.31, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.9095, high: 1.137, smallest: 8050, largest: 362000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.7943, high: 1.186, smallest: 4990, largest: 134000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.873, high: 1.1, smallest: 128, largest: 3090, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.8413, high: 1.253, smallest: 454, largest: 3450, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.9064, high: 1.106, smallest: 8.6, largest: 132, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.7933, high: 1.176, smallest: 5.18, largest: 40.6, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 1.006, high: 1.669, smallest: 127, largest: 5460, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8754, high: 1.765, smallest: 196, largest: 990, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 1.017, high: 1.174, smallest: 7.4, largest: 7.41, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9647, high: 1.241, smallest: 20600, largest: 54900, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7993, high: 1.03, smallest: 177, largest: 1050, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.929, high: 1.249, smallest: 22, largest: 58.3, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.529, high: 2.969, smallest: 346, largest: 1160, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8039, high: 1.151, smallest: 7810, largest: 32600, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8267, high: 1.085, smallest: 42400, largest: 117000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8623, high: 1.236, smallest: 421, largest: 3100, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9181, high: 1.21, smallest: 687, largest: 3960, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.7912, high: 1.153, smallest: 8.35, largest: 34, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8111, high: 1.114, smallest: 5.73, largest: 15.8, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.879, high: 1.771, smallest: 125, largest: 1240, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7557, high: 1.504, smallest: 198, largest: 283, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.8822, high: 1.118, smallest: 11500, largest: 177000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8967, high: 1.158, smallest: 316, largest: 2590, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8728, high: 1.133, smallest: 12.1, largest: 29.3, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.659, high: 1.367, smallest: 202, largest: 305, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.937, high: 1.1, smallest: 19100, largest: 166000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.6963, high: 1.086, smallest: 3250, largest: 7730, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9012, high: 1.068, smallest: 191, largest: 2760, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9026, high: 1.433, smallest: 1120, largest: 7470, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.9157, high: 1.122, smallest: 11.9, largest: 69.4, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.6831, high: 1.108, smallest: 3.45, largest: 8.25, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7739, high: 1.485, smallest: 151, largest: 2820, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.785, high: 1.466, smallest: 70.1, largest: 115, most_gpus: 8, most_tokens: 1844}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9849, high: 1.199, smallest: 1.4, largest: 1.4, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8876, high: 1.071, smallest: 7870, largest: 379000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.9125, high: 1.035, smallest: 5180, largest: 132000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.9233, high: 1.124, smallest: 123, largest: 3470, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.947, high: 1.094, smallest: 418, largest: 3730, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.8861, high: 1.075, smallest: 8.4, largest: 149, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.9148, high: 1.044, smallest: 5.38, largest: 48.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9092, high: 1.566, smallest: 131, largest: 6440, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8814, high: 1.622, smallest: 196, largest: 1530, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9911, high: 1.141, smallest: 7.6, largest: 7.61, most_gpus: 64, most_tokens: 8192}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9482, high: 1.15, smallest: 21200, largest: 58900, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8644, high: 1.045, smallest: 172, largest: 983, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9096, high: 1.177, smallest: 22.5, largest: 62.1, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.109, high: 2.085, smallest: 489, largest: 1580, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8603, high: 1.101, smallest: 7630, largest: 31000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8211, high: 1.001, smallest: 45700, largest: 116000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8992, high: 1.159, smallest: 429, largest: 3510, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.002, high: 1.211, smallest: 637, largest: 3980, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8454, high: 1.108, smallest: 8.14, largest: 32.1, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7989, high: 1.037, smallest: 6.18, largest: 15.7, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8674, high: 1.681, smallest: 128, largest: 1340, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7668, high: 1.448, smallest: 199, largest: 284, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9446, high: 1.066, smallest: 12100, largest: 174000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9456, high: 1.08, smallest: 301, largest: 2640, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9207, high: 1.095, smallest: 12.9, largest: 24.8, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6949, high: 1.384, smallest: 189, largest: 278, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8555, high: 1.076, smallest: 18500, largest: 164000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8809, high: 1.039, smallest: 3430, largest: 5840, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9196, high: 1.168, smallest: 197, largest: 2790, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9492, high: 1.136, smallest: 1060, largest: 9820, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8449, high: 1.097, smallest: 11.9, largest: 80.4, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8482, high: 1.08, smallest: 3.64, largest: 6.23, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6967, high: 1.19, smallest: 161, largest: 3700, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.8107, high: 1.544, smallest: 75.3, largest: 96.5, most_gpus: 8, most_tokens: 1844}

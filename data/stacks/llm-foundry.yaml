@@ -17,10 +17,10 @@ kernels:
   collectives: {network_efficiency: 0.8}
   when:
     mma:
-      prefill: {step_latency: 500 cycles, backward_latency: 2000 cycles}
+      prefill: {step_latency: 3000 cycles, backward_latency: 2000 cycles}
     wgmma:
       prefill:
-        {instruction: mma, specialized: false, query_tiles: [64, 128], step_latency: 500 cycles,
-         backward_latency: 2000 cycles}
+        {instruction: mma, specialized: false, query_tiles: [64, 128], step_latency: 3000 cycles,
+         backward_key_tile: 64, backward_latency: 4000 cycles}
     fp8:
       gemm: {step_latency: 100 cycles}

@@ -1,12 +1,12 @@
 version: 1
 extends: vllm
 summary: SGLang of late 2025
-launch: {eager: 60 us}
+launch: {eager: 30 us}
 serving:
   narrows_mxfp4_inputs: true
-  step_overhead: 0.3 ms
-  sequence_overhead: 5 us
-  request_overhead: 15 ms
+  when:
+    wgmma: {sequence_overhead: 10 us}
+    mfma: {request_overhead: 80 ms}
   mixes_batches: false
   page_tokens: 1
   max_sequences: 4096
@@ -33,7 +33,7 @@ kernels:
         two_shot: {overhead: 6 us, efficiency: 0.8, max_bytes: 16 MiB}
       layers:
         {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
-         expert_operators: 20}
+         expert_operators: 30}
     tcgen05:
       collectives:
         one_shot: {overhead: 2.7 us, max_bytes: 8 MiB}

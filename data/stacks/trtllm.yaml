@@ -5,7 +5,7 @@ launch: {eager: 50 us}
 serving:
   narrows_mxfp4_inputs: true
   sampling_passes: 3
-  step_overhead: 0.3 ms
+  step_overhead: 0 ms  # hidden behind the pass before
   sequence_overhead: 5 us
   request_overhead: 15 ms
   schedules_ahead: true

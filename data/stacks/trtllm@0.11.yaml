@@ -23,4 +23,4 @@ kernels:
     wgmma:
       decode: {step_latency: 1500 cycles}
     wgmma+fp8:
-      decode: {step_latency: 500 cycles, widen_flops: 13}
+      decode: {step_latency: 0 cycles, widen_flops: 10}

@@ -1,13 +1,16 @@
 version: 1
 extends: generic
 summary: vLLM of late 2025
-launch: {eager: 60 us}
+launch: {eager: 30 us}
 serving:
   sampling_passes: 3
-  step_overhead: 0.3 ms
-  sequence_overhead: 5 us
-  request_overhead: 15 ms
   schedules_ahead: true
+  step_overhead: 0 ms  # hidden behind the pass before
+  sequence_overhead: 0 us
+  request_overhead: 10 ms
+  when:
+    wgmma: {sequence_overhead: 20 us}
+    mfma: {request_overhead: 38 ms}  # not fitted: MI300X's runs call for more, and MI355X's for less
   narrows_mxfp4_inputs: true
   fuses_quantization: true
   # From the start-up logs of vLLM 0.19 on H100.
@@ -93,9 +96,9 @@ kernels:
         one_shot: {overhead: 10 us, efficiency: 0.5}
         two_shot: {overhead: 9 us, efficiency: 1, max_bytes: 16 MiB}
       layers:
-        {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 30,
-         expert_operators: 20}
-      prefill: {prepare_width: 16 B, step_latency: 2000 cycles}
+        {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 25,
+         expert_operators: 10}
+      prefill: {query_tiles: [16], prepare_width: 16 B, step_latency: 2000 cycles}
       decode: {overhead: 3 us, step_latency: 500 cycles, block_latency: 2000 cycles}
       experts:
         full_buffers: false
@@ -165,10 +168,12 @@ kernels:
            max_tile_k: 128, warps: 0, max_stages: 8, max_blocks: 0, overlapped: false,
            widen_flops: 5, step_instructions: 0}
     mfma+fp8:
-      gemm: {row_overhead: 0 ns, max_split_k: 4, stream_k: true, quantize: static, step_latency: 700 cycles}
+      gemm:  # hipBLASLt, and its own kernel for a few rows
+        {row_overhead: 0 ns, max_split_k: 4, stream_k: true, gemv_rows: 4, quantize: static,
+         step_latency: 700 cycles, block_latency: 3000 cycles}
     mfma+widened:  # Triton kernels, which the host is slow to launch
       layers: {expert_operators: 120}
       experts:
         gemm:
-          {tile_sizes: [16, 32, 64, 128, 256], max_tile_m: 64, min_tile_n: 64, max_tile_k: 4096, warps: 0, max_blocks: 0, band: 0,
-           widen_flops: 8, step_latency: 500 cycles}
+          {tile_sizes: [16, 32, 64, 128, 256], max_tile_m: 32, min_tile_n: 64, max_tile_k: 4096,
+           warps: 0, max_blocks: 0, band: 0, widen_flops: 8, step_latency: 3500 cycles}

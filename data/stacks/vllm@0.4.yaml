@@ -16,10 +16,11 @@ serving:
   fuses_quantization: false
 kernels:
   layers: {overhead: 10 us, expert_overhead: 10 us}
-  # PagedAttention gives each query head its own blocks, and splits every 512 tokens.
-  decode: {query_tiles: [16], instruction: mma, max_packed_heads: 0}
-  unpacked_decode:
-    {max_split: 8, key_tile: 64, stages: 2, step_latency: 500 cycles, block_latency: 2000 cycles}
+  # FlashAttention 2, on every GPU.
+  decode:
+    {overhead: 4 us, split_overhead: 7 us, instruction: mma, query_tiles: [64], key_tile: 128,
+     max_split: 16, min_packed_heads: 2, bulk_copies: false, transposes_heads: true}
+  unpacked_decode: {stages: 1, max_split: 1, step_latency: 400 cycles, block_latency: 3000 cycles}
   collectives:
     one_shot: {overhead: 6 us}
   when:

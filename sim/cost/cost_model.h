@@ -5,6 +5,7 @@
 
 #include "arch/machine.h"
 #include "sim/kernel/fidelity.h"
+#include "sim/kernel/throttling.h"
 #include "sim/operators/operator.h"
 
 namespace rooftile {
@@ -41,6 +42,7 @@ struct Cost {
   std::string_view limit;  // the resource that bounds it, a literal
   Busy busy;
   Flops flops;  // the minimum for any implementation
+  Throttling throttling;
 };
 
 // The time and energy of the operators inside a model's graph, where the load is sustained.

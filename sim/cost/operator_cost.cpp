@@ -73,7 +73,8 @@ DetailedCost launched_cost(kernel::Lowering lowering, const kernel::Roofline& bo
                  .launches = static_cast<int>(detail.lowering->launches.size()),
                  .limit = kernel::limit_of(detail.kernel, device),
                  .busy = {dram_time(detail.kernel.dram_bytes, device)},
-                 .flops = flops_of(bound)};
+                 .flops = flops_of(bound),
+                 .throttling = detail.kernel.throttling};
   for (std::size_t launch = 0; launch < detail.lowering->launches.size(); ++launch) {
     const double filled = ratio(detail.lowering->launches[launch].blocks(), device.sm.count);
     detail.cost.busy.sms += detail.kernel.launch_times[launch] * std::min(1.0, filled);

@@ -43,6 +43,8 @@ RunTime GraphTimer::time(const OperatorGraph& graph) const {
     part.add(cost.time, bounds.back(), cost.limit);
     part.flops += cost.flops;
     part.dram_bytes += cost.dram_bytes;
+    part.throttled += cost.throttling.lost;
+    run.throttling.add(cost.throttling);
     gaps += gap;
   }
   const std::vector<Span> spans = execute(graph, demands);

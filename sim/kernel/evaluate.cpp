@@ -74,6 +74,12 @@ KernelResult evaluate(const Lowering& lowering, const Device& device,
     result.dram_bytes += launch.stats.traffic.dram();
   }
   result.energy = gpu::total_energy(device, switching(), result.clock, result.time);
+  if (result.clock < device.clock) {
+    const Seconds fastest = time_at(device.clock);
+    result.throttling = {
+        .lost = result.time - fastest,
+        .saved = gpu::total_energy(device, switching(), device.clock, fastest) - result.energy};
+  }
   result.main = std::move(launches[lowering.main].stats);
   if (conditions.fidelity != Fidelity::cycle) {
     result.main.cycles = result.launch_times[lowering.main] * result.clock;

@@ -4,6 +4,7 @@
 #include "sim/gpu/power.h"
 #include "sim/kernel/fidelity.h"
 #include "sim/kernel/lowering.h"
+#include "sim/kernel/throttling.h"
 
 namespace rooftile::kernel {
 
@@ -24,6 +25,7 @@ struct KernelResult {
   Seconds time;  // with each launch's latency and the library's overhead, but no gaps between them
   Hertz clock;
   Joules energy;
+  Throttling throttling;
   Bytes dram_bytes;
   std::vector<Seconds> launch_times;  // of running, for each launch
   gpu::KernelStats main;              // the analytic model fills in only its LaunchStats

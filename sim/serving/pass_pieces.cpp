@@ -59,8 +59,11 @@ RunTime PassPieces::time(const Point& point, const GraphTimer& timer) const {
 RunTime PassPieces::take_total() {
   RunTime total;
   for (Point& point : points_) {
-    if (point.runs > 0) total.add(point.run, point.runs);
-    point.runs = 0;
+    if (point.runs == 0) continue;
+    RunTime usual = point.run;
+    usual.relieve(point.relieved / point.runs);
+    total.add(usual, point.runs);
+    point.runs = point.relieved = 0;
   }
   return total;
 }

@@ -21,6 +21,7 @@ class PassPieces {
     Count length;  // of those sequences
     RunTime run;
     double runs = 0;
+    double relieved = 0;  // the sum, over those runs, of the share of throttling that went
   };
 
   // `weights` is what a GPU reads in a whole pass, which decides what stays in its cache.

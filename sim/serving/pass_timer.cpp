@@ -54,6 +54,7 @@ PassTimer::PassTimer(const Model& model, const Deployment& deployment, const Ser
       pieces_(model, deployment, timer, memory.weights + memory.offloaded),
       exact_counts_(exact_counts),
       has_experts_(model.experts.count > 0),
+      layers_(as_double(model.depth())),
       longest_stage_(ratio(ceil_div(model.depth(), deployment.layout.pp), model.depth())) {
   if (memory.offloaded > Bytes(0))
     offload_ = timer.time("exposed weight offload",
@@ -124,6 +125,21 @@ void PassTimer::hide_dispatch() {
     term.weight *= term.point->piece == Piece::dispatch ? 2 * std::max(0.0, 1 - rest / traffic) : 2;
 }
 
+// The GPU idles while the host works, and while it waits for the host to issue `operators`.
+double PassTimer::relief_of_terms(double operators, Seconds host) const {
+  Seconds time;
+  Joules energy;
+  Throttling throttling;
+  for (const auto& [point, weight] : terms_) {
+    time += point->run.time * weight;
+    energy += point->run.energy * weight;
+    throttling.add(point->run.throttling, weight);
+  }
+  const Power& power = timer_.machine().device.power;
+  const Seconds idle = host + timer_.host_lag(time, operators);
+  return throttling.relief(time + idle, energy + power.idle * idle, time / layers_, power);
+}
+
 Seconds PassTimer::run(const Batch& batch, double repeats, bool drains) {
   const Serving& software = deployment_.software;
   const Layout& layout = deployment_.layout;
@@ -144,21 +160,26 @@ Seconds PassTimer::run(const Batch& batch, double repeats, bool drains) {
   if (halves) hide_dispatch();
 
   const double busy_share = slices / as_double(layout.pp);
-  Seconds slice;
-  double operators = 0;
-  for (const Term& term : terms_) {
-    slice += time_of(term);
-    if (term.point->piece != Piece::prefill || batch.decoding == 0)
-      operators += term.point->run.operators * term.weight;
-    term.point->runs += term.weight * busy_share * repeats;
-  }
-  const Seconds lag = captured || ideal ? Seconds(0) : timer_.host_lag(slice, operators);
-  slice += lag + offload_.time * layout.pp;
-  const Seconds passing =
-      slice * (drains ? 1 + (slices - 1) * longest_stage_ : std::max(1.0, slices * longest_stage_));
   const Seconds host = ideal ? Seconds(0)
                              : software.step_overhead + software.sequence_overhead * sequences /
                                                             as_double(layout.attention_dp);
+  double operators = 0;
+  for (const Term& term : terms_) {
+    if (!captured && (term.point->piece != Piece::prefill || batch.decoding == 0))
+      operators += term.point->run.operators * term.weight;
+  }
+  const double relief = ideal ? 0 : relief_of_terms(operators, host);
+  Seconds slice;
+  for (const Term& term : terms_) {
+    slice += time_of(term) - term.point->run.throttling.lost * term.weight * relief;
+    const double runs = term.weight * busy_share * repeats;
+    term.point->runs += runs;
+    term.point->relieved += runs * relief;
+  }
+  const Seconds lag = ideal ? Seconds(0) : timer_.host_lag(slice, operators);
+  slice += lag + offload_.time * layout.pp;
+  const Seconds passing =
+      slice * (drains ? 1 + (slices - 1) * longest_stage_ : std::max(1.0, slices * longest_stage_));
   passes_ += slices * repeats;
   launching_ += lag * busy_share * repeats;
   bubble_ += (passing - slice * busy_share) * repeats;

@@ -56,6 +56,7 @@ class PassTimer {
   void add_slice(const Batch& batch, double share, bool captured);
   [[nodiscard]] Seconds time_of(const Term& term) const;
   void hide_dispatch();
+  [[nodiscard]] double relief_of_terms(double operators, Seconds host) const;
 
   const Deployment& deployment_;
   const GraphTimer& timer_;
@@ -63,6 +64,7 @@ class PassTimer {
   bool exact_counts_;
   bool has_experts_;
   bool bounds_ = false;
+  double layers_;
   double longest_stage_;  // as a share of the layers
   RunTime offload_;       // in each pass
   std::unique_ptr<Drafter> drafter_;

@@ -134,6 +134,14 @@ TEST(Calibration, TheUsersGoesOverTheShippedAndOverridesOverBoth) {
   EXPECT_DOUBLE_EQ(stack.launch.eager / microsecond, 7);
 }
 
+TEST(Calibration, AServersHostCostHoldsForEveryBuild) {
+  const auto own =
+      calibration_from("values: [{stack: vllm, path: serving.sequence_overhead, value: 1 s}]");
+  const Machine machine =
+      describe_machine({.device = "h100", .stack = "vllm"}, {nullptr, &own}).machine;
+  EXPECT_EQ(machine.stack.serving.sequence_overhead, Seconds(1));
+}
+
 TEST(Calibration, TheShippedOneSkipsAFileThatBorrowsABuiltinsName) {
   const ScratchFolder folder;
   const auto shipped =

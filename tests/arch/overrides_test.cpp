@@ -39,6 +39,18 @@ TEST(Overrides, EveryDeviceHasThePathsOfTheInterface) {
   }
 }
 
+TEST(Overrides, AServersHostCostsFollowItsBuildUnlessSetForAll) {
+  const auto overhead = [](const std::string& device, const Texts& set) {
+    return describe_machine({.device = device, .stack = "vllm", .set = set})
+        .machine.stack.serving.sequence_overhead;
+  };
+  const Texts for_hopper = {"stack.serving.when.wgmma.sequence_overhead=1 s"};
+  EXPECT_EQ(overhead("h100-sxm", for_hopper), Seconds(1));
+  EXPECT_EQ(overhead("b200-sxm", for_hopper), overhead("b200-sxm", {}));
+  EXPECT_NE(overhead("h100-sxm", {}), overhead("b200-sxm", {}));
+  EXPECT_EQ(overhead("h100-sxm", {"stack.serving.sequence_overhead=0.5 s"}), Seconds(0.5));
+}
+
 TEST(Overrides, TotalsAreForTheWholeDevice) {
   const Device device =
       changed({"l2.capacity=64 MB", "l2.bandwidth=30 TB/s", "power.limit=1kW"}, {}, "mi300x")

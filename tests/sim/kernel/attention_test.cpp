@@ -43,6 +43,18 @@ TEST(Backward, NarrowAtomicsHalveTheSumsAndNeedNoConversion) {
   EXPECT_EQ(narrow.lowering->launches.back().name, "attention_backward");
 }
 
+TEST(Decode, TheClosedFormHoldsALookedUpCopyBehindTheWarpsVectorWork) {
+  const Machine machine =
+      machine_of("h200-sxm", {no_power_limit, "stack.kernels.decode.widen_flops=13"}, {}, "trtllm");
+  Attention op = attention(AttentionPass::decode, 33, 4096);
+  op.kv_heads = op.heads;
+  op.kv_dtype = DType::fp8;
+  const kernel::Tiling tiling{.split = 1, .known = {.blocks_per_sm = 1}};
+  EXPECT_NEAR(cost_at(Fidelity::analytic, op, machine, tiling).cost.time /
+                  simulated(op, machine, tiling).cost.time,
+              1, 0.03);
+}
+
 TEST(Prefill, SkipsTheTilesThatTheMaskHides) {
   Attention op = attention(AttentionPass::prefill, 1, 1024);
   EXPECT_EQ(steps_of(op, {.m = 128, .n = 128}), 32 * (8 * 9 / 2));

@@ -87,5 +87,38 @@ TEST_F(RealPasses, RefiningGivesTheEnginesTimeForWhatHasRun) {
   EXPECT_DOUBLE_EQ(passes.run({16, 1024}).value(), simulated.value());
 }
 
+TEST(Throttling, GoesAsFarAsTheMeanPowerAndTheControllersSpeedAllow) {
+  const Power power{.limit = Watts(100), .burst_duration = Seconds(1)};
+  // At the top clock the work would take 400 J more than the limit gives it.
+  const Throttling throttling{.lost = Seconds(2), .saved = Joules(200)};
+  EXPECT_EQ(throttling.relief(Seconds(10), Joules(1000), {}, power), 0);
+  EXPECT_EQ(throttling.relief(Seconds(10), Joules(900), {}, power), 0.25);
+  EXPECT_EQ(throttling.relief(Seconds(10), Joules(100), {}, power), 1);
+  EXPECT_EQ(throttling.relief(Seconds(10), Joules(100), Seconds(3), power), 0.25);
+}
+
+TEST_F(RealPasses, ASlowControllerLetsKernelsShareTheLimit) {
+  const auto total_with = [&](Seconds burst_duration) {
+    Machine capped = machine;
+    capped.device.power.limit = Watts(350);
+    capped.device.power.burst_duration = burst_duration;
+    const auto own = make_cost_model(capped, Fidelity::analytic);
+    const GraphTimer timer(capped, *own, *bounds);
+    PassTimer passes(model, deployment, memory, timer);
+    const Seconds each = passes.run({64, 1024}, 3);
+    RunTime total = passes.take_total();
+    Seconds parts;
+    for (const auto& [name, part] : total.parts) parts += part.time;
+    EXPECT_NEAR(total.time / each, 3, 1e-9);
+    EXPECT_NEAR(parts / each, 3, 1e-9);
+    return total;
+  };
+  const RunTime quick = total_with(Seconds(1e-9));
+  const RunTime slow = total_with(Seconds(100));
+  EXPECT_LT(slow.time, quick.time * 0.99);
+  EXPECT_LT(quick.energy / quick.time, Watts(340));
+  EXPECT_NEAR(slow.energy / slow.time / Watts(350), 1, 1e-3);
+}
+
 }  // namespace
 }  // namespace rooftile
