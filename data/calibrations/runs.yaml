@@ -4,30 +4,30 @@
 version: 1
 data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/gemm.b200-sxm.csv, rows/inferencemax.csv, rows/llama3-paper.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/primus.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
 values:
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3208, uncertainty: 0.02}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3212, uncertainty: 0.02}
   - {device: b200-sxm, path: power.hot_leakage, value: 150 W, uncertainty: 13 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.9532 pJ/FLOP, uncertainty: 0.013 pJ/FLOP}
-  - {device: gb200, path: power.tensor_energy, value: 1.002 pJ/FLOP, uncertainty: 0.022 pJ/FLOP}
+  - {device: b200-sxm, path: power.tensor_energy, value: 0.9537 pJ/FLOP, uncertainty: 0.012 pJ/FLOP}
+  - {device: gb200, path: power.tensor_energy, value: 1.004 pJ/FLOP, uncertainty: 0.022 pJ/FLOP}
   - {device: h100-sxm, path: power.hot_leakage, value: 92.52 W, uncertainty: 6.2 W}
   - {device: l40s, path: hbm.efficiency, value: 0.8805, uncertainty: 0.018}
   - {device: l40s, path: power.tensor_energy, value: 1.663 pJ/FLOP, uncertainty: 0.19 pJ/FLOP}
   - {device: mi300x, path: power.hot_leakage, value: 92.86 W, uncertainty: 8.5 W}
-  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.258, uncertainty: 0.025}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4095 cycles, uncertainty: 598 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 7379 cycles, uncertainty: 396 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 18.47, uncertainty: 2.7}
-  - {stack: llm-foundry, path: training.step_overhead, value: 33.34 ms, uncertainty: 15 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.556 ms, uncertainty: 195 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 264 cycles}
-  - {stack: megatron, path: training.step_overhead, value: 18.27 ms, uncertainty: 4.8 ms}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2629, uncertainty: 0.028}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4092 cycles, uncertainty: 619 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 7379 cycles, uncertainty: 410 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 18.35, uncertainty: 2.8}
+  - {stack: llm-foundry, path: training.step_overhead, value: 33.81 ms, uncertainty: 15 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.555 ms, uncertainty: 189 us}
+  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 255 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 18.19 ms, uncertainty: 4.6 ms}
   - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.766, uncertainty: 0.2}
   - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2335, uncertainty: 0.061}
   - {stack: nanotron, path: launch.eager, value: 60.76 us, uncertainty: 24 us}
   - {stack: nanotron, path: training.layer_passes, value: 21.15, uncertainty: 30}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.67 ms, uncertainty: 3.8 ms}
-  - {stack: nemo, path: kernels.layers.expert_overhead, value: 722.3 us, uncertainty: 113 us}
-  - {stack: nemo, path: training.layer_passes, value: 13.65, uncertainty: 2.5}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 650 us, uncertainty: 70 us}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.67 ms, uncertainty: 3.7 ms}
+  - {stack: nemo, path: kernels.layers.expert_overhead, value: 727.5 us, uncertainty: 109 us}
+  - {stack: nemo, path: training.layer_passes, value: 13.29, uncertainty: 2.4}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 644 us, uncertainty: 67 us}
   - {stack: sglang, path: kernels.when.mfma+mxfp4.layers.expert_overhead, value: 29.35 us, uncertainty: 6.5 us}
   - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 132.2 us, uncertainty: 8.2 us}
   - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 176.2, uncertainty: 5.3}
@@ -35,20 +35,19 @@ values:
   - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 16 us}
   - {stack: sglang, path: serving.when.mfma.request_overhead, value: 100 ms, uncertainty: 6 ms}
   - {stack: sglang, path: serving.when.wgmma.sequence_overhead, value: 21.66 us, uncertainty: 5.4 us}
-  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2439, uncertainty: 0.53}
+  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2439, uncertainty: 0.52}
   - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 254 ms}
-  - {stack: trtllm, path: kernels.layers.expert_operators, value: 1.253, uncertainty: 3.3}
-  - {stack: trtllm, path: kernels.layers.latent_operators, value: 57.96, uncertainty: 22}
-  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 18.87 us, uncertainty: 7.9 us}
-  - {stack: trtllm, path: kernels.layers.overhead, value: 999 ns, uncertainty: 3.3 us}
-  - {stack: trtllm, path: launch.eager, value: 56.03 us, uncertainty: 18 us}
-  - {stack: trtllm, path: serving.request_overhead, value: 13.48 ms, uncertainty: 3.1 ms}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 23.64 us, uncertainty: 5.3 us}
-  - {stack: trtllm@0.11, path: kernels.layers.overhead, value: 60 us, uncertainty: 20 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 7.985, uncertainty: 3.7}
-  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 14.81, uncertainty: 11}
-  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 2.72 us, uncertainty: 2.6 us}
-  - {stack: trtllm@0.11, path: serving.slot_memory, value: 4.38 MiB, uncertainty: 313 KiB}
+  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0, uncertainty: 1.8}
+  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 21.81 us, uncertainty: 8.6 us}
+  - {stack: trtllm, path: kernels.layers.overhead, value: 617.3 ns, uncertainty: 2.8 us}
+  - {stack: trtllm, path: launch.eager, value: 82.12 us, uncertainty: 6.6 us}
+  - {stack: trtllm, path: serving.request_overhead, value: 13.37 ms, uncertainty: 2.6 ms}
+  - {stack: trtllm, path: serving.sequence_overhead, value: 22.25 us, uncertainty: 5.4 us}
+  - {stack: trtllm@0.11, path: kernels.layers.overhead, value: 55 us, uncertainty: 18 us}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 8.773, uncertainty: 2.9}
+  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 21, uncertainty: 11}
+  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 2.097 us, uncertainty: 2.5 us}
+  - {stack: trtllm@0.11, path: serving.slot_memory, value: 4.649 MiB, uncertainty: 254 KiB}
   - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 27.27 us, uncertainty: 1.6 us}
   - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 1608 cycles, uncertainty: 155 cycles}
   - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 5.564, uncertainty: 1}
@@ -79,38 +78,38 @@ values:
   - {stack: vllm@0.4, path: serving.sequence_overhead, value: 77.34 us, uncertainty: 3.2 us}
   - {stack: vllm@0.4, path: serving.step_overhead, value: 961.3 us, uncertainty: 83 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9353, high: 1.162, smallest: 0.424, largest: 82.4, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.936, high: 1.162, smallest: 0.424, largest: 82.4, most_gpus: 128, most_tokens: 32768}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.734, high: 0.9917, smallest: 238, largest: 368, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9682, high: 1.076, smallest: 1560, largest: 34400, most_gpus: 4, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.931, high: 1.033, smallest: 72.9, largest: 4480, most_gpus: 4, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9761, high: 1.289, smallest: 219, largest: 281, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.916, high: 1.159, smallest: 1340, largest: 63200, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8692, high: 1.086, smallest: 68.6, largest: 2900, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9226, high: 1.148, smallest: 0.793, largest: 151, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9225, high: 1.148, smallest: 0.793, largest: 151, most_gpus: 8, most_tokens: 32768}
   - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9203, high: 1.168, smallest: 3.81, largest: 71.8, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9404, high: 1.029, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9302, high: 1.023, smallest: 1.1, largest: 39.1, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8776, high: 1.056, smallest: 13, largest: 24.6, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8095, high: 1.147, smallest: 307, largest: 6620, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9405, high: 1.029, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9303, high: 1.023, smallest: 1.1, largest: 39.1, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8777, high: 1.056, smallest: 13, largest: 24.6, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8468, high: 1.128, smallest: 307, largest: 6610, most_gpus: 8, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8973, high: 1.007, smallest: 8110, largest: 76200, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9918, high: 1.115, smallest: 296, largest: 5790, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9913, high: 1.116, smallest: 296, largest: 5790, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.7895, high: 1.449, smallest: 13.4, largest: 234, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9631, high: 1.027, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8115, high: 1.038, smallest: 7.3, largest: 9.84, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9629, high: 1.027, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.812, high: 1.038, smallest: 7.3, largest: 9.83, most_gpus: 128, most_tokens: 8192}
   - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6633, high: 1.074, smallest: 11400, largest: 42800, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9387, high: 1.524, smallest: 312, largest: 1540, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9386, high: 1.524, smallest: 312, largest: 1540, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.638, high: 1.019, smallest: 12, largest: 44.8, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 1.017, high: 4.156, smallest: 366, largest: 1480, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.918, high: 1.136, smallest: 2.23, largest: 137000}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9802, high: 1.239, smallest: 88500, largest: 187000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.782, high: 1.175, smallest: 3430, largest: 11900, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7953, high: 1.027, smallest: 329, largest: 2450, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8469, high: 1.266, smallest: 955, largest: 6580, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9501, high: 1.29, smallest: 12, largest: 25.3, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7737, high: 1.195, smallest: 3.68, largest: 12.8, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.5915, high: 1.719, smallest: 293, largest: 407, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.8298, high: 1.359, smallest: 39.8, largest: 79.9, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9821, high: 1.227, smallest: 89500, largest: 186000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.767, high: 1.172, smallest: 3440, largest: 12100, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8028, high: 1.025, smallest: 326, largest: 2470, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8485, high: 1.291, smallest: 955, largest: 6380, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.951, high: 1.278, smallest: 12.1, largest: 25.2, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7598, high: 1.192, smallest: 3.68, largest: 13, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.646, high: 1.879, smallest: 269, largest: 372, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.7288, high: 1.246, smallest: 44.3, largest: 85.4, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.9027, high: 1.169, smallest: 2.22, largest: 47200}
   - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8286, high: 1.073, smallest: 533, largest: 794, most_gpus: 8, most_tokens: 14223}
   - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.028, high: 1.313, smallest: 459, largest: 588, most_gpus: 8, most_tokens: 15431}
@@ -118,44 +117,44 @@ spreads:
   - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.913, high: 1.033, smallest: 6600, largest: 120000, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7809, high: 0.9881, smallest: 3280, largest: 6840, most_gpus: 4, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9809, high: 1.138, smallest: 6600, largest: 95300, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6857, high: 0.924, smallest: 491, largest: 1700, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6855, high: 0.9242, smallest: 491, largest: 1700, most_gpus: 8, most_tokens: 14223}
   - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9709, high: 1.074, smallest: 354, largest: 5400, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8406, high: 1.196, smallest: 378, largest: 1190, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9195, high: 1.197, smallest: 1110, largest: 8410, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8752, high: 1.015, smallest: 445, largest: 5010, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8403, high: 1.196, smallest: 378, largest: 1190, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9193, high: 1.197, smallest: 1110, largest: 8410, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8748, high: 1.016, smallest: 445, largest: 5010, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.093, high: 1.52, smallest: 12.9, largest: 25.6, most_gpus: 8, most_tokens: 14223}
   - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9099, high: 1.031, smallest: 7.06, largest: 16.2, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.837, high: 1.27, smallest: 20.6, largest: 25.9, most_gpus: 8, most_tokens: 15431}
   - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8227, high: 1.12, smallest: 3.51, largest: 7.34, most_gpus: 4, most_tokens: 2744}
   - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9646, high: 1.168, smallest: 7.06, largest: 12.9, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8079, high: 1.532, smallest: 98.4, largest: 254, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8079, high: 1.532, smallest: 98.4, largest: 255, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5678, high: 1.27, smallest: 47.9, largest: 75, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.646, high: 1.238, smallest: 98.4, largest: 192, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9465, high: 1.047, smallest: 2.17, largest: 32.7, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.901, high: 1.024, smallest: 1.46, largest: 64, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9712, high: 1.1, smallest: 0.577, largest: 58.7, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9761, high: 1.101, smallest: 1.62, largest: 95.8, most_gpus: 8, most_tokens: 32768}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6459, high: 1.238, smallest: 98.4, largest: 192, most_gpus: 4, most_tokens: 8295}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9462, high: 1.047, smallest: 2.17, largest: 32.7, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9008, high: 1.025, smallest: 1.46, largest: 64.1, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9717, high: 1.1, smallest: 0.577, largest: 58.7, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.976, high: 1.101, smallest: 1.62, largest: 95.8, most_gpus: 8, most_tokens: 32768}
   - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.075, high: 1.238, smallest: 5.85, largest: 10.8, most_gpus: 16384, most_tokens: 8192}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
   - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8337, high: 2.033, smallest: 0.355, largest: 23.3, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.945, high: 1.025, smallest: 2.66, largest: 14.3, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9274, high: 1.055, smallest: 3.18, largest: 74.3, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9453, high: 1.024, smallest: 2.66, largest: 14.3, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9278, high: 1.054, smallest: 3.18, largest: 74.4, most_gpus: 2048, most_tokens: 8192}
   - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9381, high: 1.052, smallest: 7.73, largest: 53.8, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9535, high: 1.236, smallest: 2.71, largest: 66.2, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.147, high: 1.42, smallest: 5.01, largest: 164, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.891, high: 1.326, smallest: 11.6, largest: 50.1, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9327, high: 1.096, smallest: 740, largest: 11200, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7821, high: 1.124, smallest: 1230, largest: 27600, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9643, high: 1.251, smallest: 2.69, largest: 66.1, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.149, high: 1.424, smallest: 5.01, largest: 164, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8947, high: 1.324, smallest: 11.6, largest: 50.1, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9294, high: 1.065, smallest: 743, largest: 11400, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7721, high: 1.093, smallest: 1230, largest: 27800, most_gpus: 8, most_tokens: 4096}
   - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9429, high: 1.08, smallest: 947, largest: 14300, most_gpus: 4, most_tokens: 2048}
   - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9764, high: 1.165, smallest: 5000, largest: 82600, most_gpus: 4, most_tokens: 4096}
   - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9258, high: 1.061, smallest: 50.5, largest: 8940, most_gpus: 4, most_tokens: 2048}
   - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.8585, high: 1.024, smallest: 2150, largest: 20300, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8099, high: 1.346, smallest: 6.28, largest: 72.3, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8098, high: 1.346, smallest: 6.28, largest: 72.3, most_gpus: 8, most_tokens: 2049}
   - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9044, high: 1.169, smallest: 372, largest: 521, most_gpus: 2, most_tokens: 11846}
   - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9215, high: 1.193, smallest: 448, largest: 566, most_gpus: 1, most_tokens: 4185}
   - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9734, high: 1.36, smallest: 10900, largest: 222000, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.86, high: 1.092, smallest: 4770, largest: 140000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 1.004, high: 1.145, smallest: 444, largest: 1770, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 1.003, high: 1.146, smallest: 444, largest: 1770, most_gpus: 2, most_tokens: 11846}
   - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7246, high: 1.018, smallest: 187, largest: 4180, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8948, high: 1.154, smallest: 643, largest: 5870, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9415, high: 1.036, smallest: 8.53, largest: 60.9, most_gpus: 8, most_tokens: 11846}
@@ -167,41 +166,41 @@ spreads:
   - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.956, high: 1.084, smallest: 1900, largest: 32400, most_gpus: 4, most_tokens: 2048}
   - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9227, high: 1.046, smallest: 53, largest: 3600, most_gpus: 4, most_tokens: 2048}
   - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.6771, high: 0.906, smallest: 102000, largest: 331000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.086, high: 1.487, smallest: 286, largest: 1390, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.085, high: 1.487, smallest: 286, largest: 1390, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6584, high: 0.9386, smallest: 13.8, largest: 44.9, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.8524, high: 1.561, smallest: 125, largest: 292, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8866, high: 0.9884, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9329, high: 1.076, smallest: 1.51, largest: 1.51, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.922, high: 0.9912, smallest: 9010, largest: 110000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6415, high: 1.013, smallest: 13400, largest: 256000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7831, high: 0.9859, smallest: 5310, largest: 43000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9935, high: 1.086, smallest: 317, largest: 4150, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9725, high: 1.543, smallest: 260, largest: 1800, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.012, high: 1.265, smallest: 424, largest: 4200, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9198, high: 0.9935, smallest: 8.16, largest: 38.7, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5973, high: 1.012, smallest: 13.7, largest: 80.3, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6791, high: 0.9866, smallest: 5.65, largest: 45.3, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.9929, high: 2.76, smallest: 84.6, largest: 1580, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8108, high: 2.305, smallest: 287, largest: 2050, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9753, high: 5.376, smallest: 109, largest: 1170, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9255, high: 1.084, smallest: 806, largest: 29300, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.933, high: 1.076, smallest: 1.51, largest: 1.51, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9196, high: 0.9941, smallest: 8980, largest: 111000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6392, high: 1.003, smallest: 13400, largest: 255000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7845, high: 0.9906, smallest: 5290, largest: 42900, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9911, high: 1.088, smallest: 317, largest: 4140, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9821, high: 1.548, smallest: 258, largest: 1810, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.007, high: 1.262, smallest: 425, largest: 4230, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9176, high: 0.9969, smallest: 8.13, largest: 38.6, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5952, high: 1.002, smallest: 13.8, largest: 80.6, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6807, high: 0.9911, smallest: 5.63, largest: 45.2, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7983, high: 2.698, smallest: 105, largest: 1580, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8917, high: 2.292, smallest: 261, largest: 2060, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9755, high: 5.378, smallest: 109, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9157, high: 1.079, smallest: 807, largest: 29500, most_gpus: 8, most_tokens: 4096}
   - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.9636, high: 1.139, smallest: 3280, largest: 115000, most_gpus: 2, most_tokens: 4096}
   - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8782, high: 1.038, smallest: 432, largest: 21300, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.6302, high: 1.602, smallest: 5.67, largest: 5.67, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.6301, high: 1.602, smallest: 5.67, largest: 5.67, most_gpus: 1, most_tokens: 129}
   - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9014, high: 1.036, smallest: 8270, largest: 29700, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9524, high: 1.107, smallest: 276, largest: 2450, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9519, high: 1.107, smallest: 276, largest: 2450, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8821, high: 1.066, smallest: 8.64, largest: 31, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8089, high: 1.195, smallest: 129, largest: 1170, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9667, high: 1.277, smallest: 544, largest: 9750, most_gpus: 1, most_tokens: 4096}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8088, high: 1.195, smallest: 129, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9692, high: 1.277, smallest: 543, largest: 9720, most_gpus: 1, most_tokens: 4096}
   - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9278, high: 1.056, smallest: 7120, largest: 79900, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9463, high: 1.079, smallest: 545, largest: 9010, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7309, high: 1.431, smallest: 15.5, largest: 82.9, most_gpus: 1, most_tokens: 2049}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9458, high: 1.079, smallest: 545, largest: 9010, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7309, high: 1.432, smallest: 15.5, largest: 82.9, most_gpus: 1, most_tokens: 2049}
   - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9057, high: 1.051, smallest: 20100, largest: 322000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.942, high: 1.105, smallest: 181, largest: 1430, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9416, high: 1.105, smallest: 181, largest: 1430, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8873, high: 1.078, smallest: 21.6, largest: 43.6, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.9153, high: 1.545, smallest: 207, largest: 360, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.8878, high: 1.031, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9849, high: 1.199, smallest: 1.4, largest: 1.4, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.985, high: 1.199, smallest: 1.4, largest: 1.4, most_gpus: 8, most_tokens: 8192}
   - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8876, high: 1.071, smallest: 7870, largest: 379000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.9125, high: 1.035, smallest: 5180, largest: 132000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.9233, high: 1.124, smallest: 123, largest: 3470, most_gpus: 8, most_tokens: 8295}
@@ -210,28 +209,28 @@ spreads:
   - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.9148, high: 1.044, smallest: 5.38, largest: 48.6, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9092, high: 1.566, smallest: 131, largest: 6440, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8814, high: 1.622, smallest: 196, largest: 1530, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9911, high: 1.141, smallest: 7.6, largest: 7.61, most_gpus: 64, most_tokens: 8192}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9912, high: 1.141, smallest: 7.6, largest: 7.61, most_gpus: 64, most_tokens: 8192}
   - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9482, high: 1.15, smallest: 21200, largest: 58900, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8644, high: 1.045, smallest: 172, largest: 983, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8638, high: 1.045, smallest: 172, largest: 983, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9096, high: 1.177, smallest: 22.5, largest: 62.1, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.109, high: 2.085, smallest: 489, largest: 1580, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8603, high: 1.101, smallest: 7630, largest: 31000, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8211, high: 1.001, smallest: 45700, largest: 116000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8992, high: 1.159, smallest: 429, largest: 3510, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.002, high: 1.211, smallest: 637, largest: 3980, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8989, high: 1.159, smallest: 429, largest: 3510, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.001, high: 1.212, smallest: 637, largest: 3980, most_gpus: 2, most_tokens: 8295}
   - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8454, high: 1.108, smallest: 8.14, largest: 32.1, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7989, high: 1.037, smallest: 6.18, largest: 15.7, most_gpus: 2, most_tokens: 8295}
   - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8674, high: 1.681, smallest: 128, largest: 1340, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7668, high: 1.448, smallest: 199, largest: 284, most_gpus: 2, most_tokens: 8295}
   - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9446, high: 1.066, smallest: 12100, largest: 174000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9456, high: 1.08, smallest: 301, largest: 2640, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.945, high: 1.08, smallest: 301, largest: 2640, most_gpus: 8, most_tokens: 8295}
   - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9207, high: 1.095, smallest: 12.9, largest: 24.8, most_gpus: 8, most_tokens: 8295}
   - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6949, high: 1.384, smallest: 189, largest: 278, most_gpus: 8, most_tokens: 8295}
   - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8555, high: 1.076, smallest: 18500, largest: 164000, most_gpus: 2, most_tokens: 8295}
   - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8809, high: 1.039, smallest: 3430, largest: 5840, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9196, high: 1.168, smallest: 197, largest: 2790, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9492, high: 1.136, smallest: 1060, largest: 9820, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9193, high: 1.169, smallest: 197, largest: 2790, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9485, high: 1.137, smallest: 1060, largest: 9820, most_gpus: 8, most_tokens: 1844}
   - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8449, high: 1.097, smallest: 11.9, largest: 80.4, most_gpus: 2, most_tokens: 8295}
   - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8482, high: 1.08, smallest: 3.64, largest: 6.23, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6967, high: 1.19, smallest: 161, largest: 3700, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6966, high: 1.19, smallest: 161, largest: 3700, most_gpus: 2, most_tokens: 8295}
   - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.8107, high: 1.544, smallest: 75.3, largest: 96.5, most_gpus: 8, most_tokens: 1844}

@@ -12,7 +12,7 @@ training:
   fuses_accumulation: false
   layer_passes: 15
   loss_passes: 1
-  optimizer_passes: 8
+  optimizer_passes: 12
 kernels:
   collectives: {network_efficiency: 0.8}
   when:

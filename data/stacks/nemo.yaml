@@ -19,6 +19,6 @@ kernels:
     fp8:  # casts, transposes and their scales
       gemm: {overhead: 0 us, quantize_width: 64 B}
     wgmma:
-      prefill: {backward_latency: 1500 cycles}
+      prefill: {backward_latency: 1700 cycles}
     tcgen05+fp8:
       gemm: {overhead: 5 us, quantize_width: 6 B}  # as TensorRT-LLM's pass there

@@ -4,7 +4,7 @@ summary: TensorRT-LLM 0.11, with compiled engines and in-flight batching
 launch: {eager: 10 us}
 serving:
   sampling_passes: 10
-  step_overhead: 0.5 ms
+  step_overhead: 0 ms
   sequence_overhead: 5 us
   request_overhead: 0 ms
   schedules_ahead: false
