@@ -150,10 +150,11 @@ TEST(Graphs, AreCapturedUpToTheRunningBatchUnlessALimitIsGiven) {
   const std::string fields =
       "model: llama-3.2-1b, concurrency: 520, input_tokens: 8, output_tokens: 2";
   const auto tpot = [&](const std::string& limit) {
-    return run_model("infer", fields + ", set: [stack.serving.max_graph_tokens=" + limit + "]")
+    const std::string graphs = limit.empty() ? "" : ", stack.serving.max_graph_tokens=" + limit;
+    return run_model("infer", fields + ", set: [stack.serving.sequence_overhead=5us" + graphs + "]")
         .tpot_ms();
   };
-  EXPECT_EQ(run_model("infer", fields).tpot_ms(), tpot("520"));
+  EXPECT_EQ(tpot(""), tpot("520"));
   EXPECT_GT(tpot("512"), 1.2 * tpot("520"));
 }
 

@@ -126,8 +126,10 @@ TEST(Infer, GuessesThatHoldSpeedUpDecodeAndOthersSlowIt) {
 
 TEST(Infer, APipelineLeavesALoneRequestNoFasterAndServesManyAtOnce) {
   EXPECT_NEAR(infer("pp: 4").tpot_ms() / infer("pp: 1").tpot_ms(), 1.01, 0.01);
-  EXPECT_NEAR(infer("pp: 4, concurrency: 64").tpot_ms() / infer("concurrency: 16").tpot_ms(), 1.04,
-              0.04);
+  const std::string host = "set: [stack.serving.sequence_overhead=5us], ";
+  EXPECT_NEAR(
+      infer(host + "pp: 4, concurrency: 64").tpot_ms() / infer(host + "concurrency: 16").tpot_ms(),
+      1.04, 0.04);
 }
 
 TEST(Infer, PromptsFillAPipelineAndDrainIt) {

@@ -44,10 +44,11 @@ TEST(Backward, NarrowAtomicsHalveTheSumsAndNeedNoConversion) {
 }
 
 TEST(Decode, TheClosedFormHoldsALookedUpCopyBehindTheWarpsVectorWork) {
-  const Machine machine =
-      machine_of("h200-sxm", {no_power_limit, "stack.kernels.decode.widen_flops=13"}, {}, "trtllm");
+  const Machine machine = machine_of("h200-sxm",
+                                     {no_power_limit, "stack.kernels.decode.widen_flops=13",
+                                      "stack.kernels.decode.min_packed_heads=8"},
+                                     {}, "trtllm");
   Attention op = attention(AttentionPass::decode, 33, 4096);
-  op.kv_heads = op.heads;
   op.kv_dtype = DType::fp8;
   const kernel::Tiling tiling{.split = 1, .known = {.blocks_per_sm = 1}};
   EXPECT_NEAR(cost_at(Fidelity::analytic, op, machine, tiling).cost.time /
