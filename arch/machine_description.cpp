@@ -52,6 +52,23 @@ double parse_factor(const Override& item) {
   }
 }
 
+// The cases that a stack's `when` has for the field scale with it, since they are the values in
+// force.
+Origins scale_with_cases(Message& message, const Override& item) {
+  const double factor = parse_factor(item);
+  const std::string path = scale_field(message, item.path, factor, item.place);
+  Origins given{{path, item.place}};
+  const std::size_t dot = path.find('.');
+  if (dot == std::string::npos) return given;
+  const std::string cases = path.substr(0, dot) + ".when.";
+  for (const FieldValue& field : list_fields(message)) {
+    if (field.path.starts_with(cases) &&
+        field.path.substr(field.path.find('.', cases.size())) == path.substr(dot))
+      given[scale_field(message, field.path, factor, item.place)] = item.place;
+  }
+  return given;
+}
+
 // Every --set goes in at once, so their order does not matter; each --scale then sees the result.
 void apply_overrides(const std::vector<Override>& set, const std::vector<Override>& scale,
                      Derive derive, Message& message, Provenance& provenance) {
@@ -62,9 +79,7 @@ void apply_overrides(const std::vector<Override>& set, const std::vector<Overrid
     return given;
   });
   for (const Override& item : scale) {
-    apply_layer(message, derive, provenance, [&] {
-      return Origins{{scale_field(message, item.path, parse_factor(item), item.place), item.place}};
-    });
+    apply_layer(message, derive, provenance, [&] { return scale_with_cases(message, item); });
   }
 }
 

@@ -45,6 +45,18 @@ void check_conditions(const std::string& entry, const std::string& place) {
   }
 }
 
+// A server's build follows from the device alone, so a format would never match.
+void check_build(const std::string& entry, const std::string& place) {
+  bool names_format = contains(entry, "+") || entry == "widened";
+  for (int format = 0; format < dtype_count; ++format)
+    names_format |= entry == name_of(static_cast<DType>(format));
+  if (names_format) {
+    throw InputError(place, fmt::format("serving.when takes the name of one matrix instruction, "
+                                        "such as wgmma, and not {}",
+                                        in_quotes(entry)));
+  }
+}
+
 // Removes from the `when` of one section the fields that `given` sets for the whole section.
 template <class Case>
 void replace_cases(const std::string& section, const Origins& given,
@@ -52,7 +64,11 @@ void replace_cases(const std::string& section, const Origins& given,
   for (const auto& [path, place] : given) {
     if (!path.starts_with(section)) continue;
     const std::string field = path.substr(section.size());
-    if (field.starts_with("when.")) check_conditions(split(field, '.')[1], place);
+    if (field.starts_with("when.")) {
+      const std::string name = split(field, '.')[1];
+      if (section == "serving.") check_build(name, place);
+      check_conditions(name, place);
+    }
     for (Case& entry : cases) {
       if (!given.contains(fmt::format("{}when.{}.{}", section, entry.name(), field)))
         clear_path(entry, field);

@@ -274,6 +274,17 @@ void add_difference(const Message& before, const Message& after, const Field& fi
   if (old != now) found.push_back({joined(prefix, field.name()), old, now});
 }
 
+// The item of `owner`'s list that has the name of `item`, or else `blank`.
+const Message& namesake_of(const Message& item, const Message& owner, const Field& field,
+                           const Message& blank) {
+  const auto& reflection = *owner.GetReflection();
+  for (int index = 0; index < reflection.FieldSize(owner, &field); ++index) {
+    const Message& other = reflection.GetRepeatedMessage(owner, &field, index);
+    if (item_name(other) == item_name(item)) return other;
+  }
+  return blank;
+}
+
 void add_differences(const Message& before, const Message& after, const std::string& prefix,
                      int digits, std::vector<FieldDifference>& found) {
   const auto& reflection = *after.GetReflection();
@@ -287,14 +298,11 @@ void add_differences(const Message& before, const Message& after, const std::str
       add_differences(reflection.GetMessage(before, &field), reflection.GetMessage(after, &field),
                       joined(prefix, field.name()), digits, found);
     } else {
-      // Overrides add items at the end, and move none.
       for (int index = 0; index < reflection.FieldSize(after, &field); ++index) {
         const Message& item = reflection.GetRepeatedMessage(after, &field, index);
         const std::unique_ptr<Message> blank(item.New());
-        add_differences(index < reflection.FieldSize(before, &field)
-                            ? reflection.GetRepeatedMessage(before, &field, index)
-                            : *blank,
-                        item, joined(joined(prefix, field.name()), item_name(item)), digits, found);
+        add_differences(namesake_of(item, before, field, *blank), item,
+                        joined(joined(prefix, field.name()), item_name(item)), digits, found);
       }
     }
   }

@@ -51,6 +51,33 @@ TEST(Overrides, AServersHostCostsFollowItsBuildUnlessSetForAll) {
   EXPECT_EQ(overhead("h100-sxm", {"stack.serving.sequence_overhead=0.5 s"}), Seconds(0.5));
 }
 
+TEST(Overrides, ScalingAStacksFieldScalesItsCases) {
+  const auto scaled = [](const Texts& scale) {
+    return describe_machine({.device = "h100-sxm", .stack = "vllm", .scale = scale}).machine.stack;
+  };
+  const Stack base = scaled({});
+  const Stack twice =
+      scaled({"stack.serving.sequence_overhead=2", "stack.kernels.decode.overhead=2"});
+  EXPECT_DOUBLE_EQ(twice.serving.sequence_overhead / base.serving.sequence_overhead, 2);
+  EXPECT_DOUBLE_EQ(twice.kernels.for_format(DType::bf16, false).decode.overhead /
+                       base.kernels.for_format(DType::bf16, false).decode.overhead,
+                   2);
+}
+
+TEST(Overrides, ReplacingOneCaseReportsNoChangeOfAnother) {
+  EXPECT_THAT(
+      paths_of(describe_machine(
+          {.device = "h100-sxm", .stack = "vllm", .set = {"stack.serving.sequence_overhead=1us"}})),
+      ElementsAre("stack.serving.sequence_overhead"));
+}
+
+TEST(Overrides, AServersBuildIsNoFormat) {
+  for (const std::string name : {"fp8", "wgmma+fp8"}) {
+    EXPECT_THAT(refusal([&] { changed({"stack.serving.when." + name + ".request_overhead=1ms"}); }),
+                HasSubstr("one matrix instruction"));
+  }
+}
+
 TEST(Overrides, TotalsAreForTheWholeDevice) {
   const Device device =
       changed({"l2.capacity=64 MB", "l2.bandwidth=30 TB/s", "power.limit=1kW"}, {}, "mi300x")
