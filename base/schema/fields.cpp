@@ -274,15 +274,14 @@ void add_difference(const Message& before, const Message& after, const Field& fi
   if (old != now) found.push_back({joined(prefix, field.name()), old, now});
 }
 
-// The item of `owner`'s list that has the name of `item`, or else `blank`.
-const Message& namesake_of(const Message& item, const Message& owner, const Field& field,
-                           const Message& blank) {
+// The item of `owner`'s list that has the name of `item`, if there is one.
+const Message* namesake_of(const Message& item, const Message& owner, const Field& field) {
   const auto& reflection = *owner.GetReflection();
   for (int index = 0; index < reflection.FieldSize(owner, &field); ++index) {
     const Message& other = reflection.GetRepeatedMessage(owner, &field, index);
-    if (item_name(other) == item_name(item)) return other;
+    if (item_name(other) == item_name(item)) return &other;
   }
-  return blank;
+  return nullptr;
 }
 
 void add_differences(const Message& before, const Message& after, const std::string& prefix,
@@ -301,7 +300,8 @@ void add_differences(const Message& before, const Message& after, const std::str
       for (int index = 0; index < reflection.FieldSize(after, &field); ++index) {
         const Message& item = reflection.GetRepeatedMessage(after, &field, index);
         const std::unique_ptr<Message> blank(item.New());
-        add_differences(namesake_of(item, before, field, *blank), item,
+        const Message* old = namesake_of(item, before, field);
+        add_differences(old != nullptr ? *old : *blank, item,
                         joined(joined(prefix, field.name()), item_name(item)), digits, found);
       }
     }
