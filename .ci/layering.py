@@ -21,8 +21,9 @@ BUILDS_ON: dict[str, tuple[str, ...]] = {
     "sim/serving": ("sim/graph",),
     "sim/replay": ("sim/graph",),
     "readers/measurements": ("scenario",),
+    "readers/compiled": ("sim/operators",),
     "readers": ("workloads",),
-    "scenario": ("sim/training", "sim/serving", "sim/replay", "readers"),
+    "scenario": ("sim/training", "sim/serving", "sim/replay", "readers", "readers/compiled"),
     "study": ("scenario",),
     "validate": ("study", "readers/measurements"),
     "tools": ("base",),
@@ -30,7 +31,7 @@ BUILDS_ON: dict[str, tuple[str, ...]] = {
     "kernels": (),
 }
 # These alone read the files that are compiled into the binary.
-READ_DATA = ("arch", "readers/measurements", "validate", "app")
+READ_DATA = ("arch", "readers/compiled", "readers/measurements", "validate", "app")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 

@@ -146,6 +146,7 @@ struct Price {
 
 struct Device {
   std::string name;
+  std::string target;  // what code is compiled for; may be empty
   Hertz clock;
   Hertz rated_clock;
   Seconds launch_latency;

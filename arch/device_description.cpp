@@ -234,6 +234,7 @@ Device make_device(const schema::Device& device, const Provenance& provenance) {
   check_structure(device, provenance);
   const Count dies = device.dies().count();
   return {.name = device.name(),
+          .target = device.target(),
           .clock = Hertz(device.clock()),
           .rated_clock = Hertz(device.rated_clock()),
           .launch_latency = Seconds(device.launch_latency()),

@@ -16,4 +16,7 @@ std::span<const EmbeddedFile> embedded_files();
 // The files of app/report/page, and Chart.js where the build found it.
 std::span<const EmbeddedFile> page_files();
 
+// The script that compiles Triton kernels, app/python/rooftile/_triton.py.
+std::span<const EmbeddedFile> triton_files();
+
 }  // namespace rooftile

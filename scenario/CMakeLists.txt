@@ -1,5 +1,5 @@
 rooftile_library(scenario PUBLIC rooftile_training rooftile_serving rooftile_replay rooftile_configs
-                 rooftile_requests rooftile_traces)
+                 rooftile_requests rooftile_traces rooftile_compiled)
 rooftile_cold(rooftile_scenario)
 
 add_executable(pack_calibrations ${PROJECT_SOURCE_DIR}/tools/pack_calibrations.cpp)

@@ -8,6 +8,9 @@
 
 namespace rooftile {
 
+namespace compiled {
+class Toolchain;
+}
 class Trace;
 struct Screening;
 
@@ -41,7 +44,8 @@ struct Context {
   bool figures_only = false;
   const Recording* recording = nullptr;  // for a replay
   Artifacts* artifacts = nullptr;
-  Screening* screening = nullptr;  // shared by the runs of a deployment search
+  Screening* screening = nullptr;                  // shared by the runs of a deployment search
+  const compiled::Toolchain* toolchain = nullptr;  // without one, code is refused
 
   template <class Artifact>
   [[nodiscard]] Artifact* wanted(std::optional<Artifact> Artifacts::* which) const {

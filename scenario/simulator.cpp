@@ -8,6 +8,7 @@
 
 #include "arch/silicon.h"
 #include "base/text/text.h"
+#include "readers/compiled/toolchain/toolchain.h"
 #include "readers/configs/model_file.h"
 #include "readers/traces/read_trace.h"
 #include "scenario/intervals/intervals.h"
@@ -131,7 +132,8 @@ struct Calibrated {
 }  // namespace
 
 struct Simulator::Caches {
-  explicit Caches(const std::filesystem::path& models_folder) : models(models_folder) {}
+  explicit Caches(const SimulatorOptions& options)
+      : models(options.models_folder), toolchain(options.consent) {}
 
   std::shared_ptr<const Calibrated> under(const std::string& setting) {
     return calibrated.get(setting, [&] {
@@ -141,6 +143,7 @@ struct Simulator::Caches {
   }
 
   ModelCache models;
+  compiled::Toolchain toolchain;
   Memo<std::string, Calibrated> calibrated;
   Memo<std::string, Trace> traces{4};
   Memo<std::pair<MachineRequest, std::string>, MachineCosts> machine_costs{64};
@@ -158,7 +161,7 @@ const OperatorCosts& MachineCosts::costs(std::string_view command, Fidelity fide
 }
 
 Simulator::Simulator(SimulatorOptions options)
-    : options_(std::move(options)), caches_(std::make_unique<Caches>(options_.models_folder)) {
+    : options_(std::move(options)), caches_(std::make_unique<Caches>(options_)) {
   const std::filesystem::path& folder = options_.models_folder;
   if (std::error_code ignored; !folder.empty() && !std::filesystem::is_directory(folder, ignored)) {
     throw InputError("--models", in_quotes(folder.string()) + " is not a folder");
@@ -168,6 +171,8 @@ Simulator::Simulator(SimulatorOptions options)
 Simulator::~Simulator() = default;
 
 const ModelCache& Simulator::models() const { return caches_->models; }
+
+const compiled::Toolchain& Simulator::toolchain() const { return caches_->toolchain; }
 
 schema::Device Simulator::device_of(const schema::Scenario& scenario) const {
   return caches_->under(scenario.calibration())->machines->device(request_of(scenario)).fields;
@@ -229,7 +234,7 @@ Recording Simulator::read_recording(schema::Scenario& scenario,
 
 ResolvedScenario Simulator::resolve(const schema::Scenario& scenario) const {
   schema::Scenario stated = scenario;
-  if (stated.has_program() && !stated.has_op()) stated.set_op("program");
+  state_implied_op(stated);
   if (stated.has_op()) stated.set_op(canonical_key(stated.op()));
   check_vocabulary(stated);
   stated = with_default_stack(std::move(stated));
@@ -264,7 +269,8 @@ Context Simulator::context_of(const ResolvedScenario& resolved) const {
       .bounds = *costs_at(Fidelity::roofline),
       .models = models(),
       .estimates = resolved.fidelity == Fidelity::cycle ? costs_at(Fidelity::analytic) : nullptr,
-      .recording = &resolved.recording};
+      .recording = &resolved.recording,
+      .toolchain = &toolchain()};
 }
 
 schema::Result Simulator::run(const ResolvedScenario& resolved, Artifacts* artifacts) const {
@@ -278,6 +284,8 @@ schema::Result Simulator::run(const ResolvedScenario& resolved, Artifacts* artif
 }
 
 schema::Scenario with_default_stack(schema::Scenario scenario) {
+  if (scenario.stack().empty() && compiled::is_triton(scenario.code()))
+    scenario.set_stack("triton");
   if (scenario.stack().empty()) {
     const bool communicates =
         scenario.command() == "kernel" && family_of_op(scenario.op()) == "collective";

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "readers/compiled/toolchain/consent.h"
 #include "readers/configs/model_file.h"
 #include "scenario/calibration/calibration_file.h"
 #include "scenario/context.h"
@@ -17,6 +18,10 @@ namespace rooftile {
 struct SimulatorOptions {
   // Where a scenario's `model` is looked for before the built-ins; may be empty.
   std::filesystem::path models_folder;
+  // The code that scenarios may name, which by default is none.
+  compiled::Consent consent;
+
+  bool operator==(const SimulatorOptions&) const = default;
 };
 
 // A machine, with the operator times that its scenarios share.
@@ -76,6 +81,7 @@ class Simulator {
   [[nodiscard]] Context context_of(const ResolvedScenario& resolved) const;
 
   [[nodiscard]] const ModelCache& models() const;
+  [[nodiscard]] const compiled::Toolchain& toolchain() const;
   [[nodiscard]] const SimulatorOptions& options() const { return options_; }
 
  private:

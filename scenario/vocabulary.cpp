@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
 #include "base/core/error.h"
 #include "base/schema/scenario.pb.h"
 #include "base/text/text.h"
+#include "readers/compiled/toolchain/argument.h"
 #include "sim/operators/operator.h"
 
 namespace rooftile {
@@ -22,15 +24,18 @@ const auto& commands() {
 
 bool is_command(const std::string& user) { return std::ranges::count(commands(), user) > 0; }
 
-// A user's tile program stands in place of an operator.
-constexpr Signature tile_program{"program", "program", "program", "", "weights"};
+// A user's tile program or code stands in place of an operator.
+constexpr std::array<Signature, 2> own_kernels = {
+    {{"program", "program", "program", "", "weights"},
+     {"code", "code", "code", "entry grid block cluster_dims arg include_dir define fast_math",
+      "warps stages shared_bytes weights"}}};
 
 // The families of operators that take a field.
 const std::set<std::string_view>& families_with(const Field& field) {
   static const auto families = [] {
     std::map<std::string, std::set<std::string_view>> all;
     std::vector<Signature> signatures = operator_signatures();
-    signatures.push_back(tile_program);
+    signatures.insert(signatures.end(), own_kernels.begin(), own_kernels.end());
     for (const Signature& op : signatures) {
       for (const std::string& name : fields_in({op.needs, op.options, op.tuning}))
         all[name].insert(op.family);
@@ -68,7 +73,24 @@ std::vector<std::string> kernel_ops() {
 }
 
 std::string_view family_of_op(std::string_view op) {
-  return (canonical_key(op) == tile_program.name ? tile_program : signature_of(op)).family;
+  const auto* own = std::ranges::find(own_kernels, canonical_key(op), &Signature::name);
+  return (own != own_kernels.end() ? *own : signature_of(op)).family;
+}
+
+void state_implied_op(schema::Scenario& scenario) {
+  if (scenario.has_op()) return;
+  if (scenario.has_program()) scenario.set_op("program");
+  if (scenario.has_code()) scenario.set_op("code");
+}
+
+void set_argument(schema::Scenario& scenario, const std::string& name_and_value) {
+  const auto earlier = std::ranges::find(
+      *scenario.mutable_arg(), compiled::argument_name(name_and_value), compiled::argument_name);
+  *(earlier != scenario.mutable_arg()->end() ? &*earlier : scenario.add_arg()) = name_and_value;
+}
+
+bool is_only_for_code(const Field& field) {
+  return families_with(field) == std::set<std::string_view>{"code"};
 }
 
 std::string flag_of(std::string_view field_name) {

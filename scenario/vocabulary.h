@@ -18,8 +18,14 @@ class Scenario;
 std::vector<const Field*> scenario_fields();
 std::vector<std::string> scenario_commands();
 std::vector<std::string> kernel_ops();
-// An operator's family, or "program" for a tile program. Refuses an unknown operator.
+// An operator's family, "program" for a tile program, or "code". Refuses an unknown operator.
 std::string_view family_of_op(std::string_view op);
+// Sets the op of a scenario that has a program or code in its place.
+void state_implied_op(schema::Scenario& scenario);
+// Adds NAME=VALUE to `arg`, in place of any earlier value of that name.
+void set_argument(schema::Scenario& scenario, const std::string& name_and_value);
+// Whether it is `code`, or a field that has no use without that.
+bool is_only_for_code(const Field& field);
 
 // "--global-batch" for global_batch.
 std::string flag_of(std::string_view field_name);

@@ -8,6 +8,7 @@
 
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
+#include "readers/compiled/toolchain/argument.h"
 #include "scenario/vocabulary.h"
 
 namespace rooftile {
@@ -47,12 +48,26 @@ void check_value(const QuestionKey& key, const std::string& text, const std::str
 std::string resolve_file(const std::filesystem::path& folder, const QuestionKey& key,
                          const std::string& text) {
   static const std::set<std::string> file_fields = {
-      "model",       "draft_model",   "device", "system",  "stack",
-      "calibration", "request_trace", "trace",  "program", "recorded_on"};
+      "model",         "draft_model", "device",  "system",      "stack", "calibration",
+      "request_trace", "trace",       "program", "recorded_on", "code",  "include_dir"};
   std::error_code ignored;
   const std::filesystem::path file = (folder / text).lexically_normal();
   return file_fields.contains(key.path) && std::filesystem::exists(file, ignored) ? file.string()
                                                                                   : text;
+}
+
+constexpr std::string_view argument_prefix = "arg.";
+
+// Replaces an earlier value, so that a variant or an axis can change one argument of the base.
+void give_argument(schema::Scenario& scenario, std::string item, const std::string& place,
+                   const std::filesystem::path& folder) {
+  if (const std::string_view file = compiled::values_file(item); !file.empty()) {
+    const std::filesystem::path near = (folder / file).lexically_normal();
+    if (std::error_code ignored; std::filesystem::exists(near, ignored))
+      item = item.substr(0, item.size() - file.size()) + near.string();
+  }
+  if (!contains(item, "=")) throw InputError(place, "write it like arg: {n: 4096}");
+  set_argument(scenario, item);
 }
 
 std::string text_of(const Node& node) {
@@ -72,6 +87,11 @@ void give_entry(Question& question, const std::string& written, const Node& node
   if (node.kind == Node::Kind::map) {
     for (const Node& entry : node.children)
       give_entry(question, written + "." + entry.key, entry, folder);
+  } else if (name == "include_dir" && node.kind == Node::Kind::list) {
+    question.scenario.clear_include_dir();
+    for (const Node& item : node.children)
+      question.scenario.add_include_dir(
+          resolve_file(folder, key_named(name, item.place), item.text));
   } else if (name == "set" || name == "scale") {
     for (const Node& item : node.kind == Node::Kind::list ? node.children : std::vector{node}) {
       const std::size_t equals = item.text.find('=');
@@ -102,6 +122,11 @@ std::string_view QuestionKey::unit() const {
 
 QuestionKey key_named(const std::string& written, const std::string& place) {
   const std::string path = lower(trim(written));
+  if (path.starts_with(argument_prefix)) {
+    return {Target::argument,
+            fmt::format("{}{}", argument_prefix, trim(written).substr(argument_prefix.size())),
+            schema::Scenario::descriptor()->FindFieldByName("arg")};
+  }
   if (path.starts_with("set.")) return description_key(path.substr(4), Target::set, place);
   if (path.starts_with("scale.")) {
     QuestionKey key = description_key(path.substr(6), Target::scale, place);
@@ -128,7 +153,15 @@ QuestionKey key_named(const std::string& written, const std::string& place) {
 
 void give(Question& question, const QuestionKey& key, const std::string& text,
           const std::string& place, const std::filesystem::path& folder) {
-  if (key.target == Target::scenario) {
+  if (key.target == Target::argument) {
+    give_argument(question.scenario, key.path.substr(argument_prefix.size()) + "=" + text, place,
+                  folder);
+  } else if (key.target == Target::scenario && key.path == "arg") {
+    schema::Scenario listed;
+    set_field(listed, key.path, text, place);
+    for (const std::string& item : listed.arg())
+      give_argument(question.scenario, item, place, folder);
+  } else if (key.target == Target::scenario) {
     set_field(question.scenario, key.path, resolve_file(folder, key, std::string(trim(text))),
               place);
   } else if (key.target == Target::search) {

@@ -21,10 +21,10 @@ struct Question {
   schema::SearchOptions options;
 };
 
-// A key of a study file: a scenario's field, a search's option, or a description's path, which
-// "scale." can come before.
+// A key of a study file: a scenario's field, a search's option, a description's path, which
+// "scale." can come before, or a kernel's argument after "arg.".
 struct QuestionKey {
-  enum class Target { scenario, search, set, scale };
+  enum class Target { scenario, search, set, scale, argument };
 
   Target target = Target::scenario;
   std::string path;  // in its standard spelling

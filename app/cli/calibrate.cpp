@@ -180,6 +180,7 @@ std::string command_using(Arguments arguments, const schema::FitReport& report) 
   if (!left_out) options.erase("leave_out");
   std::string command = "rooftile validate";
   for (const std::string& word : arguments.words) command += " " + shell_word(word);
+  if (options.erase("run_code") > 0) command += " --run-code";
   for (const auto& [name, values] : options) {
     for (const std::string& value : values) {
       command += fmt::format(" --{} {}", replace_all(name, "_", "-"), shell_word(value));
@@ -194,7 +195,7 @@ Answer run_calibrate(const Arguments& arguments, Console& console) {
     throw InputError("--fidelity", "the roofline has nothing to fit; use analytic or cycle");
   }
   const FitOptions options = fit_options_of(arguments, console);
-  const Simulator simulator({models_folder_of(arguments)});
+  const Simulator simulator({models_folder_of(arguments), simulator_options_of(arguments).consent});
   Evidence evidence = read_evidence(paths_of(arguments), settings);
   check_overrides(simulator, settings, evidence.rows);
   review_columns(simulator, evidence, console);

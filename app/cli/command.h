@@ -18,6 +18,7 @@ struct Arguments;
 class PendingPoints;
 class Simulator;
 class Store;
+struct SimulatorOptions;
 
 // The streams and services that the host, the executable or Python, gives a command.
 struct Console {
@@ -26,7 +27,7 @@ struct Console {
   bool shows_progress = false;  // `err` is a terminal
   bool owns_signals = true;
   // Returns a simulator whose caches may be warm from earlier commands. May be unset.
-  std::function<std::shared_ptr<const Simulator>(const std::string& models_folder)> simulator;
+  std::function<std::shared_ptr<const Simulator>(const SimulatorOptions&)> simulator;
   // Runs a sweep's points on other machines. Paths in the arguments are absolute.
   std::function<void(const Arguments&, Store&, PendingPoints&)> distribute;
   ReadLog reads;

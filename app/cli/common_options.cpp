@@ -17,6 +17,12 @@ namespace {
 constexpr int most_threads = 1024;
 
 std::string value_name(const Field& field) {
+  static const std::map<std::string, std::string> own = {
+      {"code", "FILE"},          {"grid", "X[,Y[,Z]]"},
+      {"block", "X[,Y[,Z]]"},    {"cluster_dims", "X[,Y[,Z]]"},
+      {"arg", "NAME=VALUE"},     {"include_dir", "DIR"},
+      {"define", "NAME[=VALUE]"}};
+  if (const auto found = own.find(field.name()); found != own.end()) return found->second;
   if (field.cpp_type() == Field::CPPTYPE_BOOL) return "[BOOL]";
   if (field.cpp_type() == Field::CPPTYPE_INT64) return "N";
   if (field.cpp_type() == Field::CPPTYPE_DOUBLE) return "NUMBER";
@@ -37,11 +43,13 @@ Option option_of(const Field& field) {
     option.help.erase(0, tiling.size());
     option.group = "Tiling (default: what the stack would choose)";
   }
+  if (is_only_for_code(field)) option.group = "Your own kernel";
+  if (option.help.starts_with(option.value + ": ")) option.help.erase(0, option.value.size() + 2);
   if (!rules.choices().empty()) {
     option.help = fmt::format("{}{}{}", fmt::join(rules.choices(), "|"),
                               option.help.empty() ? "" : ": ", option.help);
   }
-  if (field.is_repeated()) option.help += "; can be repeated";
+  if (field.is_repeated() && !option.value.starts_with("X[")) option.help += "; can be repeated";
   return option;
 }
 
@@ -53,7 +61,7 @@ std::vector<Option> scenario_options(std::string_view command) {
     if (!is_used_by(*field, command)) option.group.clear();
     if (command != "kernel") continue;
     option.only_for = kernel_ops();
-    option.only_for.emplace_back("program");
+    option.only_for.insert(option.only_for.end(), {"program", "code"});
     std::erase_if(option.only_for,
                   [&](const std::string& op) { return !is_used_by(*field, command, op); });
   }
@@ -77,7 +85,8 @@ std::vector<Option> row_options(const std::vector<Option>& own) {
         general ? "In place of a column (so can any scenario field's flag be)" : "";
   }
   options.insert(options.end(), own.begin(), own.end());
-  options.insert(options.end(), {json_option(), html_option(), models_option(), threads_option()});
+  options.insert(options.end(), {json_option(), html_option(), models_option(), threads_option(),
+                                 run_code_option()});
   return options;
 }
 
@@ -86,7 +95,8 @@ std::vector<Option> study_file_options() {
   for (Option& option : options) option.group = "Unless the file says otherwise";
   options.back().help =
       "roofline|analytic|cycle (default: analytic in a sweep, else the command's)";
-  options.insert(options.end(), {json_option(), html_option(), models_option(), threads_option()});
+  options.insert(options.end(), {json_option(), html_option(), models_option(), threads_option(),
+                                 run_code_option()});
   return options;
 }
 
@@ -101,6 +111,16 @@ Option html_option() {
 
 Option models_option() {
   return {"models", "DIR", "folder of NAME.json model configs, searched before the built-in ones"};
+}
+
+Option run_code_option() {
+  return {.name = "run_code", .help = "compile and run code that files name, which you must trust"};
+}
+
+SimulatorOptions simulator_options_of(const Arguments& arguments) {
+  SimulatorOptions options{arguments.value("models"), {.covers_all = arguments.has("run_code")}};
+  if (arguments.has("code")) options.consent.named = {trim(arguments.value("code"))};
+  return options;
 }
 
 Option threads_option() {

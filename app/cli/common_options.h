@@ -6,6 +6,7 @@
 
 #include "app/cli/command.h"
 #include "base/schema/scenario.pb.h"
+#include "scenario/simulator.h"
 
 // Flags that several commands take, and what they mean.
 namespace rooftile {
@@ -30,6 +31,10 @@ Option json_option();
 Option html_option();
 Option models_option();
 Option threads_option();
+Option run_code_option();
+
+// The folder of models, and the code that the user has consented to, by --code or --run-code.
+SimulatorOptions simulator_options_of(const Arguments& arguments);
 
 // The scenario fields among the arguments.
 schema::Scenario scenario_of(const Arguments& arguments);

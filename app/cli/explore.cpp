@@ -48,7 +48,7 @@ Answer run_search(const Arguments& arguments, Console& console) {
     throw InputError(unknown_choice("search", kind, {"train", "infer", "serve"}));
   const Question question = question_of(arguments, kind);
   schema::SearchResult found =
-      search(Simulator({arguments.value("models")}), question.scenario, question.options,
+      search(Simulator(simulator_options_of(arguments)), question.scenario, question.options,
              {threads_of(arguments), progress_of(console, "at this stage")});
   return answer_of(std::move(found), search_text);
 }
@@ -68,7 +68,8 @@ Answer run_sensitivity(const Arguments& arguments, Console& console) {
   Question question = question_of(
       arguments, replays ? "replay" : fmt::format("{}", fmt::join(arguments.words, " ")));
   if (replays) question.scenario.set_trace(arguments.words.back());
-  const Simulator simulator({arguments.value("models")});
+  state_implied_op(question.scenario);
+  const Simulator simulator(simulator_options_of(arguments));
   const double step = step_of(arguments);
   schema::ComparisonResult comparison =
       compare(simulator, sensitivity_plan(simulator, question, step),
@@ -82,7 +83,7 @@ Answer run_compare(const Arguments& arguments, Console& console) {
   const Document document = document_of(arguments);
   const Node root = parse_document(document.text, arguments.words.front());
   schema::ComparisonResult comparison =
-      compare(Simulator({arguments.value("models")}),
+      compare(Simulator(simulator_options_of(arguments)),
               read_comparison(root, document.folder, scenario_of(arguments)),
               {threads_of(arguments), progress_of(console, "runs")});
   return answer_of(std::move(comparison), comparison_text);

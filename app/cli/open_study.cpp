@@ -21,7 +21,7 @@ Arguments portable_arguments(Arguments arguments) {
 }
 
 OpenStudy::OpenStudy(const Arguments& portable)
-    : simulator({portable.value("models")}),
+    : simulator(simulator_options_of(portable)),
       sweep(read_study(parse_document(portable.document->text, portable.words.front()),
                        portable.document->folder, scenario_of(portable)),
             simulator) {}

@@ -94,7 +94,7 @@ void keep_left_out(MeasurementFile& file) {
 Answer run_predict(const Arguments& arguments, Console& console) {
   const MeasurementOptions options{.overrides = scenario_of(arguments), .read_measured = false};
   const Parallelism parallelism{threads_of(arguments), progress_of(console, "rows")};
-  const Simulator simulator({arguments.value("models")});
+  const Simulator simulator(simulator_options_of(arguments));
   const std::string path = arguments.words.front() == "-" ? "/dev/stdin" : arguments.words.front();
   MeasurementFile file = parse_measurements(read_text_file(path, largest_table), path, options);
   if (arguments.has("left_out")) keep_left_out(file);

@@ -79,10 +79,9 @@ Answer run_simulation(const std::string& name, const Arguments& arguments, Conso
     if (arguments.has(flag.option.name)) artifacts.*flag.text = "";
   }
   if (arguments.has("timeline")) artifacts.timeline.emplace(Timeline::Detail::full);
-  const std::string models = arguments.value("models");
+  const SimulatorOptions options = simulator_options_of(arguments);
   const std::shared_ptr<const Simulator> simulator =
-      console.simulator ? console.simulator(models)
-                        : std::make_shared<const Simulator>(SimulatorOptions{models});
+      console.simulator ? console.simulator(options) : std::make_shared<const Simulator>(options);
   Answer answer = answer_of(
       simulator->run(*scenario, &artifacts),
       [scenario](const schema::Result& result) { return result_text(result, *scenario); });
@@ -116,7 +115,8 @@ Command kernel_command() {
        .summary = "Time one operator on one GPU, or one collective on several",
        .words = "OP",
        .words_help = fmt::format("OP is one of {}. 'rooftile kernel OP --help' shows only the "
-                                 "flags of that one. With --program there is no OP.",
+                                 "flags of that one. With --program or --code there is no OP, and "
+                                 "'rooftile kernel code --help' shows the flags for code.",
                                  fmt::join(kernel_ops(), ", ")),
        .most_words = 1,
        .examples = {"kernel gemm --device h100-sxm --dtype bf16 --m 4096 --n 4096 --k 4096",

@@ -54,7 +54,7 @@ void require_comparison(const schema::Validation& report) {
 Answer run_validate(const Arguments& arguments, Console& console) {
   const schema::Scenario overrides = scenario_of(arguments);
   const Parallelism parallelism{threads_of(arguments), progress_of(console, "rows")};
-  const Simulator simulator({models_folder_of(arguments)});
+  const Simulator simulator({models_folder_of(arguments), simulator_options_of(arguments).consent});
   Evidence evidence = arguments.words.empty() ? shipped_evidence(overrides)
                                               : read_evidence(paths_of(arguments), overrides);
   check_overrides(simulator, overrides, evidence.rows);

@@ -27,13 +27,12 @@ const Command& cached_command(const std::string& name) {
 }
 
 // Descriptions and operator times carry over from call to call, until a file changes.
-std::shared_ptr<const Simulator> cached_simulator(const std::string& models_folder) {
+std::shared_ptr<const Simulator> cached_simulator(const SimulatorOptions& options) {
   static std::mutex mutex;
   static std::shared_ptr<const Simulator> simulator;
   const std::scoped_lock lock(mutex);
-  if (read_files_changed() || (simulator && simulator->options().models_folder != models_folder))
-    simulator.reset();
-  if (!simulator) simulator = std::make_shared<const Simulator>(SimulatorOptions{models_folder});
+  if (read_files_changed() || (simulator && simulator->options() != options)) simulator.reset();
+  if (!simulator) simulator = std::make_shared<const Simulator>(options);
   return simulator;
 }
 
@@ -132,7 +131,7 @@ nb::dict device_fields(const std::string& device, const std::vector<std::string>
   scenario.set_calibration(calibration);
   scenario.mutable_set()->Add(set.begin(), set.end());
   scenario.mutable_scale()->Add(scale.begin(), scale.end());
-  const ResolvedScenario resolved = cached_simulator("")->resolve_machine(scenario);
+  const ResolvedScenario resolved = cached_simulator({})->resolve_machine(scenario);
   nb::dict fields;
   for (const FieldValue& value : list_fields(resolved.description->device.fields)) {
     const bool whole = value.field->cpp_type() == Field::CPPTYPE_INT64;

@@ -28,17 +28,28 @@ const std::array<std::string, 11> main_keys = {
     "span_us", "time_us", "step_time_s", "tokens_per_s",        "days_to_train",          "mfu",
     "ttft_ms", "tpot_ms", "latency_ms",  "output_tokens_per_s", "capacity_requests_per_s"};
 
+// A user's text on one line of at most `width` bytes, without control characters.
+std::string shortened(std::string text, std::size_t width) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  if (text.size() <= width) return text;
+  std::size_t length = width - 3;
+  while (length > 0 && (text[length] & 0xC0) == 0x80) --length;
+  return text.substr(0, length) + "...";
+}
+
 std::string title_text(const schema::Scenario& scenario) {
   const std::string count = scenario.gpus() > 1 ? fmt::format("{} x ", scenario.gpus()) : "";
   return paragraph(scenario.command(),
                    fmt::format("{} on {}{} with {}, at {} fidelity",
-                               scenario.op() + scenario.model() + scenario.trace(), count,
-                               scenario.device(), scenario.stack(), scenario.fidelity()));
+                               (scenario.has_code() ? scenario.code() : scenario.op()) +
+                                   scenario.model() + scenario.trace(),
+                               count, scenario.device(), scenario.stack(), scenario.fidelity()));
 }
 
 std::string scenario_text(const schema::Scenario& resolved, const schema::Scenario& given) {
-  static const std::set<std::string> said_elsewhere = {
-      "command", "op", "model", "device", "stack", "fidelity", "set", "scale", "trace"};
+  static const std::set<std::string> said_elsewhere = {"command", "op",       "model", "device",
+                                                       "stack",   "fidelity", "set",   "scale",
+                                                       "trace",   "code",     "arg"};
   std::vector<std::string> stated;
   std::vector<std::string> defaults;
   for (const FieldValue& value : list_fields(resolved, 4)) {
@@ -47,7 +58,11 @@ std::string scenario_text(const schema::Scenario& resolved, const schema::Scenar
         value.field->is_repeated() || given.GetReflection()->HasField(given, value.field);
     (was_given ? stated : defaults).push_back(value.path + " " + value.text);
   }
-  return listing("Given", stated) + listing("Defaults", defaults);
+  constexpr std::size_t longest_argument = 60;
+  std::vector<std::string> arguments;
+  for (const std::string& each : resolved.arg())
+    arguments.push_back(shortened(each, longest_argument));
+  return listing("Given", stated) + listing("Arguments", arguments) + listing("Defaults", defaults);
 }
 
 std::string changes_of(const schema::Result& result) {
@@ -159,6 +174,39 @@ std::string breakdown_text(const schema::Result& result) {
   return rows.size() > 1 ? table_text(rows, "lrrlrrl", 0) : "";
 }
 
+// The costliest lines of a kernel's source, in its order.
+std::string lines_text(const schema::Result& result) {
+  constexpr double least_share = 0.005;
+  constexpr std::size_t widest_place = 28;
+  std::vector<double> shares = {least_share};
+  for (const schema::LineTime& line : result.lines())
+    shares.push_back(std::max(line.share(), least_share));
+  std::ranges::sort(shares, std::greater());
+  const double cut = shares[std::min(most_parts, shares.size()) - 1];
+  std::vector<Cells> rows = {{"By source line", "share", "mostly", ""}};
+  double others = 0;
+  for (const schema::LineTime& line : result.lines()) {
+    if (line.share() < cut) {
+      others += line.share();
+      continue;
+    }
+    const std::string file = shortened(std::filesystem::path(line.file()).filename(), widest_place);
+    rows.push_back({line.line() > 0 ? fmt::format("  {}:{}", file, line.line()) : "  no line",
+                    percent_text(line.share()), line.limit(), line.text()});
+  }
+  std::array<std::size_t, 3> widths{};
+  for (const Cells& row : rows) {
+    for (std::size_t column = 0; column < widths.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size() + 2);
+  }
+  const std::size_t room =
+      screen_width - std::min(widths[0] + widths[1] + widths[2], screen_width - 20);
+  for (Cells& row : rows) row.back() = shortened(row.back(), room);
+  if (others >= least_share / 10)
+    rows.push_back({"  others", percent_text(others), "", "(see --json)"});
+  return rows.size() > 1 ? table_text(rows, "lrll", 0) : "";
+}
+
 std::vector<std::string> shares_of(google::protobuf::RepeatedPtrField<schema::NamedShare> shares) {
   std::ranges::stable_sort(shares, std::greater(), &schema::NamedShare::share);
   std::vector<std::string> items;
@@ -170,6 +218,14 @@ std::vector<std::string> shares_of(google::protobuf::RepeatedPtrField<schema::Na
 
 std::string kernel_text(const schema::KernelDetail& kernel) {
   std::string text = paragraph("Tiling", kernel.tiling());
+  if (kernel.has_target()) {
+    const Bytes spills(kernel.spill_bytes());
+    text += listing("Compiled",
+                    {"for " + kernel.target(), fmt::format("{} threads", kernel.threads()),
+                     fmt::format("{} registers each", kernel.registers()),
+                     spills > Bytes(0) ? to_text(spills) + " of spills and stack" : "no spills",
+                     to_text(Bytes(kernel.shared_bytes())) + " of shared memory"});
+  }
   if (kernel.has_blocks()) {
     text += paragraph("Grid", fmt::format("{} blocks, {} at once on an SM, {:.2f} waves, {} cycles",
                                           count_text(kernel.blocks()), kernel.blocks_per_sm(),
@@ -281,7 +337,7 @@ std::string result_text(const schema::Result& result, const schema::Scenario& gi
   return sections_text(
       {title_text(result.scenario()) + scenario_text(result.scenario(), given) + changes_of(result),
        answer_text(result), percentiles_text(result),
-       result.has_span_us() ? replay_text(result) : breakdown_text(result),
+       result.has_span_us() ? replay_text(result) : breakdown_text(result), lines_text(result),
        work_text(result) + kernel_text(result.kernel()) + training_text(result) +
            serving_text(result) + memory_text(result) + cost_text(result) +
            paragraph("Intervals", result.interval_basis()) +

@@ -17,7 +17,7 @@ namespace rooftile {
 
 namespace fs = std::filesystem;
 
-std::string read_text_file(const std::filesystem::path& path, Bytes limit) {
+std::string read_file(const std::filesystem::path& path, Bytes limit) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) {
     throw InputError(path, "is a folder; name a file");
@@ -37,7 +37,11 @@ std::string read_text_file(const std::filesystem::path& path, Bytes limit) {
     raw.append(chunk.data(), file.gcount());
     refuse_past_limit(raw.size());
   }
-  std::string text = decode_text(raw, path);
+  return raw;
+}
+
+std::string read_text_file(const std::filesystem::path& path, Bytes limit) {
+  std::string text = decode_text(read_file(path, limit), path);
   if (text.find('\0') != std::string::npos) {
     throw InputError(path, "is not a text file; unpack it, or save it as text");
   }

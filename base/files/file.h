@@ -8,6 +8,9 @@
 
 namespace rooftile {
 
+// The file's bytes. Throws if it is missing or over `limit`.
+std::string read_file(const std::filesystem::path& path, Bytes limit);
+
 // The file's content as UTF-8 (see decode_text). Throws if it is missing, binary or over `limit`.
 std::string read_text_file(const std::filesystem::path& path, Bytes limit);
 

@@ -2,6 +2,7 @@
 version: 1
 summary: NVIDIA A100 SXM, 80 GB HBM2e
 family: ampere
+target: sm_80
 system: hgx-a100
 clock: 1410 MHz                  # [E]
 rated_clock: 1410 MHz            # [E]

@@ -2,6 +2,7 @@
 version: 1
 extends: a100-sxm-80gb
 summary: NVIDIA A40, 48 GB GDDR6
+target: sm_86
 system: pcie-node
 clock: 1740 MHz                  # [Q]
 rated_clock: 1740 MHz            # [Q]

@@ -2,6 +2,7 @@
 version: 1
 summary: NVIDIA B200 SXM, 180 GB HBM3e
 family: blackwell
+target: sm_100a
 system: hgx-b200
 clock: 1965 MHz                  # [E]
 rated_clock: 1856 MHz            # [E] 2250 TFLOP/s over SMs and rate

@@ -2,6 +2,7 @@
 version: 1
 extends: b200-sxm
 summary: NVIDIA B300 SXM, 270 GB HBM3e
+target: sm_103a
 system: hgx-b300
 dies: {area: 1600 mm2}           # [U]
 sm: {special_rate: 32 FLOP/cycle}  # [V]

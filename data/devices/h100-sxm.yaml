@@ -2,6 +2,7 @@
 version: 1
 summary: NVIDIA H100 SXM, 80 GB HBM3
 family: hopper
+target: sm_90a
 system: hgx-h100
 clock: 1980 MHz                  # [S]
 rated_clock: 1830 MHz            # [E]

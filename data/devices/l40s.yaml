@@ -3,6 +3,7 @@ version: 1
 extends: a40
 summary: NVIDIA L40S, 48 GB GDDR6
 family: ada
+target: sm_89
 clock: 2520 MHz                  # [U]
 rated_clock: 2490 MHz            # [E] 362 TFLOP/s over SMs and rate
 dies: {area: 609 mm2, process: n4, spare_sms: 2} # [U]

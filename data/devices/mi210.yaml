@@ -2,6 +2,7 @@
 version: 1
 summary: AMD Instinct MI210, 64 GB HBM2e
 family: cdna2
+target: gfx90a
 system: pcie-node
 clock: 1700 MHz                  # [G]
 rated_clock: 1700 MHz            # [G]

@@ -2,6 +2,7 @@
 version: 1
 summary: AMD Instinct MI300X, 192 GB HBM3
 family: cdna3
+target: gfx942
 system: mi300x-platform
 clock: 2100 MHz                  # [E]
 rated_clock: 2100 MHz            # [E]

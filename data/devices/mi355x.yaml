@@ -3,6 +3,7 @@ version: 1
 extends: mi300x
 summary: AMD Instinct MI355X, 288 GB HBM3e
 family: cdna4
+target: gfx950
 clock: 2400 MHz                  # [E]
 rated_clock: 2400 MHz            # [E]
 dies: {process: n3, base_count: 2, spare_sms: 32} # [K]; the spares are [U]

@@ -3,6 +3,7 @@ version: 1
 extends: l40s
 summary: NVIDIA RTX PRO 6000 Blackwell, workstation edition, 96 GB GDDR7
 family: blackwell-rtx
+target: sm_120a
 clock: 2617 MHz                  # [X]
 rated_clock: 2617 MHz            # [X]
 dies: {area: 750 mm2, spare_sms: 4} # [U]

@@ -37,6 +37,9 @@ void check_columns(const CsvTable& table, const std::vector<std::string>& comman
   std::vector<std::string> wanted = known_columns();
   // Nothing is lost when a column that is only passed on is misspelt.
   std::erase_if(wanted, [&](const std::string& column) {
+    const Field* field = scenario_field(column);
+    // Without code, its fields are too like columns of other meanings, such as "clock" or "node".
+    if (field != nullptr && is_only_for_code(*field) && !table.find("code")) return true;
     return column == "card" || is_condition(column) ||
            std::ranges::none_of(commands, [&](const std::string& command) {
              return takes_field(command, "", column);
@@ -61,6 +64,17 @@ void check_columns(const CsvTable& table, const std::vector<std::string>& comman
     if (!used[index] && !column.empty() && rules_for(column).empty() && !is_known_column(column))
       check_spelling(table, index, wanted);
   }
+}
+
+// A launch's dimensions and arguments replace the row's, where MergeFrom would add to them.
+void apply_overrides(const schema::Scenario& overrides, schema::Scenario& scenario) {
+  if (!overrides.grid().empty()) scenario.clear_grid();
+  if (!overrides.block().empty()) scenario.clear_block();
+  if (!overrides.cluster_dims().empty()) scenario.clear_cluster_dims();
+  schema::Scenario others = overrides;
+  others.clear_arg();
+  scenario.MergeFrom(others);
+  for (const std::string& argument : overrides.arg()) set_argument(scenario, argument);
 }
 
 class RowReader {
@@ -98,6 +112,7 @@ class RowReader {
       has_read_ = true;
       for (std::size_t index = 0; index < used_.size(); ++index)
         used_[index] = used_[index] || values.used[index];
+      read_argument_columns(row, result.scenario);
       read_values(values, result);
     } catch (const InputError& error) {
       result.error = error.what();
@@ -107,6 +122,18 @@ class RowReader {
   }
 
  private:
+  // A column arg.NAME gives one argument of a kernel. Its header keeps the name's capitals.
+  void read_argument_columns(const CsvRow& row, schema::Scenario& scenario) {
+    constexpr std::string_view prefix = "arg.";
+    for (std::size_t index = 0; index < used_.size(); ++index) {
+      const std::string_view name = trim(table_.header[index]);
+      if (!name.starts_with(prefix)) continue;
+      used_[index] = true;
+      if (!trim(row.cells[index]).empty())
+        scenario.add_arg(fmt::format("{}={}", name.substr(prefix.size()), row.cells[index]));
+    }
+  }
+
   [[nodiscard]] std::vector<bool> ruled() const {
     std::vector<bool> has_rule;
     has_rule.reserve(table_.columns.size());
@@ -133,6 +160,8 @@ class RowReader {
   void read_scenario(const RowValues& row, Measurement& result) const {
     schema::Scenario& scenario = result.scenario;
     if (row.values.contains("command")) set_field(scenario, "command", row.text("command"), "");
+    const auto by_column = scenario.arg();
+    scenario.clear_arg();
     for (const auto& [name, value] : row.values) {
       if (scenario_field(name) == nullptr) continue;
       const bool is_ours = table_.columns[value.column] == name;
@@ -141,7 +170,8 @@ class RowReader {
     for (const auto& [name, value] : row.values) {
       if (name.starts_with("stack.")) scenario.add_set(name + "=" + value.text);
     }
-    scenario.MergeFrom(options_.overrides);
+    scenario.mutable_arg()->MergeFrom(by_column);
+    apply_overrides(options_.overrides, scenario);
     if (!scenario.has_command()) throw InputError("command: is empty");
     if (scenario.has_device() || result.card.empty()) return;
     const std::string device = device_of_card(result.card);

@@ -11,6 +11,7 @@
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
 #include "readers/measurements/columns.h"
+#include "scenario/vocabulary.h"
 
 namespace rooftile {
 namespace {
@@ -122,6 +123,10 @@ class RowTranslator::Translation {
 
   // Rooftile's own fields apply under any command, so that a misplaced one makes the row an error.
   [[nodiscard]] bool applies(const ColumnRule& rule, std::size_t column) const {
+    // Beside no code, a column such as `grid` or `block` is the table's own.
+    if (const Field* field = scenario_field(rule.field);
+        field != nullptr && is_only_for_code(*field) && !holds("code"))
+      return false;
     if (rule.is_own && rule.field == owner_.table_.columns[column] &&
         !is_measured_column(rule.field))
       return true;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "scenario/context.h"
+#include "scenario/kernel/compiled_case.h"
 #include "scenario/kernel/kernel_timeline.h"
 #include "sim/kernel/analytic.h"
 #include "sim/kernel/limit.h"
@@ -38,10 +39,17 @@ void lock_clock(const KernelCase& kernel, Device& device) {
     device.power.limit = Watts(std::numeric_limits<double>::infinity());
 }
 
+// Compiled code was read for a cold cache, so its least DRAM traffic is its footprint.
+Footprint footprint_of(const KernelCase& kernel, const Device& device) {
+  if (!kernel.program) return footprint_of(kernel.op);
+  const gpu::Traffic least = kernel::roofline_of(kernel.program->launches, device).least.traffic;
+  return {.inputs = least.read.dram, .outputs = least.written.dram};
+}
+
 // About half of the lines that the kernel displaces are dirty, and their write-backs take their
 // share of DRAM's time. In return, its own last writes are still waiting when it ends.
 void share_dram_with_write_backs(const KernelCase& kernel, Device& device) {
-  const Footprint bytes = footprint_of(kernel.op);
+  const Footprint bytes = footprint_of(kernel, device);
   const Bytes all = std::max(bytes.total(), Bytes(1));
   const Bytes displaced = std::min(all / 2, device.lasting_cache());
   const Bytes waiting = std::min(bytes.outputs, device.lasting_cache() / 2);
@@ -50,7 +58,7 @@ void share_dram_with_write_backs(const KernelCase& kernel, Device& device) {
 
 // The machine as the way of timing changes it, if it does.
 std::optional<Machine> as_timed(const KernelCase& kernel, const Machine& machine) {
-  const bool dirty = kernel.dirty && !kernel.program;
+  const bool dirty = kernel.dirty && (!kernel.program || kernel.code);
   if (!kernel.locked_clock && !dirty) return std::nullopt;
   Machine changed = machine;
   if (kernel.locked_clock) lock_clock(kernel, changed.device);
@@ -228,7 +236,7 @@ KernelTiming time_kernel(const KernelCase& kernel, const Machine& given, Fidelit
 void run_kernel(const Context& context, schema::Result& result) {
   schema::Scenario& scenario = *result.mutable_scenario();
   const Device& device = context.machine.device;
-  const KernelCase kernel = read_kernel_case(scenario, context.description);
+  const KernelCase kernel = read_kernel_case(scenario, context.description, context.toolchain);
   KernelTiming timing = time_kernel(kernel, context.machine, context.fidelity,
                                     !scenario.has_extrapolate() || scenario.extrapolate());
   const Cost& cost = timing.detail.cost;
@@ -253,6 +261,11 @@ void run_kernel(const Context& context, schema::Result& result) {
     result.set_protocol(std::string(name_of(plan.protocol)));
   }
   add_breakdown(timing, device, result);
+  if (kernel.code) describe_code(*kernel.code, device, result);
+  if (kernel.code && context.fidelity == Fidelity::cycle && !context.figures_only) {
+    add_line_times(*kernel.code, as_timed(kernel, context.machine).value_or(context.machine).device,
+                   timing.detail.clock, timing.detail.kernel.launch_times.front(), result);
+  }
   if (!kernel.program) {
     for (const std::string& warning : format_warnings(kernel.op, device))
       result.add_warnings(warning);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,10 @@ namespace rooftile {
 namespace schema {
 class Scenario;
 }
+namespace compiled {
+class Toolchain;
+}
+struct CompiledCase;
 struct MachineDescription;
 
 enum class Launch { graph, eager, none };
@@ -25,13 +30,15 @@ struct KernelCase {
   Count weight_copies = 1;
   bool constant_weights = false;
   kernel::Tiling tiling;
-  std::optional<kernel::Lowering> program;  // a user's own, in place of `op`
+  std::optional<kernel::Lowering> program;   // a user's own, in place of `op`
+  std::shared_ptr<const CompiledCase> code;  // what `program` was read from, if it was compiled
   std::optional<Hertz> locked_clock;
   Seconds pause;
 };
 
-// Also writes the defaults that it chose into `scenario`.
-KernelCase read_kernel_case(schema::Scenario& scenario, const MachineDescription& description);
+// Also writes the defaults that it chose into `scenario`. Without a toolchain, it refuses code.
+KernelCase read_kernel_case(schema::Scenario& scenario, const MachineDescription& description,
+                            const compiled::Toolchain* toolchain = nullptr);
 
 struct KernelTiming {
   DetailedCost detail;

@@ -5,6 +5,7 @@
 #include "base/schema/scenario.pb.h"
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
+#include "scenario/kernel/compiled_case.h"
 #include "scenario/kernel/kernel.h"
 #include "scenario/vocabulary.h"
 #include "sim/kernel/program_file.h"
@@ -76,36 +77,49 @@ const schema::Timing& default_timing(Scenario& scenario, const schema::Stack& st
   return timing;
 }
 
+void read_code(Scenario& scenario, const Device& device, const compiled::Toolchain* toolchain,
+               KernelCase& kernel) {
+  static const compiled::Toolchain without_consent({}, {});
+  kernel.code = std::make_shared<const CompiledCase>(
+      read_compiled_case(scenario, device, toolchain != nullptr ? *toolchain : without_consent));
+  kernel.program = kernel::Lowering{.launches = {kernel.code->kernel.program}};
+}
+
 }  // namespace
 
-KernelCase read_kernel_case(Scenario& scenario, const MachineDescription& description) {
-  const bool is_program = family_of_op(scenario.op()) == "program";
-  if (is_program) scenario.set_op("program");
+KernelCase read_kernel_case(Scenario& scenario, const MachineDescription& description,
+                            const compiled::Toolchain* toolchain) {
+  const std::string family(family_of_op(scenario.op()));
+  const bool is_program = family == "program";
+  const bool is_code = family == "code";
+  if (is_program || is_code) scenario.set_op(family);
   const schema::Timing& timing = default_timing(scenario, description.stack.fields);
-  return {.op = is_program ? Operator() : read_lone_operator(scenario, description.machine),
-          .warm = scenario.cache() == "warm",
-          .dirty = scenario.cache() == "dirty",
-          .launch = scenario.launch() == "graph"   ? Launch::graph
-                    : scenario.launch() == "eager" ? Launch::eager
-                                                   : Launch::none,
-          .load = scenario.load() == "burst" ? gpu::Load::burst : gpu::Load::sustained,
-          .weight_copies = timing.weight_copies(),
-          .constant_weights = scenario.weights() == "constant",
-          .tiling = {.instruction = lower(scenario.instruction()),
-                     .m = scenario.tile_m(),
-                     .n = scenario.tile_n(),
-                     .k = scenario.tile_k(),
-                     .stages = scenario.stages(),
-                     .warps = scenario.warps(),
-                     .split = scenario.split_k(),
-                     .stream_k = scenario.has_stream_k() ? std::optional(scenario.stream_k())
-                                                         : std::nullopt,
-                     .known = read_known_kernel(scenario)},
-          .program = is_program
-                         ? std::optional(read_program_file(scenario, description.machine.device))
-                         : std::nullopt,
-          .locked_clock = read_locked_clock(scenario, description.machine.device),
-          .pause = scenario.pause_us() * microsecond};
+  KernelCase kernel{
+      .op = is_program || is_code ? Operator() : read_lone_operator(scenario, description.machine),
+      .warm = scenario.cache() == "warm",
+      .dirty = scenario.cache() == "dirty",
+      .launch = scenario.launch() == "graph"   ? Launch::graph
+                : scenario.launch() == "eager" ? Launch::eager
+                                               : Launch::none,
+      .load = scenario.load() == "burst" ? gpu::Load::burst : gpu::Load::sustained,
+      .weight_copies = timing.weight_copies(),
+      .constant_weights = scenario.weights() == "constant",
+      .tiling = {.instruction = lower(scenario.instruction()),
+                 .m = scenario.tile_m(),
+                 .n = scenario.tile_n(),
+                 .k = scenario.tile_k(),
+                 .stages = scenario.stages(),
+                 .warps = scenario.warps(),
+                 .split = scenario.split_k(),
+                 .stream_k =
+                     scenario.has_stream_k() ? std::optional(scenario.stream_k()) : std::nullopt,
+                 .known = read_known_kernel(scenario)},
+      .program = is_program ? std::optional(read_program_file(scenario, description.machine.device))
+                            : std::nullopt,
+      .locked_clock = read_locked_clock(scenario, description.machine.device),
+      .pause = scenario.pause_us() * microsecond};
+  if (is_code) read_code(scenario, description.machine.device, toolchain, kernel);
+  return kernel;
 }
 
 }  // namespace rooftile

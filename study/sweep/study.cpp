@@ -136,7 +136,8 @@ void check_values(const Study& study) {
     give(all, axis.key(), axis.landmarks().front(), axis.place(), study.folder);
   }
   try {
-    if (!varies(study, "op") && !all.scenario.has_program()) check_vocabulary(all.scenario);
+    state_implied_op(all.scenario);
+    if (!varies(study, "op")) check_vocabulary(all.scenario);
     const bool replays = all.scenario.command() == "replay";
     if (!all.scenario.has_device()) throw InputError("device: is required, in `base` or `vary`");
     if (all.scenario.command() != "kernel" && !replays && !all.scenario.has_model())

@@ -7,8 +7,10 @@
 #include "base/core/version.h"
 #include "base/files/file.h"
 #include "base/schema/message_text.h"
+#include "readers/compiled/toolchain/argument.h"
 #include "readers/configs/model_file.h"
 #include "readers/traces/graph_file.h"
+#include "scenario/kernel/compiled_case.h"
 #include "scenario/vocabulary.h"
 #include "study/sweep/source_digest.h"
 #include "workloads/serving/requests.h"
@@ -28,7 +30,9 @@ class InputList {
   explicit InputList(const Simulator& simulator) : simulator_(simulator) {}
 
   void add(schema::Scenario scenario) {
-    if (scenario.has_program() && !scenario.has_op()) scenario.set_op("program");
+    state_implied_op(scenario);
+    // The target may be among the overrides.
+    if (scenario.has_code()) add_code(scenario);
     // Overrides are dropped: an invalid one must fail only its own point.
     scenario.clear_set();
     scenario.clear_scale();
@@ -73,6 +77,33 @@ class InputList {
   }
 
  private:
+  void add_file(const std::filesystem::path& file) {
+    if (!seen_.insert("file " + file.string()).second) return;
+    descriptions_ +=
+        fmt::format("{}: {:016x}\n", file.string(), digest_of(read_file(file, gibibyte)));
+  }
+
+  // Only a compiler can say which files the code includes or imports.
+  void add_code(const schema::Scenario& scenario) {
+    simulator_.toolchain().consent().require(scenario.code());
+    add_file(scenario.code());
+    for (const std::string& argument : scenario.arg()) {
+      if (const std::string_view file = compiled::values_file(argument); !file.empty())
+        add_file(file);
+    }
+    if (seen_.contains("compiled " + scenario.code())) return;
+    std::vector<std::filesystem::path> inputs;
+    try {
+      const Device device =
+          simulator_.resolve_machine(with_default_stack(scenario)).description->machine.device;
+      inputs = simulator_.toolchain().prepare(kernel_request_of(scenario), device).inputs;
+    } catch (const InputError&) {
+      return;  // a point that does not compile fails by itself
+    }
+    seen_.insert("compiled " + scenario.code());
+    for (const std::filesystem::path& file : inputs) add_file(file);
+  }
+
   template <class Schema>
   void add_fields(std::string_view kind, const Schema& fields) {
     if (!seen_.insert(fields.SerializeAsString()).second) return;
@@ -103,7 +134,10 @@ std::map<std::string, std::string> inputs_of(const Study& study, const Simulator
   add(first, study.place);
   for (std::size_t index = 0; index < first.size(); ++index) {
     const Axis& axis = study.axes[index];
-    if (axis.key().target != QuestionKey::Target::scenario || axis.key().is_number()) continue;
+    const bool may_name_files =
+        axis.key().target == QuestionKey::Target::argument ||
+        (axis.key().target == QuestionKey::Target::scenario && !axis.key().is_number());
+    if (!may_name_files) continue;
     std::vector<std::string> values = first;
     for (const std::string& value : axis.landmarks()) {
       values[index] = value;

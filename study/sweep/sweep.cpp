@@ -111,7 +111,8 @@ std::size_t Sweep::add_column(const std::string& name, Type type) {
 }
 
 void Sweep::add_key_columns(const QuestionKey& key) {
-  if (key.target == Target::scenario || key.target == Target::search) {
+  if (key.target == Target::scenario || key.target == Target::search ||
+      key.target == Target::argument) {
     add_column(key.name(), type_of(*key.field));
   } else if (is_plain_number(key)) {
     add_column(key.name(), key.is_count() ? Type::integer : Type::real);

@@ -235,7 +235,7 @@ void add_launch(const Simulator& simulator, const Profile& profile, const NcuLau
   if (!launch.error.empty()) throw InputError(launch.error);
   schema::Scenario scenario = launch.scenario;
   scenario.MergeFrom(flags);
-  if (!scenario.has_op() || !scenario.has_device()) {
+  if ((!scenario.has_op() && !scenario.has_code()) || !scenario.has_device()) {
     throw InputError(
         profile.file,
         "a profile does not say what the kernel computes or on which device; give "
@@ -244,7 +244,8 @@ void add_launch(const Simulator& simulator, const Profile& profile, const NcuLau
   const std::optional<Hertz> clock = clock_of(launch);
   ResolvedScenario resolved = simulator.resolve(as_profiled(scenario, clock));
   const Machine& machine = resolved.description->machine;
-  const KernelCase kernel = read_kernel_case(resolved.scenario, *resolved.description);
+  const KernelCase kernel =
+      read_kernel_case(resolved.scenario, *resolved.description, &simulator.toolchain());
   const DetailedCost cost =
       time_kernel(kernel, machine, resolved.fidelity, resolved.scenario.extrapolate()).detail;
   if (!cost.lowering) {

@@ -147,7 +147,8 @@ class Fitter {
     row.machine = known - machines.begin();
     if (known == machines.end()) machines.push_back(row.resolved.description);
     if (row.resolved.scenario.command() == "kernel") {
-      row.kernel = read_kernel_case(row.resolved.scenario, *row.resolved.description);
+      row.kernel = read_kernel_case(row.resolved.scenario, *row.resolved.description,
+                                    &simulator_.toolchain());
     }
     const schema::Scenario& s = row.resolved.scenario;
     const std::string kind = fmt::format("{} {} {} {} {} {}", row.machine, s.command(), s.op(),

@@ -49,7 +49,7 @@ def notes_html(data: Mapping[str, Any]) -> str:
 
 
 def title_of(scenario: Mapping[str, Any]) -> str:
-    subject = scenario.get("model") or scenario.get("op") or scenario.get("trace")
+    subject = next(filter(None, map(scenario.get, ("model", "code", "op", "trace"))), None)
     count = f"{scenario['gpus']} x " if scenario.get("gpus", 1) > 1 else ""
     return f"{scenario['command']} {subject} on {count}{scenario['device']}"
 

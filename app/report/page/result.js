@@ -67,9 +67,9 @@ function fileName(path) {
   return path?.split("/").findLast(Boolean);
 }
 
-function scenarioTitle({ op, model, trace, program, gpus, device }) {
+function scenarioTitle({ op, model, trace, program, code, gpus, device }) {
   const machine = device && (gpus > 1 ? `${numberText(gpus)} × ${device}` : device);
-  return joined([op ?? fileName(model ?? trace ?? program), machine], " on ");
+  return joined([fileName(code) ?? op ?? fileName(model ?? trace ?? program), machine], " on ");
 }
 
 function methodText({ stack, dtype, fidelity }) {
@@ -85,6 +85,16 @@ function resultNotices(result) {
       "Requests arrive faster than they are served, so the waits grow with the run's length."),
     notices("warning", "Warning", result.warnings),
   ];
+}
+
+function addSourceLines(lines = []) {
+  addCard("lines", "Time by source line", "", (card) => card.add(table([
+    column("Line", (line) => (line.line > 0 ? `${fileName(line.file)}:${line.line}` : "none")),
+    column("Time", (line) => line.time_us, "us"),
+    keyColumn("share", "Share"),
+    keyColumn("limit", "Mostly"),
+    column("Source", (line) => line.text || undefined),
+  ], lines)));
 }
 
 function addDetails(result) {
@@ -128,6 +138,7 @@ function showResult(report) {
   addRoofline(report.roofs, result.operators ?? result.breakdown);
   addBreakdown("breakdown", "Where the time goes",
     `The parts of ${BREAKDOWN_TOTALS[command]}, coloured by what limits each.`, result.breakdown);
+  addSourceLines(result.lines);
   addTimeline(report.timeline, TIMELINE_TITLES[command]);
   addCurve(report.curve, result);
   addMemory(result);
