@@ -13,7 +13,7 @@ target_link_libraries(rooftile_test_headers PRIVATE GTest::gmock)
 target_compile_options(rooftile_test_headers PRIVATE -O0)
 set_target_properties(rooftile_test_headers PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 
-foreach(folder IN LISTS ROOFTILE_FOLDERS ITEMS bench fuzz)
+foreach(folder IN LISTS ROOFTILE_FOLDERS ITEMS bench compiled fuzz)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

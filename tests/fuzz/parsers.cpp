@@ -9,6 +9,7 @@
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
 #include "base/text/time_text.h"
+#include "readers/compiled/assembly/amdgcn.h"
 #include "readers/configs/model_config.h"
 #include "readers/measurements/card.h"
 #include "readers/measurements/measurements.h"
@@ -91,6 +92,8 @@ void read_table_or_log(const std::string& bytes) {
   }
 }
 
+void read_amd_assembly(const std::string& bytes) { compiled::read_amdgcn(bytes, "k"); }
+
 void read_requests(const std::string& bytes) { read_request_trace(as_file(bytes)); }
 
 void read_any_trace(const std::string& bytes) { read_trace(as_file(bytes)); }
@@ -99,12 +102,17 @@ void read_any_trace(const std::string& bytes) { read_trace(as_file(bytes)); }
 
 const std::map<std::string, Parser>& parsers() {
   // The last three are told apart by content, so their examples keep the fuzzer on each.
-  static const std::map<std::string, Parser> all = {
-      {"values", read_values},        {"description", read_description},
-      {"config", read_config},        {"study", read_study_or_variants},
-      {"program", read_tile_program}, {"measurements", read_table_or_log},
-      {"requests", read_requests},    {"profile", read_any_trace},
-      {"chakra", read_any_trace},     {"graph", read_any_trace}};
+  static const std::map<std::string, Parser> all = {{"amdgcn", read_amd_assembly},
+                                                    {"values", read_values},
+                                                    {"description", read_description},
+                                                    {"config", read_config},
+                                                    {"study", read_study_or_variants},
+                                                    {"program", read_tile_program},
+                                                    {"measurements", read_table_or_log},
+                                                    {"requests", read_requests},
+                                                    {"profile", read_any_trace},
+                                                    {"chakra", read_any_trace},
+                                                    {"graph", read_any_trace}};
   return all;
 }
 

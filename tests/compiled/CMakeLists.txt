@@ -1,0 +1,1 @@
+rooftile_tests(compiled rooftile_compiled)
