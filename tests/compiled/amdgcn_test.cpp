@@ -515,7 +515,7 @@ TEST(Amdgcn, AnAtomicFillsRegistersOnlyIfItReturns) {
 TEST(Amdgcn, LoadsToTheLdsAreCopiesThatVmcntWaitsFor) {
   for (const std::string copy :
        {"buffer_load_dwordx4 v3, s[8:11], 0 offen lds", "global_load_lds_dwordx4 v3, s[4:5]"}) {
-    const Seen seen = Recorder({buffer + "s_movk_i32 m0, 0x400 | " + copy}).seen[0];
+    const Seen seen = Recorder({fmt::format("{}s_movk_i32 m0, 0x400 | {}", buffer, copy)}).seen[0];
     EXPECT_EQ(seen.access.kind, Access::Kind::copy);
     EXPECT_EQ(seen.addresses.at(2), reals + 16);
     EXPECT_EQ(seen.destinations.at(2), 0x420);

@@ -74,7 +74,7 @@ bool Facts::meet(const Facts& other) {
   return lost;
 }
 
-const Argument& registers(const Argument& argument, int count) {
+Argument registers(const Argument& argument, int count) {
   if (argument.kind != Argument::Kind::registers) throw InputError("an operand needs a register");
   if (count != 0 && argument.count != count) {
     throw InputError(fmt::format("an operand has {} registers for {}", argument.count, count));

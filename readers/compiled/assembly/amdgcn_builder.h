@@ -136,6 +136,6 @@ class Builder {
 };
 
 // The argument, after a check that it is `count` registers, or any number of them for 0.
-const Argument& registers(const Argument& argument, int count = 0);
+Argument registers(const Argument& argument, int count = 0);
 
 }  // namespace rooftile::compiled::amdgcn

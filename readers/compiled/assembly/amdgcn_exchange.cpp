@@ -19,31 +19,33 @@ Value within_quad(Value lane, Word choices) {
   return (lane & 60) | extract(lane.with(choices), (lane & 3) << 1, 2);
 }
 
+std::optional<Route> route_by(std::string_view key, Word by, Value lane) {
+  if (key == "row_mirror") return Route{lane ^ 15};
+  if (key == "row_half_mirror") return Route{lane ^ 7};
+  if (key == "row_newbcast") return Route{(lane & 48) | (by & 15)};
+  if (key == "row_ror") return Route{(lane & 48) | ((lane - by) & 15)};
+  if (key == "row_shl") return Route{(lane + by) & 63, each_row * (0xffff >> by)};
+  if (key == "row_shr") return Route{(lane - by) & 63, each_row * (Word{0xffff} << by & 0xffff)};
+  if (key == "row_bcast" && by == 15) return Route{((lane & 48) - 1) & 63, all_lanes << 16};
+  if (key == "row_bcast" && by == 31) return Route{lane.with(31), all_lanes << 32};
+  if (key == "wave_shl") return Route{(lane + 1) & 63, all_lanes >> 1};
+  if (key == "wave_rol") return Route{(lane + 1) & 63};
+  if (key == "wave_shr") return Route{(lane - 1) & 63, all_lanes << 1};
+  if (key == "wave_ror") return Route{(lane - 1) & 63};
+  return std::nullopt;
+}
+
 Route dpp_route(const Instruction& instruction, Value lane) {
+  if (instruction.has("quad_perm")) {
+    Word choices = 0;
+    for (std::size_t index = 0; index < 4; ++index) {
+      choices |= (instruction.item("quad_perm", index) & 3) << (2 * index);
+    }
+    return {within_quad(lane, choices)};
+  }
   for (const auto& [key, text] : instruction.modifiers) {
-    if (key == "quad_perm") {
-      Word choices = 0;
-      for (std::size_t index = 0; index < 4; ++index) {
-        choices |= (instruction.item(key, index) & 3) << (2 * index);
-      }
-      return {within_quad(lane, choices)};
-    }
-    if (key == "row_mirror") return {lane ^ 15};
-    if (key == "row_half_mirror") return {lane ^ 7};
-    if (key == "wave_shl" || key == "wave_rol") {
-      return {(lane + 1) & 63, key == "wave_shl" ? all_lanes >> 1 : all_lanes};
-    }
-    if (key == "wave_shr" || key == "wave_ror") {
-      return {(lane - 1) & 63, key == "wave_shr" ? all_lanes << 1 : all_lanes};
-    }
-    if (key == "row_bcast" && text == "15") return {((lane & 48) - 1) & 63, all_lanes << 16};
-    if (key == "row_bcast" && text == "31") return {lane.with(31), all_lanes << 32};
-    if (!key.starts_with("row_") || key == "row_mask") continue;
-    const Word by = parse_integer(text) & 15;
-    if (key == "row_newbcast") return {(lane & 48) | by};
-    if (key == "row_ror") return {(lane & 48) | ((lane - by) & 15)};
-    if (key == "row_shl") return {(lane + by) & 63, each_row * (0xffff >> by)};
-    if (key == "row_shr") return {(lane - by) & 63, each_row * (0xffff << by & 0xffff)};
+    if (const auto route = route_by(key, text.empty() ? 0 : parse_integer(text) & 31, lane))
+      return *route;
   }
   throw InputError("the DPP encoding needs a pattern");
 }

@@ -58,7 +58,7 @@ bool translate_matrix(Builder& builder, const Instruction& instruction, std::str
 
   // A small shape multiplies several blocks at once, which the number of results shows. A sparse
   // product skips half of its k.
-  const Argument& sums = registers(instruction.at(0));
+  const Argument sums = registers(instruction.at(0));
   const double results = sums.count * (contains(rest, "f64") ? 32 : 64);
   builder.statement().effect = Product{.instruction = "mfma",
                                        .format = *format,

@@ -188,7 +188,7 @@ bool access_lds(Builder& builder, const Instruction& instruction) {
 // The descriptor has a 48-bit base in its first two registers and a size in its third.
 Access buffer_access(Builder& builder, const Instruction& instruction, std::size_t at,
                      const MemoryUse& use) {
-  const Argument& descriptor = registers(instruction.at(at + 1), 4);
+  const Argument descriptor = registers(instruction.at(at + 1), 4);
   const Value own = builder.read(instruction.at(at), u32) + instruction.number("offset");
   const Value common = builder.read(instruction.at(at + 2), u32);
   // Scratch interleaves the lanes, so that the scalar offset counts the bytes of all 64.

@@ -112,7 +112,7 @@ bool combine_pairs(Builder& builder, const Instruction& instruction) {
   const std::string_view stem = instruction.stem;
   constexpr Formula choice{2, [](Value a, Value b, Value when) { return select(when, a, b); }};
   const Formula& formula = stem == "cselect" ? choice : *integer_formula(stem);
-  const Argument& result = registers(instruction.at(0), 2);
+  const Argument result = registers(instruction.at(0), 2);
   const Argument& a = instruction.at(1);
   const Argument& b = instruction.at(formula.inputs);
   const bool rejoins = (stem == "mov" && rejoins_all(builder, a)) ||
