@@ -12,6 +12,8 @@
 #include "app/report/figures.h"
 #include "base/core/error.h"
 #include "base/files/file_watch.h"
+#include "readers/compiled/toolchain/toolchain.h"
+#include "readers/compiled/toolchain/triton.h"
 #include "scenario/simulator.h"
 
 namespace rooftile {
@@ -144,6 +146,21 @@ nb::dict device_fields(const std::string& device, const std::vector<std::string>
   return fields;
 }
 
+std::string triton_gpu(const std::string& device, const std::vector<std::string>& set,
+                       const std::vector<std::string>& scale) {
+  schema::Scenario scenario;
+  scenario.set_device(device);
+  scenario.mutable_set()->Add(set.begin(), set.end());
+  scenario.mutable_scale()->Add(scale.begin(), scale.end());
+  const ResolvedScenario resolved = cached_simulator({})->resolve_machine(scenario);
+  compiled::check_target(resolved.description->machine.device);
+  return json_line(compiled::triton_gpu_json(resolved.description->machine.device));
+}
+
+std::string triton_argument(const std::string& name_and_value) {
+  return json_line(compiled::triton_argument_json(compiled::parse_argument(name_and_value)));
+}
+
 // `base` is the description that the text extends, and so one that it must not replace.
 void save_device(const std::string& file, const std::string& text, const std::string& base) {
   const ReadLog reads;
@@ -186,6 +203,8 @@ void bind_commands(nb::module_& module) {
   module.def("figures", [] { return json_line(figures_json()); });
   module.def("device_fields", device_fields);
   module.def("save_device", save_device);
+  module.def("triton_gpu", triton_gpu, nb::arg("device"), nb::arg("set"), nb::arg("scale"));
+  module.def("triton_argument", triton_argument);
 }
 
 }  // namespace rooftile

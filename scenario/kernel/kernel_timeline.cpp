@@ -116,10 +116,10 @@ void draw_kernel(const kernel::Lowering& lowering, const Device& device, Hertz c
     if (timeline.is_full_detail() || &program == &lowering.launches[lowering.main])
       draw_groups(recorder, program, start, clock, timeline);
     if (timeline.is_full_detail()) {
-      for (const auto& [pipe, from, to] : recorder.pipe_spans()) {
-        const std::string name(gpu::pipe_names[static_cast<std::size_t>(pipe)]);
+      for (const gpu::Recorder::PipeSpan& span : recorder.pipe_spans()) {
+        const std::string name(gpu::pipe_names[static_cast<std::size_t>(span.pipe)]);
         timeline.add("SM 0", name + " pipe",
-                     {{start + from / clock, start + to / clock, name, "pipe"}});
+                     {{start + span.start / clock, start + span.end / clock, name, "pipe"}});
       }
       counters.add_launch(recorder, start);
     }

@@ -10,6 +10,10 @@
 #include "base/text/text.h"
 #include "base/text/time_text.h"
 #include "readers/compiled/assembly/amdgcn.h"
+#include "readers/compiled/toolchain/array_values.h"
+#include "readers/compiled/toolchain/entries.h"
+#include "readers/compiled/toolchain/parameter_types.h"
+#include "readers/compiled/toolchain/parameters.h"
 #include "readers/configs/model_config.h"
 #include "readers/measurements/card.h"
 #include "readers/measurements/measurements.h"
@@ -94,6 +98,31 @@ void read_table_or_log(const std::string& bytes) {
 
 void read_amd_assembly(const std::string& bytes) { compiled::read_amdgcn(bytes, "k"); }
 
+// One on each line, but none that names a file, which could be any.
+std::vector<compiled::Argument> arguments_in(const std::string& bytes, std::string_view prefix) {
+  std::vector<std::string> items;
+  for (const std::string& line : split(bytes, '\n')) {
+    if (line.size() > prefix.size() && line.starts_with(prefix) &&
+        compiled::values_file(line).empty())
+      items.push_back(line.substr(prefix.size()));
+  }
+  return compiled::parse_arguments(items);
+}
+
+void read_arguments(const std::string& bytes) { arguments_in(bytes, ""); }
+
+void read_integers(const std::string& bytes) { compiled::parse_values(bytes); }
+
+// The parameters of a module's entries, with their types if it has them, filled from its comments.
+void read_signature(const std::string& bytes) {
+  for (schema::CompiledEntry& entry : compiled::entries_in(bytes)) {
+    if (contains(bytes, ".debug_info"))
+      compiled::name_parameters(compiled::dwarf::read_entries(bytes), entry);
+    compiled::Launch launch;
+    compiled::lay_out_parameters(entry, arguments_in(bytes, "// --arg "), {}, launch);
+  }
+}
+
 void read_requests(const std::string& bytes) { read_request_trace(as_file(bytes)); }
 
 void read_any_trace(const std::string& bytes) { read_trace(as_file(bytes)); }
@@ -102,17 +131,14 @@ void read_any_trace(const std::string& bytes) { read_trace(as_file(bytes)); }
 
 const std::map<std::string, Parser>& parsers() {
   // The last three are told apart by content, so their examples keep the fuzzer on each.
-  static const std::map<std::string, Parser> all = {{"amdgcn", read_amd_assembly},
-                                                    {"values", read_values},
-                                                    {"description", read_description},
-                                                    {"config", read_config},
-                                                    {"study", read_study_or_variants},
-                                                    {"program", read_tile_program},
-                                                    {"measurements", read_table_or_log},
-                                                    {"requests", read_requests},
-                                                    {"profile", read_any_trace},
-                                                    {"chakra", read_any_trace},
-                                                    {"graph", read_any_trace}};
+  static const std::map<std::string, Parser> all = {
+      {"amdgcn", read_amd_assembly},  {"values", read_values},
+      {"argument", read_arguments},   {"integers", read_integers},
+      {"signature", read_signature},  {"description", read_description},
+      {"config", read_config},        {"study", read_study_or_variants},
+      {"program", read_tile_program}, {"measurements", read_table_or_log},
+      {"requests", read_requests},    {"profile", read_any_trace},
+      {"chakra", read_any_trace},     {"graph", read_any_trace}};
   return all;
 }
 

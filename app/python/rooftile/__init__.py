@@ -7,6 +7,7 @@ Each function is a command of the command line, and takes its flags as keywords:
 True
 """
 
+from rooftile._autotune import Ranking, autotune, keep_best
 from rooftile._commands import (
     builtin,
     calibrate,
@@ -45,6 +46,7 @@ __all__ = [
     "Device",
     "FitReport",
     "InputError",
+    "Ranking",
     "Record",
     "Report",
     "Result",
@@ -53,12 +55,14 @@ __all__ = [
     "SweepResult",
     "Table",
     "Validation",
+    "autotune",
     "builtin",
     "calibrate",
     "compare",
     "describe",
     "export",
     "infer",
+    "keep_best",
     "kernel",
     "merge",
     "predict",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rooftile._core import InputError
 from rooftile._device import Device, items_of
+from rooftile._tensors import argument_items
 
 if TYPE_CHECKING:
     import pandas
@@ -26,8 +27,10 @@ def options_of(fields: Mapping[str, Value]) -> dict[str, list[str]]:
         elif name == "device" and isinstance(value, Device) and not fields.get("set"):
             # As overrides, so that the result lists the changes.
             options |= {"device": [value._base], "set": items_of(value._changes)}
+        elif name == "arg" and isinstance(value, Mapping):
+            options[name] = argument_items(value)
         elif isinstance(value, Mapping):
-            if name not in ("set", "scale"):
+            if name not in ("set", "scale", "define"):
                 raise InputError(f"{name}: takes no dict; write it to a file, and name that")
             options.setdefault(name, []).extend(items_of(value))
         elif value is not None:

@@ -5,9 +5,7 @@ from __future__ import annotations
 import json
 import os
 import pathlib
-import shutil
 import tempfile
-import weakref
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,6 +14,8 @@ from rooftile import _core
 from rooftile._arguments import Path, Value, document_text, frame_text, options_of
 from rooftile._cluster import distribute
 from rooftile._device import Device
+from rooftile._folder import TemporaryFolder
+from rooftile._functions import time_function
 from rooftile._results import (
     Comparison,
     FitReport,
@@ -32,8 +32,13 @@ if TYPE_CHECKING:
     import pandas
 
 
-def kernel(op: str | None = None, **fields: Value) -> Result:
-    """Times one operator on one GPU, one collective on several, or a tile `program`."""
+def kernel(op: str | None = None, **fields: Any) -> Result:
+    """Times one operator on one GPU, one collective on several, a tile `program`, or `code`.
+
+    That is a file or a Triton function, and `arg` is a dict of its numbers, tensors and shapes.
+    """
+    if not isinstance(code := fields.get("code"), (str, os.PathLike, type(None))):
+        return time_function(code, fields)
     return Result(_run("kernel", [] if op is None else [op], fields))
 
 
@@ -89,7 +94,7 @@ def sweep(
     """
     folder = None
     if out is None:
-        folder = _TemporaryFolder()
+        folder = TemporaryFolder()
         out = folder.path / "results.db"
     if client is not None:
         options["scheduler"] = getattr(client.scheduler, "address", "a closed client")
@@ -136,14 +141,6 @@ def builtin(kind: Literal["devices", "systems", "stacks", "models"]) -> Table:
     """What `rooftile list` prints."""
     listed = json.loads(_run("list", [kind], {}).json())
     return Table({"rows": next(rows for rows in listed.values() if isinstance(rows, list))})
-
-
-class _TemporaryFolder:
-    """A temporary folder, deleted on garbage collection without TemporaryDirectory's warning."""
-
-    def __init__(self) -> None:
-        self.path = pathlib.Path(tempfile.mkdtemp(prefix="rooftile-"))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
 def _absolute(path: Path) -> str:

@@ -117,6 +117,7 @@ class Report(Record):
 class Result(Report):
     """The result of one scenario. A key that only another command sets is None."""
 
+    _keep: object = None  # the folder of files that its scenario names
     scenario: Record
     breakdown: list[Record]
     gpu_power_w: float
@@ -124,6 +125,7 @@ class Result(Report):
     time_us: float
     dram_bytes: float
     energy_j: float
+    lines: list[Record] | None
     kernel_count: int
     recorded_time_us: float
     span_us: float

@@ -27,6 +27,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from shutil import which
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -123,6 +124,16 @@ class Tensor:
         return self
 
 
+def array_of(argument: Json) -> Any:
+    """A tensor or a descriptor, from what the parser of --arg made of it."""
+    tensor = Tensor(argument["type"], argument["shape"], argument["strides"], argument["offset"])
+    if not argument["block"]:
+        return tensor
+    from triton.tools.tensor_descriptor import TensorDescriptor
+
+    return TensorDescriptor(tensor, argument["shape"], argument["strides"], argument["block"])
+
+
 class Watched(dict[str, Any]):
     """A dict that notes which of its values are read, since a compilation depends on those."""
 
@@ -216,6 +227,27 @@ def layers_of(kernel: Any) -> list[Any]:
 
 def configs_of(kernel: Any) -> list[Any]:
     return next((list(each.configs) for each in layers_of(kernel) if hasattr(each, "configs")), [])
+
+
+def choose_config(kernel: Any, given: Json, warnings: list[str]) -> Any:
+    """The first of a tuned kernel's configurations that agrees with what was given."""
+    configs = configs_of(kernel)
+    settings = [config.all_kwargs() for config in configs]
+    fitting = [
+        index
+        for index, each in enumerate(settings)
+        if all(given.get(name, value) == value for name, value in each.items())
+    ] or list(range(len(configs)))
+    if not fitting:
+        return None
+    chosen = {name: value for name, value in settings[fitting[0]].items() if name not in given}
+    if any(not chosen.items() <= settings[index].items() for index in fitting):
+        listed = ", ".join(f"{name}={value}" for name, value in chosen.items())
+        warnings.append(
+            f"this is the first of {len(fitting)} configurations, with {listed}. Choose another "
+            "with --arg, --warps and --stages, or rank them all with rooftile.autotune"
+        )
+    return configs[fitting[0]]
 
 
 def is_descriptor(value: Any) -> bool:
@@ -316,12 +348,16 @@ def _machine_code(compiled: Any) -> Json:
         cubin = Path(folder, "kernel.cubin")
         cubin.write_bytes(compiled.asm["cubin"])
 
-        def output(tool: Any, *flags: str) -> str:
-            done = subprocess.run([tool.path, *flags, cubin], capture_output=True, text=True)
-            return done.stdout if done.returncode == 0 else ""
+        def output(tool: str, *flags: str) -> str:
+            # The wheel's own may be too old for the newest target that it compiles for.
+            for program in filter(None, [getattr(triton.knobs.nvidia, tool).path, which(tool)]):
+                done = subprocess.run([program, *flags, cubin], capture_output=True, text=True)
+                if done.returncode == 0:
+                    return done.stdout
+            return ""
 
-        found: Json = {"machine_code": output(triton.knobs.nvidia.nvdisasm, "-c", "-gp")}
-        usage = output(triton.knobs.nvidia.cuobjdump, "-res-usage")
+        found: Json = {"machine_code": output("nvdisasm", "-c", "-gp")}
+        usage = output("cuobjdump", "-res-usage")
     if match := re.search(r"REG:(\d+) STACK:(\d+)", usage):
         found |= {"registers": int(match[1]), "stack": int(match[2])}
     if found["machine_code"]:
@@ -343,6 +379,9 @@ def compile_kernel(kernel: Any, given: Json, config: Any, gpu: AbsentGpu) -> tup
         backend, values, bound, specialization, rest
     )
     source = function.ASTSource(function, signature, constants, attributes)
+    # Triton's key leaves out the file, whose name the lines of the assembly refer to.
+    key = source.hash() + function.fn.__code__.co_filename
+    source.hash = lambda: hashlib.sha256(key.encode(errors="replace")).hexdigest()
     compiled = function.compile(source, target=target, options=vars(options))
 
     metadata = compiled.metadata
@@ -404,7 +443,9 @@ def describe_error(error: BaseException, file: str) -> str:
         error = error.__cause__
     cause = getattr(error, "error_message", None) or getattr(error, "msg", None)
     if not cause:
-        cause = type(error).__name__ if hasattr(error, "src") else f"{type(error).__name__}: {error}"
+        cause = (
+            type(error).__name__ if hasattr(error, "src") else f"{type(error).__name__}: {error}"
+        )
     package = str(Path(__file__).parent) + os.sep
     own = [
         (path, line)
@@ -482,12 +523,7 @@ def _value_of(argument: Json, module: ModuleType) -> Any:
         return float(argument["real"])
     if "word" in argument:
         return _word_value(argument["word"], module)
-    tensor = Tensor(argument["type"], argument["shape"], argument["strides"], argument["offset"])
-    if not argument["block"]:
-        return tensor
-    from triton.tools.tensor_descriptor import TensorDescriptor
-
-    return TensorDescriptor(tensor, argument["shape"], argument["strides"], argument["block"])
+    return array_of(argument)
 
 
 def _with_tuples(values: Json) -> Json:
@@ -513,27 +549,6 @@ def _given_by(question: Json, module: ModuleType) -> Json:
         if question[option] and given.setdefault(option, question[option]) != question[option]:
             raise RefusalError(f"--arg {option}: differs from {flag}; keep one")
     return _with_tuples(given)
-
-
-def _choose_config(kernel: Any, given: Json, warnings: list[str]) -> Any:
-    """The first of a tuned kernel's configurations that agrees with what was given."""
-    configs = configs_of(kernel)
-    settings = [config.all_kwargs() for config in configs]
-    fitting = [
-        index
-        for index, each in enumerate(settings)
-        if all(given.get(name, value) == value for name, value in each.items())
-    ] or list(range(len(configs)))
-    if not fitting:
-        return None
-    chosen = {name: value for name, value in settings[fitting[0]].items() if name not in given}
-    if any(not chosen.items() <= settings[index].items() for index in fitting):
-        listed = ", ".join(f"{name}={value}" for name, value in chosen.items())
-        warnings.append(
-            f"this is the first of {len(fitting)} configurations, with {listed}. Choose another "
-            "with --arg, --warps and --stages, or rank them all with rooftile.autotune"
-        )
-    return configs[fitting[0]]
 
 
 class _Inputs:
@@ -572,8 +587,8 @@ class _Inputs:
 
 
 def _use_own_cache(question: Json, files: list[str]) -> None:
-    """Triton's key overlooks a file's path and some of its globals, so each state of the inputs
-    gets a cache of its own. That covers Triton's own files, which it takes a second to hash."""
+    """Triton's key overlooks some of the globals that a kernel reads, so each state of the inputs
+    gets a cache of its own. That covers Triton's own files too, which it is slow to hash."""
     triton = import_triton()
     state = hashlib.sha256(question["surroundings"].encode())
     for file in files:
@@ -591,7 +606,7 @@ def _answer(question: Json) -> Json:
         os.environ.pop(name, None)
     import_triton()
     inputs = _Inputs()
-    gpu = AbsentGpu(question["target"], question["properties"])
+    gpu = AbsentGpu(**question["gpu"])
     warnings: list[str] = []
     with gpu.active():
         with inputs.watch():
@@ -599,7 +614,7 @@ def _answer(question: Json) -> Json:
         kernel = _choose_entry(module, question["entry"], question["file"])
         given = _given_by(question, module)
         _use_own_cache(question, inputs.files())
-        answer, _ = compile_kernel(kernel, given, _choose_config(kernel, given, warnings), gpu)
+        answer, _ = compile_kernel(kernel, given, choose_config(kernel, given, warnings), gpu)
     return answer | {
         "exact": [*answer["exact"], *gpu.read],
         "dependencies": [

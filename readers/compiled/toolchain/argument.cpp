@@ -63,7 +63,8 @@ std::optional<Integer> integer_in(std::string_view text) {
   if (is_hex) text.remove_prefix(2);
   Word magnitude = 0;
   const char* end = text.data() + text.size();
-  const auto [rest, failure] = std::from_chars(text.data(), end, magnitude, is_hex ? 16 : 10);
+  const auto [rest, failure] =
+      std::from_chars(text.data(), text.data() + text.size(), magnitude, is_hex ? 16 : 10);
   const std::string_view suffix(rest, end);
   const int shift = suffix == "k" || suffix == "K" ? 10 : suffix == "M" ? 20 : 0;
   if (failure == std::errc::invalid_argument || (!suffix.empty() && shift == 0)) return {};
@@ -77,7 +78,7 @@ std::optional<Integer> integer_in(std::string_view text) {
 std::optional<double> real_in(std::string_view text) {
   double value = 0;
   const char* end = text.data() + text.size();
-  const auto [rest, failure] = std::from_chars(text.data(), end, value);
+  const auto [rest, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
   return failure == std::errc() && rest == end ? std::optional(value) : std::nullopt;
 }
 
@@ -165,7 +166,7 @@ void set_values(const Term* generator, std::string_view file, ArrayArgument& arr
   const bool is_signed = array.type->kind == Kind::signed_integer;
   for (const Count value : array.values) {
     const Count top = bits == 64 ? value >> 63 : value >> (is_signed ? bits - 1 : bits);
-    if (top != 0 && !(is_signed && top == -1))
+    if (top != 0 && (!is_signed || top != -1))
       throw InputError(fmt::format("{} does not fit in {}", value, array.type->name));
   }
 }

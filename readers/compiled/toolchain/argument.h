@@ -37,7 +37,7 @@ struct ArrayArgument {
   std::vector<Count> shape;
   std::vector<Count> strides;  // in elements; row-major unless given
   std::vector<Count> block;    // makes it a tensor descriptor
-  std::string owner;           // the argument in whose memory it lies, if any
+  std::string owner;           // the argument in whose memory it lies; may be itself, or empty
   Count offset = 0;            // in that, in its own elements
   std::vector<Count> values;
 

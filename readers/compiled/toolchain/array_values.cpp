@@ -119,7 +119,8 @@ Values parse_text(std::string_view text) {
       const std::string_view word =
           line.substr(start, line.find_first_of(separators, start) - start);
       const char* end = word.data() + word.size();
-      const auto [rest, failure] = std::from_chars(word.data(), end, values.emplace_back());
+      const auto [rest, failure] =
+          std::from_chars(word.data(), word.data() + word.size(), values.emplace_back());
       if (failure != std::errc() || rest != end)
         throw InputError(fmt::format("line {}: {} is not a whole number", number, in_quotes(word)));
       check_count(std::ssize(values));

@@ -23,10 +23,12 @@ using schema::Compilation;
 // Raise it when the same tools would now give another Compilation.
 const std::string recipe = "1";
 
-// Prints where the wheels of Triton and of NVIDIA keep their programs, without importing them.
+// Prints where packages are installed, and where the wheels of Triton and of NVIDIA keep their
+// programs, without importing them.
 const std::string list_wheel_folders = R"(
 import glob, sys
-for root in filter(None, sys.path):
+for root in filter(None, sys.path[1:]):
+    print(root)
     for part in "nvidia/*/bin", "triton/backends/nvidia/bin":
         print(*glob.glob(glob.escape(root) + "/" + part), sep="\n")
 )";
@@ -41,21 +43,28 @@ std::vector<fs::path> toolkit_folders() {
   return folders;
 }
 
-fs::path find_tool(const std::string& name, const TemporaryFolder& folder) {
-  fs::path tool = find_program(name, toolkit_folders());
-  const fs::path python = find_program("python3");
-  if (!tool.empty() || python.empty()) return tool;
-  // From a file, since -c would let modules in the working folder shadow the standard ones.
-  write_file(folder / "wheels.py", list_wheel_folders);
-  const std::vector<std::string> listed =
-      split(run_program(python, {"-B", folder / "wheels.py"}, folder).output, '\n');
-  return find_program(name, {listed.begin(), listed.end()});
-}
-
 void add_dependency(Compilation& made, const fs::path& file, bool is_library) {
   schema::Dependency& dependency = *made.add_dependencies();
   dependency.set_path(fs::absolute(file).lexically_normal());
   dependency.set_is_library(is_library);
+}
+
+// A search that fails depends on the folders in which the tool may be installed later.
+fs::path find_tool(const std::string& name, const TemporaryFolder& folder, Compilation& made) {
+  std::vector<fs::path> further = toolkit_folders();
+  const fs::path python = find_program("python3");
+  if (find_program(name, further).empty() && !python.empty()) {
+    // From a file, since -c would let modules in the working folder shadow the standard ones.
+    write_file(folder / "wheels.py", list_wheel_folders);
+    for (const std::string& line :
+         split(run_program(python, {"-B", folder / "wheels.py"}, folder).output, '\n')) {
+      if (!line.empty()) further.emplace_back(line);
+    }
+  }
+  fs::path tool = find_program(name, further);
+  for (const fs::path& each : tool.empty() ? program_folders(further) : std::vector{tool})
+    add_dependency(made, each, true);
+  return tool;
 }
 
 // The files after the colon of a Makefile's rule. nvcc puts each on a line of its own.
@@ -185,9 +194,8 @@ Count reported(std::string_view report, const std::regex& pattern) {
 }
 
 void disassemble(const std::string& cubin, const TemporaryFolder& folder, Compilation& made) {
-  const fs::path nvdisasm = find_tool("nvdisasm", folder);
+  const fs::path nvdisasm = find_tool("nvdisasm", folder, made);
   if (nvdisasm.empty()) return;
-  add_dependency(made, nvdisasm, true);
   const Finished finished = run_program(nvdisasm, {"-c", "-gp", cubin}, folder);
   if (finished.succeeded) {
     made.set_machine_code(finished.output);
@@ -200,7 +208,8 @@ void disassemble(const std::string& cubin, const TemporaryFolder& folder, Compil
 Compilation assemble(const KernelRequest& request, const std::string& ptx,
                      const std::string& symbol, const std::string& target) {
   const TemporaryFolder folder;
-  const fs::path ptxas = find_tool("ptxas", folder);
+  Compilation made;
+  const fs::path ptxas = find_tool("ptxas", folder, made);
   if (ptxas.empty()) {
     throw InputError(request.file,
                      "needs ptxas. Install the CUDA Toolkit, or run: pip install triton");
@@ -220,10 +229,8 @@ Compilation assemble(const KernelRequest& request, const std::string& ptx,
   static const std::regex registers("Used ([0-9]{1,9}) registers");
   static const std::regex frame("([0-9]{1,9}) bytes stack frame");
   static const std::regex frames("([0-9]{1,9}) bytes cumulative stack");
-  Compilation made;
   made.set_registers(reported(report, registers));
   made.set_stack(std::max(reported(report, frame), reported(report, frames)));
-  add_dependency(made, ptxas, true);
   disassemble(cubin, folder, made);
   return made;
 }
@@ -268,12 +275,8 @@ CompilationPointer compile_cuda(const KernelRequest& request, const std::string&
   const std::string& symbol = chosen.entry->symbol();
   const std::string key =
       digest_of({recipe, surroundings_digest(), module.assembly(), symbol, target});
-  // Without machine code it is made again, as nvdisasm may have been installed since.
-  CompilationPointer assembled = cache.find(key);
-  if (!assembled || assembled->machine_code().empty()) {
-    assembled = cache.add([&] { return assemble(request, module.assembly(), symbol, target); },
-                          [&](const Compilation&) { return key; });
-  }
+  const CompilationPointer assembled =
+      cache.get(key, [&] { return assemble(request, module.assembly(), symbol, target); });
   const auto made = std::make_shared<Compilation>(*assembled);
   made->set_assembly(module.assembly());
   *made->add_entries() = *chosen.entry;

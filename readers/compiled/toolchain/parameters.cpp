@@ -130,7 +130,7 @@ class Layout {
   void add_arrays(std::vector<Argument>& arguments) {
     for (Argument& argument : arguments) {
       auto* array = std::get_if<ArrayArgument>(&argument.value);
-      if (array == nullptr || !array->owner.empty()) continue;
+      if (array == nullptr || (!array->owner.empty() && array->owner != argument.name)) continue;
       owners_[argument.name] = launch_.arrays.size();
       add_array({.name = argument.name,
                  .size = array->span(),

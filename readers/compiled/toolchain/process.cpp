@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <span>
 #include <sstream>
 #include <thread>
 
@@ -65,15 +66,20 @@ TemporaryFolder::~TemporaryFolder() {
   fs::remove_all(path_, ignored);
 }
 
-fs::path find_program(const std::string& name, const std::vector<fs::path>& further) {
+std::vector<fs::path> program_folders(const std::vector<fs::path>& further) {
   const char* listed = std::getenv("PATH");
   const std::vector<std::string> on_path = split(listed != nullptr ? listed : "", ':');
   std::vector<fs::path> folders(on_path.begin(), on_path.end());
   folders.insert(folders.end(), further.begin(), further.end());
-  for (const fs::path& folder : folders) {
+  std::erase(folders, fs::path());
+  return folders;
+}
+
+fs::path find_program(const std::string& name, const std::vector<fs::path>& further) {
+  for (const fs::path& folder : program_folders(further)) {
     std::error_code ignored;
     const fs::path file = folder / name;
-    if (!folder.empty() && fs::is_regular_file(file, ignored) && access(file.c_str(), X_OK) == 0)
+    if (fs::is_regular_file(file, ignored) && access(file.c_str(), X_OK) == 0)
       return fs::absolute(file, ignored);
   }
   return {};

@@ -28,7 +28,10 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
-// Looks in the folders of the PATH, and then in `further` ones. Empty if it is in none.
+// The folders of the PATH, and then `further` ones.
+std::vector<std::filesystem::path> program_folders(
+    const std::vector<std::filesystem::path>& further);
+// Looks in those. Empty if it is in none.
 std::filesystem::path find_program(const std::string& name,
                                    const std::vector<std::filesystem::path>& further = {});
 

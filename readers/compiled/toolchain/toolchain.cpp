@@ -18,20 +18,6 @@ namespace {
 
 bool is_amd(const Device& device) { return device.target.starts_with("gfx"); }
 
-void check_target(const Device& device) {
-  if (device.target.empty()) {
-    throw InputError(device.name,
-                     "names no target to compile for. Add a line such as 'target: sm_90a' or "
-                     "'target: gfx942' to its description, or give --set target=sm_90a");
-  }
-  constexpr std::size_t longest = 8;
-  static const std::regex form("sm_[1-9][0-9]{1,2}[af]?|gfx[0-9]{1,2}[0-9a-f]{2}");
-  if (device.target.size() > longest || !std::regex_match(device.target, form)) {
-    throw InputError(device.name + ": target",
-                     in_quotes(device.target) + " is no target like sm_90a or gfx942");
-  }
-}
-
 void refuse_other_options(const KernelRequest& request) {
   const bool triton = is_triton(request.file);
   const bool cuda = request.file.extension() == ".cu";
@@ -76,6 +62,20 @@ void shape_triton_launch(const schema::Compilation& made, Launch& launch) {
 }
 
 }  // namespace
+
+void check_target(const Device& device) {
+  if (device.target.empty()) {
+    throw InputError(device.name,
+                     "names no target to compile for. Add a line such as 'target: sm_90a' or "
+                     "'target: gfx942' to its description, or give --set target=sm_90a");
+  }
+  constexpr std::size_t longest = 8;
+  static const std::regex form("sm_[1-9][0-9]{1,2}[af]?|gfx[0-9]{1,2}[0-9a-f]{2}");
+  if (device.target.size() > longest || !std::regex_match(device.target, form)) {
+    throw InputError(device.name + ": target",
+                     in_quotes(device.target) + " is no target like sm_90a or gfx942");
+  }
+}
 
 bool is_triton(const std::filesystem::path& file) {
   return file.extension() == ".py" || file.extension() == handed_over_extension;

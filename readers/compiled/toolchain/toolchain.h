@@ -29,6 +29,9 @@ struct PreparedKernel {
   std::vector<std::string> warnings;
 };
 
+// Refuses a device without a well-formed target.
+void check_target(const Device& device);
+
 [[nodiscard]] bool is_triton(const std::filesystem::path& file);
 
 // Compiles for a device's target, and lays out the launch. Compilations are kept in memory and on

@@ -44,28 +44,6 @@ Bytes storage_of(const ArrayArgument& array) {
   return array.span() + Bytes(as_double(array.offset * array.type->bytes));
 }
 
-// Numbers go as text, since a double cannot hold every integer, nor JSON an infinity.
-Json argument_json(const Argument& argument) {
-  const auto scalar = [](const char* kind, const std::string& text) {
-    return json_object({{kind, json_string(text)}});
-  };
-  if (const auto* truth = std::get_if<bool>(&argument.value))
-    return scalar("word", *truth ? "True" : "False");
-  if (const auto* integer = std::get_if<Integer>(&argument.value)) {
-    return scalar("integer", integer->is_negative ? fmt::format("-{}", -integer->bits)
-                                                  : std::to_string(integer->bits));
-  }
-  if (const auto* real = std::get_if<double>(&argument.value))
-    return scalar("real", fmt::format("{}", *real));
-  const auto* array = std::get_if<ArrayArgument>(&argument.value);
-  if (array == nullptr) return scalar("word", argument.text);
-  return json_object({{"type", json_string(array->type->triton_name)},
-                      {"shape", counts_json(array->shape)},
-                      {"strides", counts_json(array->strides)},
-                      {"block", counts_json(array->block)},
-                      {"offset", json_number(as_double(array->offset))}});
-}
-
 // All that Triton can learn from an argument which is no constant, and which no hook reads.
 std::string specialisation_of(const Argument& argument) {
   if (const auto* integer = std::get_if<Integer>(&argument.value)) {
@@ -117,7 +95,7 @@ class TritonJob {
     std::vector<std::string> parts = {family};
     for (const auto& [name, argument] : arguments_) {
       if (exact.contains(name.substr(0, name.find('['))))
-        parts.insert(parts.end(), {name, json_line(argument_json(*argument))});
+        parts.insert(parts.end(), {name, json_line(triton_argument_json(*argument))});
     }
     for (const auto& [name, value] : properties_of(device_)) {
       if (exact.contains("device." + name))
@@ -147,14 +125,10 @@ class TritonJob {
   [[nodiscard]] Json question_json(const fs::path& cache_folder) const {
     JsonMembers arguments;
     for (const auto& [name, argument] : arguments_)
-      arguments.emplace_back(name, argument_json(*argument));
-    JsonMembers properties;
-    for (const auto& [name, value] : properties_of(device_))
-      properties.emplace_back(name, json_number(as_double(value)));
+      arguments.emplace_back(name, triton_argument_json(*argument));
     return json_object({{"file", json_string(request_.file.string())},
                         {"entry", json_string(request_.entry)},
-                        {"target", json_string(device_.target)},
-                        {"properties", json_object(properties)},
+                        {"gpu", triton_gpu_json(device_)},
                         {"num_warps", json_number(as_double(request_.warps))},
                         {"num_stages", json_number(as_double(request_.stages))},
                         {"arguments", json_object(arguments)},
@@ -170,6 +144,36 @@ class TritonJob {
 };
 
 }  // namespace
+
+// Numbers go as text, since a double cannot hold every integer, nor JSON an infinity.
+Json triton_argument_json(const Argument& argument) {
+  const auto scalar = [](const char* kind, const std::string& text) {
+    return json_object({{kind, json_string(text)}});
+  };
+  if (const auto* truth = std::get_if<bool>(&argument.value))
+    return scalar("word", *truth ? "True" : "False");
+  if (const auto* integer = std::get_if<Integer>(&argument.value)) {
+    return scalar("integer", integer->is_negative ? fmt::format("-{}", -integer->bits)
+                                                  : std::to_string(integer->bits));
+  }
+  if (const auto* real = std::get_if<double>(&argument.value))
+    return scalar("real", fmt::format("{}", *real));
+  const auto* array = std::get_if<ArrayArgument>(&argument.value);
+  if (array == nullptr) return scalar("word", argument.text);
+  return json_object({{"type", json_string(array->type->triton_name)},
+                      {"shape", counts_json(array->shape)},
+                      {"strides", counts_json(array->strides)},
+                      {"block", counts_json(array->block)},
+                      {"offset", json_number(as_double(array->offset))}});
+}
+
+Json triton_gpu_json(const Device& device) {
+  JsonMembers properties;
+  for (const auto& [name, value] : properties_of(device))
+    properties.emplace_back(name, json_number(as_double(value)));
+  return json_object(
+      {{"target", json_string(device.target)}, {"properties", json_object(properties)}});
+}
 
 schema::Compilation parse_triton_answer(const std::string& json, const std::string& file) {
   schema::Compilation made;
@@ -193,7 +197,7 @@ CompilationPointer compile_triton(const KernelRequest& request, const std::strin
   // Which values matter is known only after a compilation. So the family's own entry lists all that
   // have mattered to its members so far, and each member's key holds those.
   const TritonJob job(request, arguments, device);
-  const std::string family = job.family_key(source);
+  std::string family = job.family_key(source);
   std::set<std::string> exact;
   if (const CompilationPointer list = cache.find(family)) {
     exact.insert(list->exact().begin(), list->exact().end());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "arch/device.h"
+#include "base/documents/json.h"
 #include "readers/compiled/toolchain/argument.h"
 #include "readers/compiled/toolchain/cache.h"
 #include "readers/compiled/toolchain/request.h"
@@ -19,6 +20,10 @@ inline constexpr std::string_view handed_over_extension = ".triton";
 CompilationPointer compile_triton(const KernelRequest& request, const std::string& source,
                                   const std::vector<Argument>& arguments, const Device& device,
                                   CompilationCache& cache);
+
+// Parts of what that script is told.
+Json triton_gpu_json(const Device& device);
+Json triton_argument_json(const Argument& argument);
 
 // Reads that script's JSON. Throws the error that it reports, if any.
 schema::Compilation parse_triton_answer(const std::string& json, const std::string& file);
