@@ -44,6 +44,8 @@ struct Sm {
   Cycles bulk_copy_interval;
   Cycles dispatch_latency;
   Bytes tensor_memory;
+  Bytes l1_capacity;
+  bool shared_lends_to_l1 = true;
 };
 
 struct MatrixInstruction {

@@ -129,7 +129,9 @@ Sm make_sm(const schema::Sm& sm) {
           .bulk_copy_latency = Cycles(sm.bulk_copy_latency()),
           .bulk_copy_interval = Cycles(sm.bulk_copy_interval()),
           .dispatch_latency = Cycles(sm.dispatch_latency()),
-          .tensor_memory = Bytes(sm.tensor_memory())};
+          .tensor_memory = Bytes(sm.tensor_memory()),
+          .l1_capacity = Bytes(sm.l1_capacity()),
+          .shared_lends_to_l1 = sm.shared_memory().lends_to_l1()};
 }
 
 Tensor make_tensor(const schema::Tensor& tensor) {

@@ -1,3 +1,3 @@
-foreach(folder configs requests traces measurements)
+foreach(folder compiled configs requests traces measurements)
   add_subdirectory(${folder})
 endforeach()

@@ -20,6 +20,8 @@ sm:
     capacity: 64 KiB             # [R]
     bandwidth: 128 B/cycle       # [est] as on MI300X
     latency: 64 cycles           # [est]
+    lends_to_l1: false           # [R]
+  l1_capacity: 16 KiB            # [R]
   vector_rate: 128 FLOP/cycle    # [R]
   special_rate: 16 FLOP/cycle    # [U]
   vector_latency: 8 cycles       # [est]

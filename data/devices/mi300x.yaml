@@ -21,6 +21,7 @@ sm:
     capacity: 64 KiB             # [R]
     bandwidth: 128 B/cycle       # [P] 32 banks
     latency: 64 cycles           # [est]
+    lends_to_l1: false           # [R]
   vector_rate: 256 FLOP/cycle    # [R]
   special_rate: 16 FLOP/cycle    # [est]
   vector_latency: 8 cycles       # [est]

@@ -21,7 +21,6 @@ constexpr double longest_safe_stride = 8;
 // Of `reuse_margin`. A shortened loop divides that by its stride, and must leave so much. With
 // less than twice as much, blocks lose each other over many waves, so more of those are simulated.
 constexpr double safe_margin = 4;
-constexpr double recording_budget = 10e6;
 constexpr Count turns_per_poll = 4096;
 constexpr double slack_utilization = 0.7;
 
@@ -79,7 +78,8 @@ class Simulation {
     for (Count index = 0; index < count; ++index) sms_.emplace_back(chip_, index, slots);
     // Every SM gets a block before any gets a second.
     for (Count slot = 0; slot < slots; ++slot) {
-      for (SmModel& sm : sms_) sm.start_slot(slot);
+      for (Count index = 0; index < count; ++index)
+        sms_[index].start_slot(slot, slot * count + index < plan_.wave);
     }
     EventQueue queue(sms_.size());
     for (std::size_t index = 0; index < sms_.size(); ++index) queue.schedule(index, Cycles(0));
@@ -198,8 +198,7 @@ KernelStats simulate(const TileProgram& program, const Device& device, Hertz clo
                      const EngineOptions& options) {
   check_program(program, device);
   const BlockWork work = block_work(program, device);
-  SamplingPlan plan =
-      plan_everything(program, work, blocks_per_sm(program, device.sm) * device.sm.count);
+  SamplingPlan plan = plan_everything(program, work, wave_of(program, device.sm));
   if (!options.extrapolate) {
     if (plan.instructions > largest_run) {
       throw InputError(
@@ -231,14 +230,13 @@ KernelStats simulate(const TileProgram& program, const Device& device, Hertz clo
 }
 
 KernelStats record(const TileProgram& program, const Device& device, Hertz clock,
-                   Recorder& recorder) {
+                   Recorder& recorder, double budget) {
   check_program(program, device);
   const BlockWork work = block_work(program, device);
-  SamplingPlan plan =
-      plan_everything(program, work, blocks_per_sm(program, device.sm) * device.sm.count);
-  if (plan.instructions > recording_budget) {
-    skip_waves(program, work, recording_budget / 2, plan);
-    shorten_loops(program, recording_budget, never.value(), plan);
+  SamplingPlan plan = plan_everything(program, work, wave_of(program, device.sm));
+  if (plan.instructions > budget) {
+    skip_waves(program, work, budget / 2, plan);
+    shorten_loops(program, budget, never.value(), plan);
   }
   return Simulation(program, device, clock, work, plan, &recorder).run();
 }

@@ -14,8 +14,8 @@ struct EngineOptions {
 KernelStats simulate(const TileProgram& program, const Device& device, Hertz clock,
                      const EngineOptions& options = {});
 
-// The same run for a viewer, which extrapolates only what is too long to be simulated whole.
+// The same run for a viewer, which extrapolates only what passes `budget` instructions.
 KernelStats record(const TileProgram& program, const Device& device, Hertz clock,
-                   Recorder& recorder);
+                   Recorder& recorder, double budget = 10e6);
 
 }  // namespace rooftile::gpu

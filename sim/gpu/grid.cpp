@@ -1,6 +1,26 @@
 #include "sim/gpu/grid.h"
 
 namespace rooftile::gpu {
+namespace {
+
+StepSummary summarize_list(const StepRange& steps, Count blocks) {
+  const Count entries = std::ssize(steps.listed);
+  const Count periods = blocks / steps.period;
+  const Count rest = blocks % steps.period;
+  StepSummary summary{.shortest = std::numeric_limits<Count>::max()};
+  for (Count i = 0; i < entries; ++i) {
+    const Count first = ceil_div(i * steps.period, entries);
+    const Count end = ceil_div((i + 1) * steps.period, entries);
+    const Count takers = periods * (end - first) + std::clamp(rest, first, end) - first;
+    if (takers == 0) continue;
+    summary.total += product(takers, steps.listed[i]);
+    summary.longest = std::max(summary.longest, steps.listed[i]);
+    summary.shortest = std::min(summary.shortest, steps.listed[i]);
+  }
+  return summary;
+}
+
+}  // namespace
 
 Block Grid::block_at(Count position) const {
   const Count plane = extent[0] * extent[1];
@@ -14,11 +34,15 @@ Block Grid::block_at(Count position) const {
   const Count along = block.index[steps.axis] / steps.repeat;
   block.first_step = steps.first.at(along);
   block.end_step = std::max(block.first_step, steps.end.at(along));
+  if (!steps.listed.empty())
+    block.end_step =
+        steps.listed[position % steps.period * std::ssize(steps.listed) / steps.period];
   for (std::size_t axis = 0; axis < grid_rank; ++axis) block.index[axis] += origin[axis];
   return block;
 }
 
 StepSummary Grid::summarize_steps() const {
+  if (!steps.listed.empty()) return summarize_list(steps, blocks());
   const bool varies = steps.first.scale != 0 || steps.end.scale != 0;
   const Count along = extent[steps.axis];
   const Count run = varies ? steps.repeat : along;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <vector>
 
 #include "base/core/units.h"
 
@@ -31,6 +32,10 @@ struct StepRange {
   Count repeat = 1;  // neighbours along the axis that run the same steps
   StepBound first;
   StepBound end;
+  // In place of those: every `period` blocks, in the order of launch, are dealt evenly and in turn
+  // to these numbers of steps.
+  std::vector<Count> listed;
+  Count period = 1;
 };
 
 inline StepRange fixed_steps(Count steps) { return {.end = {.offset = steps}}; }

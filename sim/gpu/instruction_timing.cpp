@@ -59,7 +59,9 @@ void add_instruction(const Instruction& instruction, const InstructionTiming& ti
   work.busy[Pipe::shared] += timing.shared_busy;
   work.busy[Pipe::issue] += timing.issue_busy;
   if (instruction.opcode == Opcode::special) work.special_results += instruction.flops;
-  (instruction.opcode == Opcode::mma ? work.tensor_flops : work.vector_flops) += instruction.flops;
+  if (instruction.opcode != Opcode::issue)
+    (instruction.opcode == Opcode::mma ? work.tensor_flops : work.vector_flops) +=
+        instruction.flops;
   if (instruction.reads_memory()) {
     work.received += program.received(instruction.tile);
     work.read += program.bytes_of(instruction.tile) / instruction.tile.multicast;
@@ -88,6 +90,9 @@ InstructionTiming time_instruction(const Instruction& instruction, const WarpGro
       return {};
     case Opcode::scalar:
       return {.latency = instruction.cycles};
+    case Opcode::issue:
+      return {.pipe = Pipe::issue,
+              .busy = Cycles(instructions / (sm.issue_rate * as_double(sm.partitions)))};
     case Opcode::shared:
       return {.pipe = Pipe::shared,
               .busy = timing.shared_busy,

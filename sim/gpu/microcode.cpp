@@ -90,10 +90,13 @@ class Assembler {
                  .opcode = instruction.opcode,
                  .pieces = instruction.pieces,
                  .in_loop = &section == &group.loop,
+                 .alongside = instruction.alongside,
                  .barrier = instruction.barrier,
                  .lag = instruction.lag,
                  .timing = time_instruction(instruction, group, program_, device_),
                  .tile = instruction.tile};
+      // One step of the control flow precedes each section.
+      op.instruction = ops.size() - (&section == &group.prologue ? 1 : op.in_loop ? 2 : 3);
       op.state = state_of(op.timing);
       if (instruction.uses_memory()) {
         op.bytes = program_.bytes_of(instruction.tile);

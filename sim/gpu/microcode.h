@@ -25,6 +25,7 @@ struct MicroOp {
   Opcode opcode = Opcode::arrive;
   Pieces pieces = Pieces::all;
   bool in_loop = false;
+  bool alongside = false;
   bool phase_per_step = false;  // of its barrier
   // The pipe that a computation counts for, or what a wait waits for.
   SmState state = SmState::dependency;
@@ -38,6 +39,7 @@ struct MicroOp {
   Bytes own_bytes;
   Bytes received;
   double l2_cost = 1;
+  std::size_t instruction = 0;  // among its group's, from the prologue on
 };
 
 // A tile program made ready for one device.

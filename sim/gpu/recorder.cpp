@@ -25,6 +25,10 @@ void Recorder::add_pipe(std::size_t sm, Pipe pipe, Cycles start, Cycles end) {
 }
 
 void Recorder::add_group(const GroupSpan& span) {
+  for (; attributed_ < pipe_spans_.size(); ++attributed_) {
+    PipeSpan& own = pipe_spans_[attributed_];
+    own = {own.pipe, own.start, own.end, span.group, span.instruction, span.weight};
+  }
   if (span.end > span.start && group_spans_.size() < most_spans) group_spans_.push_back(span);
 }
 

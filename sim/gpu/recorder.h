@@ -14,6 +14,9 @@ class Recorder {
     Pipe pipe = Pipe::tensor;
     Cycles start;
     Cycles end;
+    std::size_t group = 0;  // the next three are as in GroupSpan
+    std::size_t instruction = 0;
+    double weight = 1;
   };
 
   // The time for which one instruction held up a warp group.
@@ -26,6 +29,8 @@ class Recorder {
     int buffer = 0;
     Cycles start;
     Cycles end;
+    std::size_t instruction = 0;  // among its group's, from the prologue on
+    double weight = 1;            // in a shortened loop, the steps that it stands for
   };
 
   // One stretch of time, over the whole chip.
@@ -37,6 +42,7 @@ class Recorder {
   };
 
   void add_pipe(std::size_t sm, Pipe pipe, Cycles start, Cycles end);
+  // The pipes' spans since the last call are this instruction's.
   void add_group(const GroupSpan& span);
   // What `after` has over `before`, divided by `weight`, moved evenly from `start` to `end`.
   void add_traffic(const Traffic& before, const Traffic& after, double weight, Cycles start,
@@ -53,6 +59,7 @@ class Recorder {
 
   std::vector<PipeSpan> pipe_spans_;
   std::vector<GroupSpan> group_spans_;
+  std::size_t attributed_ = 0;  // of `pipe_spans_`
   std::vector<Bin> bins_;
   Cycles bin_width_{16};
 };

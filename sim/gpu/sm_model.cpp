@@ -48,7 +48,10 @@ SmModel::SmModel(const Chip& chip, std::size_t index, std::size_t slots)
   }
 }
 
-void SmModel::start_slot(std::size_t slot) { claim(slots_[slot], Cycles(0)); }
+void SmModel::start_slot(std::size_t slot, bool used) {
+  slots_[slot].exhausted = !used;
+  if (used) claim(slots_[slot], Cycles(0));
+}
 
 void SmModel::record_pipes(const InstructionTiming& timing) const {
   const Cycles shared_end = pipe_free_[Pipe::shared];
@@ -69,7 +72,9 @@ void SmModel::record_group(Group& group, const MicroOp& op) const {
                         .barrier = op.barrier,
                         .buffer = op.tile.buffer,
                         .start = std::exchange(group.recorded_until, group.time),
-                        .end = group.time});
+                        .end = group.time,
+                        .instruction = op.instruction,
+                        .weight = op.in_loop ? group.task->weight : 1});
 }
 
 inline Cycles SmModel::reserve(Cycles now, const InstructionTiming& timing) {
@@ -126,10 +131,10 @@ inline SmModel::Outcome SmModel::wait(Group& group, const MicroOp& op) {
 }
 
 inline void SmModel::complete(Group& group, const MicroOp& op, Cycles time, SmState reason) {
-  if (op.barrier == no_barrier) {
-    group.delay_until(time, reason);
-  } else {
+  if (op.barrier != no_barrier) {
     signal(group, op, time);
+  } else if (!op.alongside) {
+    group.delay_until(time, reason);
   }
 }
 

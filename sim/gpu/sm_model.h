@@ -31,7 +31,8 @@ class SmModel {
   SmModel(const SmModel&) = delete;  // groups point into the slots
   SmModel(SmModel&&) = default;
 
-  void start_slot(std::size_t slot);
+  // A slot that is not `used` stays empty.
+  void start_slot(std::size_t slot, bool used);
 
   // Runs until it needs memory or the dispatcher later than `horizon`, the other SMs' next event.
   // Returns the time of that need, or `never`.

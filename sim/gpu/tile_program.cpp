@@ -44,6 +44,8 @@ void check_instruction(const TileProgram& program, const Instruction& instructio
   if (instruction.opcode == Opcode::wait && (instruction.barrier < 0 || instruction.lag < 0)) {
     throw InputError(program.name, "a wait needs a barrier, and a lag that is not negative");
   }
+  if (instruction.alongside && instruction.barrier != no_barrier)
+    throw InputError(program.name, "an instruction that runs alongside cannot use a barrier");
   if (instruction.pieces != Pieces::all && instruction.barrier != no_barrier) {
     throw InputError(program.name, "an instruction that some pieces skip cannot use a barrier");
   }
@@ -114,6 +116,11 @@ Count blocks_per_sm(const TileProgram& program, const Sm& sm) {
   limit(sm.tensor_memory, program.tensor_memory);
   const Count by_threads = sm.max_threads / (std::max<Count>(program.warps(), 1) * sm.warp_size);
   return std::min(static_cast<Count>(blocks), by_threads);
+}
+
+Count wave_of(const TileProgram& program, const Sm& sm) {
+  const Count room = blocks_per_sm(program, sm) * sm.count;
+  return program.slots > 0 ? std::min(program.slots, room) : room;
 }
 
 void check_program(const TileProgram& program, const Device& device) {

@@ -83,6 +83,7 @@ enum class Opcode {
   special,  // exponentials and reciprocals
   shared,   // reads or writes `bytes` of shared memory
   scalar,   // dependent work that holds up the group for `cycles`, and no pipe
+  issue,    // takes only issue slots, as branches and a warp's scalar instructions do
   wait,
   arrive,
 };
@@ -110,7 +111,8 @@ struct Instruction {
   int barrier = no_barrier;
   Count lag = 0;  // `wait` is for the phase this many before the current one
   Pieces pieces = Pieces::all;
-  bool fitted = false;  // its `cycles` are a library's wait, which no mechanism explains
+  bool fitted = false;     // its `cycles` are a library's wait, which no mechanism explains
+  bool alongside = false;  // its group goes on at once, and nothing waits for it
 
   [[nodiscard]] Instruction signalling(int to) const {
     Instruction result = *this;
@@ -137,6 +139,7 @@ inline Instruction vector(Flops flops, Bytes operands = {}) {
   return {Opcode::vector, flops, operands};
 }
 inline Instruction integer(Flops flops) { return {Opcode::integer, flops}; }
+inline Instruction issue(Flops flops) { return {Opcode::issue, flops}; }
 inline Instruction special(Flops results) { return {Opcode::special, results}; }
 inline Instruction shared(Bytes bytes) { return {.opcode = Opcode::shared, .bytes = bytes}; }
 inline Instruction scalar(Cycles cycles) { return {.opcode = Opcode::scalar, .cycles = cycles}; }
@@ -175,6 +178,9 @@ struct TileProgram {
   bool keeps_neighbours_together = false;
   // Stream-K: the steps of this many blocks at the end are dealt evenly over the device.
   Count dealt_blocks = 0;
+  // The most blocks that run at once, as where a persistent kernel is launched with fewer than the
+  // device holds. 0 for no limit.
+  Count slots = 0;
 
   int add_buffer(Buffer buffer) {
     buffers.push_back(std::move(buffer));
@@ -193,6 +199,9 @@ struct TileProgram {
 
 // Blocks that fit on one SM at once; 0 if not even one does.
 Count blocks_per_sm(const TileProgram& program, const Sm& sm);
+
+// Blocks that run at once on the whole device.
+Count wave_of(const TileProgram& program, const Sm& sm);
 
 // Refuses a program that the device cannot run, saying which resource or rule it breaks.
 void check_program(const TileProgram& program, const Device& device);

@@ -60,8 +60,10 @@ double ragged_share(const gpu::Grid& grid, double wave) {
   const Count last = (grid.extent[steps.axis] - 1) / steps.repeat;
   const auto length = [&](Count i) { return steps.end.at(i) - steps.first.at(i); };
   const Count last_band = (grid.extent[0] - 1) % std::min(grid.band, grid.extent[0]) + 1;
-  const double ordered =
+  double ordered =
       steps.axis == 1 && length(0) >= length(last) ? product(last_band, grid.extent[1]) : 0;
+  if (!steps.listed.empty() && std::ranges::is_sorted(steps.listed, std::greater()))
+    ordered = as_double(steps.period);
   const double left = 1 - std::min(1.0, ordered / (waves_to_even_out * wave));
   return unordered * left * left;
 }
@@ -70,7 +72,7 @@ double ragged_share(const gpu::Grid& grid, double wave) {
 
 AnalyticLaunch::AnalyticLaunch(const gpu::TileProgram& program, const Device& device)
     : device_(device),
-      slots_per_sm_(as_double(gpu::blocks_per_sm(program, device.sm))),
+      slots_per_sm_(ratio(gpu::wave_of(program, device.sm), device.sm.count)),
       persistent_(program.persistent),
       work_(gpu::block_work(program, device)) {
   const double sms = as_double(device.sm.count);

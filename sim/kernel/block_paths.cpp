@@ -63,8 +63,15 @@ class PipeTrace {
  public:
   // `start` includes the barrier's latency, which an asynchronous product's signal takes.
   Cycles run(const Instruction& instruction, const gpu::InstructionTiming& timing, Cycles start) {
-    const Cycles busy = std::max(timing.busy, timing.shared_busy);
+    Cycles busy = std::max(timing.busy, timing.shared_busy);
     const bool multiplies = instruction.opcode == Opcode::mma;
+    // What runs alongside an instruction delays it by the issue slots that it takes first.
+    const Cycles slots = timing.pipe == gpu::Pipe::issue ? timing.busy : timing.issue_busy;
+    if (instruction.alongside) {
+      taken_slots_ += slots;
+      return {};
+    }
+    if (taken_slots_ > Cycles(0)) busy = std::max(busy, std::exchange(taken_slots_, {}) + slots);
     if (!instruction.signals()) {
       if (!multiplies) beside_ += busy + timing.latency;
       return busy + timing.latency;
@@ -93,6 +100,7 @@ class PipeTrace {
 
   Cycles background_;
   Cycles beside_;
+  Cycles taken_slots_;
   Product product_;  // the last asynchronous one
 };
 
@@ -108,6 +116,7 @@ Path trace(std::span<const Instruction> section, const gpu::WarpGroup& group,
   bool reads_pending = false;
   for (const Instruction& instruction : section) {
     if (only_for_pieces(instruction) != dealt) continue;
+    if (instruction.alongside && instruction.uses_memory()) continue;
     if (instruction.reads_memory()) {
       const gpu::InstructionTiming timing =
           gpu::time_instruction(instruction, group, program, device);

@@ -16,8 +16,9 @@ namespace {
 constexpr int most_launches = 64;
 constexpr int most_grids = 4096;
 constexpr int most_groups = 16;
-constexpr int most_buffers = 64;
-constexpr int most_instructions = 256;  // in a launch
+constexpr int most_buffers = 250;
+constexpr int most_instructions = 4096;  // in a launch
+constexpr int most_listed_steps = 1 << 16;
 constexpr Count longest_varying_axis = 1 << 20;
 constexpr double highest_tile = 1e18;
 
@@ -56,7 +57,16 @@ gpu::Grid read_grid(const schema::ProgramGrid& from) {
   read_axes(from.blocks(), grid.extent);
   read_axes(from.origin(), grid.origin);
   if (from.has_band()) grid.band = from.band();
-  if (from.has_steps() == from.has_end_step()) throw InputError("needs either steps or end_step");
+  const bool lists = !from.listed_steps().empty();
+  if (std::ranges::count(std::array{from.has_steps(), from.has_end_step(), lists}, true) != 1)
+    throw InputError("needs either steps or end_step, or else listed_steps");
+  if (from.has_period() && !lists) throw InputError("has a period, but no listed_steps");
+  if (lists) {
+    at_most(from.listed_steps_size(), most_listed_steps, "listed_steps");
+    grid.steps.listed.assign(from.listed_steps().begin(), from.listed_steps().end());
+    grid.steps.period = from.has_period() ? from.period() : from.listed_steps_size();
+    return grid;
+  }
   grid.steps = from.has_steps()
                    ? gpu::fixed_steps(from.steps())
                    : gpu::StepRange{static_cast<std::size_t>(from.step_axis()), from.step_repeat(),
@@ -80,7 +90,9 @@ gpu::TileAddress read_address(const schema::ProgramInstruction& from,
   for (const gpu::Grid& grid : program.grids) {
     const gpu::StepRange& steps = grid.steps;
     const Count last =
-        std::max(steps.end.at(0), steps.end.at(grid.extent[steps.axis] / steps.repeat));
+        steps.listed.empty()
+            ? std::max(steps.end.at(0), steps.end.at(grid.extent[steps.axis] / steps.repeat))
+            : std::ranges::max(steps.listed);
     double highest = as_double(tile.offset) + product(tile.step_stride, last);
     for (std::size_t axis = 0; axis < gpu::grid_rank; ++axis)
       highest += product(tile.stride[axis], grid.origin[axis] + grid.extent[axis]);
@@ -99,7 +111,8 @@ gpu::Instruction read_instruction(const schema::ProgramInstruction& from,
       .cycles = Cycles(from.cycles()),
       .barrier = from.has_barrier() ? static_cast<int>(from.barrier()) : gpu::no_barrier,
       .lag = from.lag(),
-      .pieces = named<gpu::Pieces>(pieces_names, from.pieces())};
+      .pieces = named<gpu::Pieces>(pieces_names, from.pieces()),
+      .alongside = from.alongside()};
   const bool synchronises =
       instruction.opcode == gpu::Opcode::wait || instruction.opcode == gpu::Opcode::arrive;
   if (synchronises && !from.has_barrier()) throw InputError(from.op() + " needs a barrier");
@@ -186,7 +199,8 @@ class ProgramReader {
                              .bulk_copies = from.bulk_copies(),
                              .persistent = from.persistent(),
                              .keeps_neighbours_together = from.keeps_neighbours_together(),
-                             .dealt_blocks = from.dealt_blocks()};
+                             .dealt_blocks = from.dealt_blocks(),
+                             .slots = from.slots()};
     while (name_of(program.format) != from.format())
       program.format = static_cast<MathFormat>(static_cast<int>(program.format) + 1);
     within(path, [&] {
@@ -219,6 +233,8 @@ class ProgramReader {
       if (program.warps() == 0) throw InputError("needs a group with warps");
       if (program.dealt_blocks > 0 && program.grids.back().summarize_steps().longest == 0)
         throw InputError("deals out blocks that have no steps");
+      if (program.dealt_blocks > 0 && !program.grids.back().steps.listed.empty())
+        throw InputError("deals out blocks whose steps are listed");
       gpu::check_program(program, device_);
     });
     return program;

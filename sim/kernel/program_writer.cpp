@@ -42,6 +42,10 @@ void write_grid(const gpu::Grid& grid, schema::ProgramGrid& to) {
   write_axes(grid.origin, 0, *to.mutable_origin());
   if (grid.band < grid.extent[0]) to.set_band(grid.band);
   const gpu::StepRange& steps = grid.steps;
+  if (!steps.listed.empty()) {
+    to.mutable_listed_steps()->Add(steps.listed.begin(), steps.listed.end());
+    return to.set_period(steps.period);
+  }
   if (steps.first.scale == 0 && steps.end.scale == 0 && steps.first.at(0) == 0)
     return to.set_steps(steps.end.at(0));
   to.set_step_axis(static_cast<Count>(steps.axis));
@@ -60,6 +64,7 @@ void write_instruction(const gpu::Instruction& instruction, const schema::Progra
   if (instruction.lag > 0) to.set_lag(instruction.lag);
   if (instruction.pieces != gpu::Pieces::all)
     to.set_pieces(std::string(pieces_names.at(static_cast<std::size_t>(instruction.pieces))));
+  if (instruction.alongside) to.set_alongside(true);
   if (!instruction.uses_memory()) return;
   const gpu::TileAddress& tile = instruction.tile;
   to.set_buffer(launch.buffers(tile.buffer).name());
@@ -94,6 +99,7 @@ void write_launch(const gpu::TileProgram& program, const Device& device,
   if (program.persistent) to.set_persistent(true);
   if (program.keeps_neighbours_together) to.set_keeps_neighbours_together(true);
   if (program.dealt_blocks > 0) to.set_dealt_blocks(program.dealt_blocks);
+  if (program.slots > 0) to.set_slots(program.slots);
   for (const gpu::Buffer& buffer : program.buffers)
     write_buffer(buffer, add_named(*to.mutable_buffers(), buffer.name));
   for (const gpu::WarpGroup& group : program.groups) {

@@ -1,0 +1,135 @@
+#include "readers/compiled/lowering/census.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace rooftile::compiled {
+namespace {
+
+class Counter final : public Observer {
+ public:
+  Counter(const Flow& flow, const Slice& slice, std::size_t warps, std::vector<double>& visits,
+          std::vector<double>& entries)
+      : slice_(slice), warps_(warps), loops_(flow, warps), visits_(visits), entries_(entries) {}
+
+  const Slice* enter(int block, const Threads& threads) override {
+    const int loop = loops_.enter(block, threads.warps);
+    each_bit(threads.warps, [&](std::size_t warp) {
+      ++visits_[block * warps_ + warp];
+      if (loop != no_loop && loops_.iteration(loop, warp) == 0) ++entries_[loop * warps_ + warp];
+    });
+    return &slice_;
+  }
+
+ private:
+  const Slice& slice_;
+  std::size_t warps_;
+  LoopCounter loops_;
+  std::vector<double>& visits_;
+  std::vector<double>& entries_;
+};
+
+double weight_of(const Statement& statement) {
+  constexpr double of_access = 4;
+  constexpr double of_tile = 64;
+  const Issue& issue = statement.issue;
+  const double own = issue.vector + issue.integer + issue.special + issue.other + issue.shuffles;
+  if (const auto* product = std::get_if<Product>(&statement.effect))
+    return own + (product->described ? of_tile : product->flops / Flops(1024));
+  if (std::holds_alternative<BulkCopy>(statement.effect)) return own + of_tile;
+  return own + (is_global(statement.effect) ? of_access : statement.effect.index() != 0 ? 1 : 0);
+}
+
+std::optional<Access::Kind> global_kind(const Effect& effect) {
+  if (const auto* copy = std::get_if<BulkCopy>(&effect)) return copy->kind;
+  const auto* access = std::get_if<Access>(&effect);
+  if (access == nullptr || access->window != 0 || access->kind == Access::Kind::prefetch)
+    return std::nullopt;
+  return access->kind;
+}
+
+}  // namespace
+
+bool is_global(const Effect& effect) { return global_kind(effect).has_value(); }
+
+bool reads_global(const Effect& effect) {
+  return global_kind(effect) == Access::Kind::load || global_kind(effect) == Access::Kind::copy;
+}
+
+bool writes_global(const Effect& effect) { return is_global(effect) && !reads_global(effect); }
+
+Count scattered(Count index, Count count) {
+  const double turns = as_double(index + 1) * std::numbers::phi;
+  return std::min(count - 1, static_cast<Count>((turns - std::floor(turns)) * as_double(count)));
+}
+
+int LoopCounter::enter(int block, Word warps) {
+  int loop = flow_.blocks[block].loop;
+  if (loop != no_loop && flow_.loops[loop].header != block) loop = no_loop;
+  each_bit(warps, [&](std::size_t warp) {
+    if (loop != no_loop) {
+      Count& iteration = iterations_[loop * warps_ + warp];
+      iteration = flow_.loops[loop].contains(previous_[warp]) ? iteration + 1 : 0;
+    }
+    previous_[warp] = block;
+  });
+  return loop;
+}
+
+Census::Census(const Flow& flow, std::size_t warps)
+    : flow_(&flow),
+      warps_(warps),
+      visits_(flow.blocks.size() * warps),
+      entries_(flow.loops.size() * warps) {}
+
+Kernel::Kernel(const Listing& own, const Launch& launched, const Device& target)
+    : listing(own),
+      launch(launched),
+      device(target),
+      flow(flow_of(own)),
+      evaluator(own, flow, launched, target.sm.count),
+      control_(slice_of(own, flow, [](std::size_t) { return false; })) {
+  for (const BasicBlock& block : flow.blocks) {
+    double& sum = weights_.emplace_back();
+    for (std::size_t at = block.first; at < block.end; ++at)
+      sum += weight_of(listing.statements[at]);
+  }
+}
+
+const Census& Kernel::census(Count block, std::size_t warps) {
+  const Dimensions cluster = listing.cluster.value_or(launch.cluster);
+  const Count x = launch.grid[0];
+  block -= block % x % cluster[0] + block / x % launch.grid[1] % cluster[1] * x;
+  if (!control_.varies_by_block) block = 0;
+  if (control_.reads_shared || censuses_.contains({block, this->warps()})) warps = this->warps();
+  const auto [known, fresh] = censuses_.try_emplace({block, warps}, flow, this->warps());
+  if (fresh) {
+    Counter counter(flow, control_, this->warps(), known->second.visits_, known->second.entries_);
+    evaluator.run(block, warps, counter);
+  }
+  return known->second;
+}
+
+double Kernel::weight(const Census& census, std::size_t warp, int first, int end) const {
+  double sum = 0;
+  for (int block = first; block < end; ++block) sum += weights_[block] * census.visits(block, warp);
+  return sum;
+}
+
+double Kernel::weight(const Census& census, std::size_t warp, int loop) const {
+  if (loop == no_loop) return weight(census, warp, 0, static_cast<int>(flow.blocks.size()));
+  return weight(census, warp, flow.loops[loop].header, flow.loops[loop].end);
+}
+
+bool Kernel::runs(const Census& census, std::size_t warp, int first, int end,
+                  bool (*is_such)(const Effect&)) const {
+  for (int block = first; block < end; ++block) {
+    if (census.visits(block, warp) == 0) continue;
+    for (std::size_t at = flow.blocks[block].first; at < flow.blocks[block].end; ++at) {
+      if (is_such(listing.statements[at].effect)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace rooftile::compiled

@@ -1,0 +1,113 @@
+#include "readers/compiled/lowering/probe.h"
+
+#include <algorithm>
+
+namespace rooftile::compiled {
+
+class ProbeRun final : public Observer {
+ public:
+  ProbeRun(Prober& prober, Count last_tile, std::map<Count, Footprints>& tiles)
+      : prober_(prober),
+        kernel_(prober.kernel_),
+        last_tile_(last_tile),
+        tiles_(tiles),
+        loops_(kernel_.flow, kernel_.warps()),
+        counter_(kernel_.flow, prober.roles_, kernel_.warps()),
+        seen_in_(kernel_.listing.statements.size(), -1) {}
+
+  // Only a loop's first iteration shows anything new, unless the loop is over the tiles.
+  const Slice* enter(int block, const Threads& threads) override {
+    loops_.enter(block, threads.warps);
+    counter_.enter(block, threads.warps);
+    const std::size_t warp = threads.first_warp();
+    const Role& role = *std::ranges::find_if(
+        prober_.roles_.all, [&](const Role& own) { return (own.warps >> warp & 1) != 0; });
+    if (counter_.tile(warp) > last_tile_)
+      return prober_.roles_.all.size() == 1 ? nullptr : &kernel_.control();
+    const Flow& flow = kernel_.flow;
+    int repeating = no_loop;
+    for (int loop = flow.blocks[block].loop; loop != no_loop; loop = flow.loops[loop].parent) {
+      const bool is_over_tiles =
+          role.tile_loop != no_loop &&
+          (flow.nests(role.tile_loop, loop) || (loop != role.main && flow.nests(role.main, loop)));
+      if (!is_over_tiles && loops_.iteration(loop, warp) > 0) repeating = loop;
+    }
+    return &prober_.slice_without(repeating);
+  }
+
+  void observe(std::size_t statement, const Threads& threads, const Threads& running) override {
+    const Count tile = counter_.tile(running.first_warp());
+    if (seen_in_[statement] == tile) return;
+    const Effect& effect = kernel_.listing.statements[statement].effect;
+    const auto* access = std::get_if<Access>(&effect);
+    const Footprint own = access != nullptr ? footprint_of(*access, threads, running)
+                                            : footprint_of(std::get<BulkCopy>(effect), threads);
+    const std::optional<std::size_t> array = kernel_.evaluator.memory().array_at(own.address);
+    if (!array) return;
+    seen_in_[statement] = tile;
+    const Family family = family_of(kernel_, statement, *array);
+    tiles_[tile].try_emplace(family, Footprint{own.address}).first->second.bytes += own.bytes;
+  }
+
+ private:
+  Footprint footprint_of(const Access& access, const Threads& threads, const Threads& running) {
+    Evaluator& evaluator = kernel_.evaluator;
+    Threads inside;
+    double lanes = 0;
+    each_bit(threads.warps, [&](std::size_t warp) {
+      inside.add(warp, evaluator.lanes_in_bounds(access, warp, threads.lanes[warp]));
+      lanes += std::popcount(inside.lanes[warp]);
+    });
+    const Threads& first = inside.warps != 0 ? inside : running;
+    if (inside.warps == 0 &&
+        is_unknown(evaluator.read(access.address, first.first_warp())[first.first_lane()]))
+      return {};
+    return {evaluator.address(access, first.first_warp(), first.first_lane()),
+            lanes * access.bytes};
+  }
+
+  [[nodiscard]] Footprint footprint_of(const BulkCopy& copy, const Threads& threads) const {
+    if (threads.warps == 0) return {};
+    const BulkTile tile = kernel_.evaluator.tile(copy, threads.first_warp(), threads.first_lane());
+    return {tile.address, as_double(tile.inside)};
+  }
+
+  Prober& prober_;
+  Kernel& kernel_;
+  Count last_tile_;
+  std::map<Count, Footprints>& tiles_;
+  LoopCounter loops_;
+  TileCounter counter_;
+  std::vector<Count> seen_in_;  // the last tile that ran each statement
+};
+
+Family family_of(const Kernel& kernel, std::size_t statement, std::size_t array) {
+  const Statement& own = kernel.listing.statements[statement];
+  return {array, writes_global(own.effect), kernel.flow.loop_of(statement), own.place};
+}
+
+const Slice& Prober::slice_without(int loop) {
+  auto found = slices_.find(loop);
+  if (found != slices_.end()) return found->second;
+  const auto observed = [&](std::size_t at) {
+    return is_global(kernel_.listing.statements[at].effect) &&
+           (loop == no_loop || !kernel_.flow.nests(kernel_.flow.loop_of(at), loop));
+  };
+  return slices_[loop] = slice_of(kernel_.listing, kernel_.flow, observed);
+}
+
+const Footprints& Prober::at(Count position, bool all_warps) {
+  all_warps |= slice_without(no_loop).reads_shared;
+  const Count block = position % kernel_.blocks();
+  const Count tile = position / kernel_.blocks();
+  std::map<Count, Footprints>& tiles = tiles_[{block, all_warps}];
+  if (!tiles.contains(tile)) {
+    std::map<Count, Footprints> found;
+    ProbeRun run(*this, tile, found);
+    kernel_.evaluator.run(block, all_warps ? kernel_.warps() : roles_.leading_warps(), run);
+    tiles.merge(found);
+  }
+  return tiles[tile];
+}
+
+}  // namespace rooftile::compiled

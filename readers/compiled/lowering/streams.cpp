@@ -1,0 +1,222 @@
+#include "readers/compiled/lowering/streams.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/core/error.h"
+#include "sim/kernel/reuse.h"
+
+namespace rooftile::compiled {
+namespace {
+
+constexpr std::size_t most_buffers = 250;
+constexpr double widest_access = 16;
+constexpr double least_alignment = 1e-3;
+// Blocks that read an array up to so many times over are taken to overlap at their edges, which
+// neighbours read at about the same time.
+constexpr double edge_overlap = 2.5;
+
+auto shape_of(const gpu::Buffer& b) {
+  return std::tie(b.name, b.tile, b.alignment, b.run, b.row, b.pitch, b.atomic, b.through_l1);
+}
+
+}  // namespace
+
+Streams::Streams(const Kernel& kernel, const Trace& trace, const BlockOrder& order,
+                 gpu::TileProgram& program)
+    : kernel_(kernel), order_(order), program_(program) {
+  for (const std::vector<Event>& events : trace.roles) {
+    for (const Event& event : events) {
+      if (!event.transfer || event.tile > 0) continue;
+      Mean& mean = means_[event.key];
+      mean.asked += event.transfer->asked;
+      mean.fresh += event.transfer->fresh;
+      ++mean.steps;
+      mean.addresses.push_back(event.transfer->address);
+    }
+  }
+  for (const gpu::Grid& grid : program.grids)
+    longest_loop_ = std::max(longest_loop_, grid.summarize_steps().longest);
+}
+
+Pattern Streams::pattern_of(const Family& family) const {
+  const auto found = order_.patterns.find(family);
+  return found != order_.patterns.end() ? found->second : Pattern();
+}
+
+Streams::Key Streams::key_of(const Event& event) const {
+  const Transfer& own = *event.transfer;
+  return {own.family.array, own.kind, own.in_bulk, pattern_of(own.family).shared.to_ulong(),
+          own.multicast};
+}
+
+Bytes Streams::asked(const Event& event) const {
+  const Mean& mean = means_.at(event.key);
+  return mean.asked / mean.steps;
+}
+
+// How many neighbouring blocks touch the same bytes in tiles that are not the same: those that
+// share a sector or a row, and those whose loops run over the same steps, as under a sliding
+// window.
+double Streams::overlap(const Event& event, const gpu::Buffer& buffer) const {
+  const Count delta = pattern_of(event.transfer->family).delta;
+  if (delta == 0) return 1;
+  const Bytes row = buffer.row > Bytes(0) ? buffer.row : Bytes(sector_bytes);
+  if (Bytes(as_double(delta)) < row) return row / Bytes(as_double(delta));
+  const std::vector<Word>& addresses = means_.at(event.key).addresses;
+  const Count step =
+      addresses.size() > 1 ? std::abs(static_cast<Count>(addresses[1] - addresses[0])) : 0;
+  return step > 0 && delta % step == 0
+             ? std::max(1.0, product(step, longest_loop_) / as_double(delta))
+             : 1;
+}
+
+// The distinct tiles of one instruction. Blocks that share tiles touch those of the longest loop.
+double Streams::tiles_of(const Use& use) const {
+  constexpr Count sampled_blocks = 4096;
+  double total = 0;
+  for (const gpu::Grid& grid : program_.grids) {
+    double distinct = 1;
+    bool is_new = true;
+    for (std::size_t axis = 0; axis < gpu::grid_rank; ++axis)
+      distinct *= use.shared[axis] ? 1 : as_double(grid.extent.at(axis));
+    if (&grid != &program_.grids.front()) {
+      is_new = false;
+      for (std::size_t axis = 0; axis < gpu::grid_rank; ++axis)
+        is_new |= !use.shared[axis] && grid.origin.at(axis) > 0;
+    }
+    double steps = use.in_loop ? as_double(grid.summarize_steps().longest) : 1;
+    if (use.in_loop && !grid.steps.listed.empty()) {
+      std::map<gpu::BlockIndex, Count> longest;
+      const Count count = std::min({grid.blocks(), grid.steps.period, sampled_blocks});
+      for (Count i = 0; i < count; ++i) {
+        gpu::Block block = grid.block_at(count < sampled_blocks ? i : scattered(i, grid.blocks()));
+        for (std::size_t axis = 0; axis < gpu::grid_rank; ++axis)
+          block.index.at(axis) *= use.shared[axis] ? 0 : 1;
+        longest[block.index] = std::max(longest[block.index], block.steps());
+      }
+      steps = 0;
+      for (const auto& [index, own] : longest) steps += ratio(own, std::ssize(longest));
+    }
+    total += is_new ? distinct * steps : 0;
+  }
+  return total;
+}
+
+// Instructions whose tiles are alike share a buffer, in which each has tiles of its own.
+gpu::TileAddress Streams::address_in(gpu::Buffer buffer, Use use) {
+  std::size_t index = 0;
+  const auto is_alike = [&] {
+    const Use& other = uses_[index];
+    return shape_of(program_.buffers[index]) == shape_of(buffer) &&
+           std::tie(other.writes, other.shared, other.in_loop, other.fresh) ==
+               std::tie(use.writes, use.shared, use.in_loop, use.fresh);
+  };
+  while (index < uses_.size() && !is_alike()) ++index;
+  if (index == most_buffers) {
+    throw InputError(kernel_.listing.entry,
+                     fmt::format("has over {} kinds of tile, which is the limit", most_buffers));
+  }
+  if (index == uses_.size()) {
+    program_.add_buffer(std::move(buffer));
+    uses_.push_back(use);
+  }
+  gpu::TileAddress tile{.buffer = static_cast<int>(index), .step_stride = use.in_loop ? 1 : 0};
+  Count tiles = use.in_loop ? longest_loop_ : 1;
+  for (std::size_t axis = 0; axis < gpu::grid_rank; ++axis) {
+    Count extent = 1;
+    for (const gpu::Grid& grid : program_.grids)
+      extent = std::max(extent, grid.origin.at(axis) + grid.extent.at(axis));
+    if (use.shared[axis]) continue;
+    tile.stride.at(axis) = tiles;
+    tiles *= extent;
+  }
+  tile.offset = tiles * uses_[index].instructions++;
+  return tile;
+}
+
+gpu::Instruction Streams::instruction(const Events& events, double scale, bool whole_steps) {
+  const Device& device = kernel_.device;
+  const Event& first = *events.front();
+  const Transfer& transfer = *first.transfer;
+  const Pattern pattern = pattern_of(transfer.family);
+  Bytes asked;
+  Bytes fresh;
+  double lines = 0;
+  std::vector<Word> sectors;
+  for (const Event* event : events) {
+    const Mean& mean = means_.at(event->key);
+    const double times = (whole_steps ? event->stretch : event->weight) * scale *
+                         pattern_of(event->transfer->family).filled;
+    asked += mean.asked * (times / mean.steps);
+    fresh += mean.fresh * (times / mean.steps);
+    lines += event->transfer->lines * times;
+    sectors.insert(sectors.end(), event->transfer->sectors.begin(), event->transfer->sectors.end());
+  }
+  if (asked < Bytes(1e-3)) return gpu::shared(device.l2.line * lines);
+  const Rows rows = transfer.in_bulk ? transfer.rows : rows_of(std::move(sectors));
+  const bool copies = transfer.kind == Access::Kind::copy;
+  gpu::Buffer buffer{.name = kernel_.launch.arrays[transfer.family.array].name,
+                     .tile = asked * as_double(transfer.multicast),
+                     .row = rows.row,
+                     .pitch = rows.pitch,
+                     .atomic = transfer.kind == Access::Kind::atomic,
+                     .through_l1 = transfer.through_l1};
+  if (!transfer.in_bulk) {
+    buffer.alignment =
+        std::clamp(copies ? transfer.width / widest_access : asked / (device.l2.line * lines),
+                   least_alignment, 1.0);
+  }
+  // DRAM gives whole lines where the neighbouring blocks read the rest of each at the same time.
+  if (rows.row > Bytes(0) && !transfer.family.writes) {
+    const bool adjoins = pattern.delta > 0 && Bytes(as_double(pattern.delta)) <= rows.row;
+    buffer.run = adjoins ? std::max(rows.row, device.l2.line) : rows.row;
+  }
+  // Each block of a multicast asks for its own part, so the parts look like different tiles.
+  const Use use{.array = transfer.family.array,
+                .writes = transfer.family.writes,
+                .shared = pattern.shared,
+                .in_loop = first.key.section == Section::loop,
+                .fresh = fresh / buffer.tile / overlap(first, buffer)};
+  gpu::TileAddress tile = address_in(std::move(buffer), use);
+  tile.multicast = transfer.multicast;
+  return use.writes ? gpu::store(tile) : copies ? gpu::copy(tile) : gpu::load(tile);
+}
+
+gpu::TileAddress Streams::spill(Bytes bytes) {
+  return address_in({.name = "spills", .tile = bytes, .through_l1 = true}, {.fresh = 0});
+}
+
+void Streams::finish() {
+  const Device& device = kernel_.device;
+  std::map<std::pair<std::size_t, bool>, Bytes> touched;
+  for (std::size_t index = 0; index < uses_.size(); ++index) {
+    const Use& use = uses_[index];
+    gpu::Buffer& buffer = program_.buffers[index];
+    buffer.size = buffer.tile * std::max(1.0, tiles_of(use)) * as_double(use.instructions);
+    if (use.array) touched[{*use.array, use.writes}] += buffer.size * use.fresh;
+  }
+  Bytes distinct;
+  for (const auto& [key, bytes] : touched)
+    distinct += std::min(bytes, kernel_.launch.arrays[key.first].size);
+  for (std::size_t index = 0; index < uses_.size(); ++index) {
+    const Use& use = uses_[index];
+    double missed = use.fresh;
+    if (use.array) {
+      // What is touched beyond an array's size is touched again, and may still be in the cache.
+      const Array& array = kernel_.launch.arrays[*use.array];
+      const double times = std::max(
+          1.0, touched[{*use.array, use.writes}] / std::max(array.size, Bytes(sector_bytes)));
+      const double kept =
+          times <= edge_overlap ? 1 : std::min(1.0, device.last_cache().capacity / array.size);
+      const double cached = kernel_.launch.warm
+                                ? kernel::surviving_share(distinct, device.lasting_cache())
+                                : array.resident;
+      missed *= (1 - cached + (times - 1) * (1 - kept)) / times;
+    }
+    program_.buffers[index].resident = std::clamp(1 - missed, 0.0, 1.0);
+  }
+}
+
+}  // namespace rooftile::compiled
