@@ -91,7 +91,6 @@ class Builder {
   Value preset(Register reg) { return {this, in(reg), u32}; }
   Value lane() { return preset(lane_index); }
   Value scc() { return {this, in(scc_), bit}; }
-  Value temporary(Type type);
   Value calculate(Function function, Type type, std::array<Operand, 3> inputs);
 
   Value read(int reg);
@@ -119,6 +118,7 @@ class Builder {
   void note_read(const Argument& argument);
 
  private:
+  Value temporary(Type type);
   Register lazily(Register& reg);
   Register overwrite(int reg);
   Operand guard_for(int reg, std::optional<Value> lanes);

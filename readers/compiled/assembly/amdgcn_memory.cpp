@@ -93,19 +93,14 @@ void perform(Builder& builder, Access access, const Transfer& transfer, const Ar
     builder.statement().effect = std::move(access);
     return;
   }
-  if (!transfer.is_half && !transfer.is_signed) {
-    access.data = builder.fill(data);
-    builder.statement().effect = std::move(access);
-    return;
-  }
-  Value value = builder.temporary(transfer.is_signed ? s32 : u32);
-  access.data = {value.operand};
+  access.data = builder.fill(data);
   builder.statement().effect = std::move(access);
+  if (!transfer.is_signed && !transfer.is_upper) return;
   builder.follow();
-  value = extract(value, 0, Word{8} * transfer.bytes);
+  const Value loaded = builder.part(data, 0);
+  if (transfer.is_signed) builder.write(data, extract(loaded.as(s32), 0, Word{8} * transfer.bytes));
   // With the ECC that all these chips have on, a load of one half clears the other.
-  if (transfer.is_half) value = transfer.is_upper ? value << 16 : value & 0xffff;
-  builder.write(data, value);
+  if (transfer.is_half) builder.write(data, transfer.is_upper ? loaded << 16 : loaded & 0xffff);
 }
 
 // An atomic that returns nothing has no `result`.
