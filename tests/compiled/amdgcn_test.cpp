@@ -387,13 +387,14 @@ TEST(Amdgcn, RefusesAMaskOnIntegersThatWereNotGiven) {
       is_refused_with("depends on the values of 'integers'"));
 }
 
-TEST(Amdgcn, OnlyALoopThatRetriesAnAtomicMayEndOnReals) {
+TEST(Amdgcn, OnlyALoopThatRetriesAnAtomicMayEndOnUnknownValues) {
   const auto loop = [](const std::string& access) {
     return "s_mov_b64 s[8:9], 0 | .L1: | v_add_u32_e32 v1, 1, v1 | " + access +
-           " | s_waitcnt vmcnt(0) | v_cmp_eq_u32_e32 vcc, v2, v3 | s_or_b64 s[8:9], vcc, s[8:9] | "
+           " | s_waitcnt vmcnt(0) | v_cmp_eq_u32_e32 vcc, v3, v2 | s_or_b64 s[8:9], vcc, s[8:9] | "
            "s_andn2_b64 exec, exec, s[8:9] | s_cbranch_execnz .L1 | s_or_b64 exec, exec, s[8:9]";
   };
-  EXPECT_EQ(v1_after(loop("global_atomic_cmpswap v2, v9, v[2:3], s[4:5] sc0")),
+  EXPECT_EQ(v1_after("global_load_dword v3, v9, s[6:7] offset:256 | " +
+                     loop("global_atomic_cmpswap v2, v9, v[2:3], s[6:7] offset:256 sc0")),
             lanes_of([](int) { return 1; }));
   EXPECT_THAT([&] { v1_after(loop("global_load_dword v2, v9, s[4:5]")); },
               is_refused_with("this loop's bound"));

@@ -65,14 +65,13 @@ bool follows_swap(const Kernel& kernel, std::size_t at) {
 }
 
 // A thread's bit of a mask that is about to change exec. Where real numbers decide it, the thread
-// enters an `if`, unless that is a slow path. It leaves a loop only if that retries an atomic,
-// since any other loop's trip count would be a guess.
+// enters an `if`, unless that is a slow path. Nothing is assumed of a mask that ends a loop,
+// since the trip count would be a guess.
 Value steering_bit(Builder& builder, const Argument& argument, const Kernel& kernel,
                    std::size_t at) {
   const Value own = builder.mask(argument);
   const std::string_view stem = kernel.instructions[at].stem;
-  if (own.is_constant() || argument.is(exec)) return own;
-  if (stem == "andn2" && !follows_swap(kernel, at)) return own;
+  if (own.is_constant() || argument.is(exec) || stem == "andn2") return own;
   return apply(Function::assume, own,
                stem == "and_saveexec" && enters_slow_path(kernel, at) ? 0 : 1);
 }
@@ -94,6 +93,10 @@ bool change_exec(Builder& builder, const Kernel& kernel, std::size_t at, std::st
   const bool was_full = builder.facts.full[exec];
   const bool rejoins = second.is(exec) ? rejoins_all(builder, first)
                                        : first.is(exec) && rejoins_all(builder, second);
+  // A loop that stands for an atomic which the hardware lacks is taken to succeed at once.
+  if (instruction.stem == "andn2" && first.is(exec) && follows_swap(kernel, at)) {
+    builder.write_mask(second, builder.active() | builder.mask(second));
+  }
   const Value a = steering_bit(builder, first, kernel, at);
   const Value b = steering_bit(builder, second, kernel, at);
   const Value lanes = stem == "or" && rejoins ? a.with(1) : formula.of(a, b, b);
