@@ -120,7 +120,7 @@ class Sweep {
 }  // namespace
 
 std::vector<LineTime> time_by_line(const KernelProgram& kernel, const Device& device, Hertz clock) {
-  gpu::Recorder recorder;
+  gpu::Recorder recorder(false);
   gpu::record(kernel.program, device, clock, recorder, instruction_budget);
   std::vector<LineTime> lines;
   double total = 0;

@@ -8,6 +8,7 @@
 #include "readers/compiled/assembly/amdgcn.h"
 #include "readers/compiled/assembly/ptx.h"
 #include "readers/compiled/assembly/sass.h"
+#include "readers/compiled/lowering/deadlocks.h"
 #include "readers/compiled/lowering/program_builder.h"
 
 namespace rooftile::compiled {
@@ -20,7 +21,7 @@ constexpr Count register_granule = 8;
 // NVIDIA's driver keeps this much shared memory in each block.
 constexpr Bytes reserved_shared{1024};
 
-Listing listing_of(const Binary& binary, const Device& device) {
+Listing listing_of(const Binary& binary) {
   if (binary.isa == Isa::amdgcn) return read_amdgcn(binary.assembly, binary.entry);
   Listing listing = read_ptx(binary.assembly, binary.entry);
   listing.registers = binary.registers;
@@ -38,7 +39,6 @@ Listing listing_of(const Binary& binary, const Device& device) {
   } else {
     count_machine_code(binary.machine_code, listing);
   }
-  static_cast<void>(device);
   return listing;
 }
 
@@ -108,7 +108,7 @@ void add_warnings(const Kernel& kernel, const Workload& workload, const Trace& t
 }  // namespace
 
 KernelProgram read_kernel(const Binary& binary, const Launch& launch, const Device& device) {
-  const Listing listing = listing_of(binary, device);
+  const Listing listing = listing_of(binary);
   check_launch(launch, listing, device);
   Kernel kernel(listing, launch, device);
   KernelProgram result{resources_of(kernel), listing.registers, listing.stack};
@@ -127,10 +127,12 @@ KernelProgram read_kernel(const Binary& binary, const Launch& launch, const Devi
   program.tensor_memory = trace.tensor_memory;
   program.persistent = positions > kernel.blocks();
   if (program.persistent) program.slots = kernel.blocks();
+  program.spreads_tail = !program.persistent && program.grids.front().steps.listed.empty();
   build_groups(kernel, roles, order, workload, trace, local > room.l1 ? 1 - room.l1 / local : 0,
                result);
   gpu::check_program(program, device);
   add_warnings(kernel, workload, trace, result.warnings);
+  break_deadlocks(result);
   return result;
 }
 

@@ -4,8 +4,8 @@
 
 namespace rooftile::gpu {
 
-Dispatcher::Dispatcher(const TileProgram& program, const SamplingPlan& plan, Count dies)
-    : program_(program), plan_(plan), taken_(dies), tallies_(plan.grids.size()) {
+Dispatcher::Dispatcher(const TileProgram& program, const SamplingPlan& plan, Count dies, Count sms)
+    : program_(program), plan_(plan), taken_(dies), of_tail_(sms), tallies_(plan.grids.size()) {
   for (const GridPlan& grid : plan.grids) whole_blocks_ += grid.blocks - grid.skipped;
   dealt_steps_ = program.dealt_blocks * program.grids.back().block_at(0).steps();
   shares_ = std::min(plan.wave, dealt_steps_);
@@ -68,8 +68,20 @@ Task Dispatcher::shortened(Task task) const {
   return task;
 }
 
-std::optional<Task> Dispatcher::next(std::size_t die, StepShare& share) {
+// An SM's schedulers favour its oldest warps, so its blocks end one by one, and every SM gets its
+// part of a last, partial wave. The engine's pipes serve in order of arrival, so there they end
+// together, and the SM that is first by a few cycles would fill all its slots.
+bool Dispatcher::has_room_in_tail(std::size_t die, std::size_t sm) {
+  const Count dies = std::ssize(taken_);
+  const Count tail = whole_blocks_ % plan_.wave;
+  if (!program_.spreads_tail || taken_[die] * dies < whole_blocks_ - tail) return true;
+  return of_tail_[sm]++ <
+         ceil_div(ceil_div(tail, dies), std::max<Count>(1, std::ssize(of_tail_) / dies));
+}
+
+std::optional<Task> Dispatcher::next(std::size_t die, std::size_t sm, StepShare& share) {
   if (share.next == share.end) {
+    if (!has_room_in_tail(die, sm)) return std::nullopt;
     const std::optional<Count> unit = next_unit(die);
     if (!unit) return std::nullopt;
     if (*unit < whole_blocks_) return shortened(whole_block(*unit));

@@ -41,23 +41,25 @@ class Dispatcher {
     Tally rest;
   };
 
-  Dispatcher(const TileProgram& program, const SamplingPlan& plan, Count dies);
+  Dispatcher(const TileProgram& program, const SamplingPlan& plan, Count dies, Count sms);
 
-  std::optional<Task> next(std::size_t die, StepShare& share);
+  std::optional<Task> next(std::size_t die, std::size_t sm, StepShare& share);
 
   [[nodiscard]] const std::vector<GridTallies>& tallies() const { return tallies_; }
   [[nodiscard]] const Tally& dealt() const { return dealt_; }
 
  private:
   std::optional<Count> next_unit(std::size_t die);
+  bool has_room_in_tail(std::size_t die, std::size_t sm);
   Task whole_block(Count unit);
   Task next_piece(StepShare& share);
   [[nodiscard]] Task shortened(Task task) const;
 
   const TileProgram& program_;
   const SamplingPlan& plan_;
-  std::vector<Count> taken_;  // from each die's queue
-  Count whole_blocks_ = 0;    // that are simulated
+  std::vector<Count> taken_;    // from each die's queue
+  std::vector<Count> of_tail_;  // that each SM has taken
+  Count whole_blocks_ = 0;      // that are simulated
   Count dealt_steps_ = 0;
   Count shares_ = 0;
   std::vector<GridTallies> tallies_;

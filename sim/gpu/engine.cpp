@@ -36,7 +36,7 @@ class Simulation {
                              program.grids.front().summarize_steps().total /
                                  as_double(program.grids.front().blocks())),
                 write_buffer(program, device)),
-        dispatcher_(program, plan, device.l2.instances),
+        dispatcher_(program, plan, device.l2.instances, device.sm.count),
         chip_{device, program, code_, clock, memory_, dispatcher_, stats_.timeline, recorder} {}
 
   KernelStats run() && {

@@ -19,6 +19,7 @@ void Recorder::Bin::add(const Bin& other, double share) {
 void Recorder::add_pipe(std::size_t sm, Pipe pipe, Cycles start, Cycles end) {
   if (end <= start) return;
   if (sm == 0 && pipe_spans_.size() < most_spans) pipe_spans_.push_back({pipe, start, end});
+  if (!counts_) return;
   Bin amount;
   amount.busy[pipe] = end - start;
   spread(amount, start, end);
@@ -34,6 +35,7 @@ void Recorder::add_group(const GroupSpan& span) {
 
 void Recorder::add_traffic(const Traffic& before, const Traffic& after, double weight, Cycles start,
                            Cycles end) {
+  if (!counts_) return;
   Bin amount;
   amount.add({.traffic = after}, 1 / weight);
   amount.add({.traffic = before}, -1 / weight);

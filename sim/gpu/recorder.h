@@ -41,6 +41,9 @@ class Recorder {
     void add(const Bin& other, double share);
   };
 
+  // Without `counts`, the bins stay empty, which is much faster.
+  explicit Recorder(bool counts = true) : counts_(counts) {}
+
   void add_pipe(std::size_t sm, Pipe pipe, Cycles start, Cycles end);
   // The pipes' spans since the last call are this instruction's.
   void add_group(const GroupSpan& span);
@@ -57,6 +60,7 @@ class Recorder {
  private:
   void spread(const Bin& amount, Cycles start, Cycles end);
 
+  bool counts_;
   std::vector<PipeSpan> pipe_spans_;
   std::vector<GroupSpan> group_spans_;
   std::size_t attributed_ = 0;  // of `pipe_spans_`

@@ -197,7 +197,7 @@ inline SmModel::Outcome SmModel::transfer(Group& group, const MicroOp& op) {
 }
 
 void SmModel::claim(Slot& slot, Cycles now) {
-  const std::optional<Task> next = chip_.dispatcher.next(die_, slot.share);
+  const std::optional<Task> next = chip_.dispatcher.next(die_, index_, slot.share);
   if (!next) {
     slot.exhausted = true;
     return;

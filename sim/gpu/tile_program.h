@@ -181,6 +181,8 @@ struct TileProgram {
   // The most blocks that run at once, as where a persistent kernel is launched with fewer than the
   // device holds. 0 for no limit.
   Count slots = 0;
+  // No SM takes more than its even part of the blocks of a last, partial wave.
+  bool spreads_tail = false;
 
   int add_buffer(Buffer buffer) {
     buffers.push_back(std::move(buffer));

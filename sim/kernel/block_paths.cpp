@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sim/gpu/instruction_timing.h"
+#include "sim/kernel/lone_block.h"
 #include "sim/kernel/reuse.h"
 
 namespace rooftile::kernel {
@@ -12,14 +13,6 @@ namespace {
 
 using gpu::Instruction;
 using gpu::Opcode;
-
-// By Little's law, a window of bytes in flight moves once in each round trip.
-Cycles through_port(const gpu::TileAddress& tile, const gpu::TileProgram& program,
-                    const Device& device) {
-  const Bytes bytes = program.received(tile);
-  const Cycles by_window = device.l2.latency * device.clock * (bytes / device.sm.bytes_in_flight);
-  return std::max(bytes / device.sm.port_bandwidth, by_window / (tile.split ? 1 : tile.multicast));
-}
 
 bool is_lagged_wait(const Instruction& instruction) {
   return instruction.opcode == Opcode::wait && instruction.lag > 0;
@@ -47,12 +40,6 @@ bool only_for_pieces(const gpu::Instruction& instruction) {
   return instruction.pieces == gpu::Pieces::others || instruction.pieces == gpu::Pieces::merging;
 }
 
-Cycles transfer_time(const Instruction& instruction, const gpu::InstructionTiming& timing,
-                     const gpu::TileProgram& program, const Device& device) {
-  return std::max(
-      {timing.busy, timing.shared_busy, through_port(instruction.tile, program, device)});
-}
-
 bool surely_hits(std::span<const Instruction> section, const Instruction& read,
                  const gpu::TileProgram& program) {
   return rereads(section, read) || program.buffers[read.tile.buffer].resident == 1;
@@ -63,15 +50,8 @@ class PipeTrace {
  public:
   // `start` includes the barrier's latency, which an asynchronous product's signal takes.
   Cycles run(const Instruction& instruction, const gpu::InstructionTiming& timing, Cycles start) {
-    Cycles busy = std::max(timing.busy, timing.shared_busy);
+    const Cycles busy = std::max(timing.busy, timing.shared_busy);
     const bool multiplies = instruction.opcode == Opcode::mma;
-    // What runs alongside an instruction delays it by the issue slots that it takes first.
-    const Cycles slots = timing.pipe == gpu::Pipe::issue ? timing.busy : timing.issue_busy;
-    if (instruction.alongside) {
-      taken_slots_ += slots;
-      return {};
-    }
-    if (taken_slots_ > Cycles(0)) busy = std::max(busy, std::exchange(taken_slots_, {}) + slots);
     if (!instruction.signals()) {
       if (!multiplies) beside_ += busy + timing.latency;
       return busy + timing.latency;
@@ -100,7 +80,6 @@ class PipeTrace {
 
   Cycles background_;
   Cycles beside_;
-  Cycles taken_slots_;
   Product product_;  // the last asynchronous one
 };
 
@@ -116,7 +95,6 @@ Path trace(std::span<const Instruction> section, const gpu::WarpGroup& group,
   bool reads_pending = false;
   for (const Instruction& instruction : section) {
     if (only_for_pieces(instruction) != dealt) continue;
-    if (instruction.alongside && instruction.uses_memory()) continue;
     if (instruction.reads_memory()) {
       const gpu::InstructionTiming timing =
           gpu::time_instruction(instruction, group, program, device);
@@ -189,10 +167,40 @@ void trace_loaders(const gpu::WarpGroup& group, const gpu::TileProgram& program,
                Path{paths.first_transfer, step.fixed} + barrier + trip;
 }
 
+// The formulas above know the shapes of the libraries' programs, which have one instruction for
+// each pipe's work in a step. Compiled code has many, most of them alongside each other.
+bool is_finely_cut(const gpu::TileProgram& program) {
+  return std::ranges::any_of(program.groups, [](const gpu::WarpGroup& group) {
+    return std::ranges::any_of(group.loop, &Instruction::alongside) ||
+           std::ranges::any_of(group.epilogue, &Instruction::alongside);
+  });
+}
+
+// A persistent block's next tiles come during its epilogue, so of its ends only the work counts.
+BlockPaths paths_of(const LoneBlock& block, const gpu::TileProgram& program, const Device& device) {
+  const Path trips{.trips = std::clamp(block.rest.trips, 0.0, 1.0)};
+  const bool prefetches =
+      program.groups.front().prologue.empty() && program.groups.front().warps == 0;
+  const bool loops = !program.groups.back().loop.empty();
+  const bool is_hidden = program.persistent && (prefetches || program.groups.front().warps > 0) &&
+                         program.groups.size() > 1;
+  return {.step = block.step,
+          .refill = is_hidden ? Path() : trips,
+          .ends = block.rest + trips * -1,
+          .fill = trips + Path{device.sm.dispatch_latency},
+          .ends_overlap =
+              loops && std::ranges::any_of(program.groups, [](const gpu::WarpGroup& group) {
+                return group.loop.empty() &&
+                       std::ranges::count(group.epilogue, Opcode::store, &Instruction::opcode) > 0;
+              })};
+}
+
 }  // namespace
 
 BlockPaths trace_block(const gpu::TileProgram& program, const Device& device, Seconds trip) {
   const Pace pace{device.clock, trip};
+  if (is_finely_cut(program))
+    return paths_of(follow_lone_block(program, device, pace), program, device);
   BlockPaths paths;
   bool refills_late = false;
   Path epilogue;

@@ -99,6 +99,7 @@ void write_launch(const gpu::TileProgram& program, const Device& device,
   if (program.persistent) to.set_persistent(true);
   if (program.keeps_neighbours_together) to.set_keeps_neighbours_together(true);
   if (program.dealt_blocks > 0) to.set_dealt_blocks(program.dealt_blocks);
+  if (program.spreads_tail) to.set_spreads_tail(true);
   if (program.slots > 0) to.set_slots(program.slots);
   for (const gpu::Buffer& buffer : program.buffers)
     write_buffer(buffer, add_named(*to.mutable_buffers(), buffer.name));

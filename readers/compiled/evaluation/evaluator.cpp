@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/core/error.h"
 #include "base/core/interrupt.h"
@@ -14,7 +15,8 @@ namespace rooftile::compiled {
 namespace {
 
 // In instructions of a warp whose lanes agree, which take some ten nanoseconds each.
-constexpr double most_work = 3e8;
+constexpr double most_work_of_block = 1e8;
+constexpr double most_work = 1e9;
 constexpr double work_of_lanes = 6;
 constexpr double work_between_polls = 1e6;
 
@@ -76,6 +78,7 @@ void Evaluator::start(Count block, std::size_t warps) {
 
 void Evaluator::run(Count block, std::size_t warps, Observer& observer) {
   start(block, warps);
+  const double limit = std::min(most_work, work_ + most_work_of_block);
   double next_poll = work_ + work_between_polls;
   while (!strands_.empty()) {
     const auto next = std::ranges::min_element(strands_, {}, [](const Strand& strand) {
@@ -91,11 +94,11 @@ void Evaluator::run(Count block, std::size_t warps, Observer& observer) {
     if (work_ < next_poll) continue;
     next_poll += work_between_polls;
     poll_interrupt();
-    if (work_ > most_work) {
+    if (work_ > limit) {
       refuse(
           fmt::format("this loop has not ended after {:g} million evaluated instructions, which "
                       "is the limit",
-                      most_work / 1e6));
+                      (limit < most_work ? most_work_of_block : most_work) / 1e6));
     }
   }
 }
@@ -203,6 +206,8 @@ void Evaluator::go_both_ways(const Strand& strand, Word condition) {
 
 void Evaluator::calculate(const Calculation& calculation, const Threads& threads) {
   std::array<Word, widest_warp> results;  // NOLINT(*-member-init): `calculate` fills what is used
+  // Most calculations are the same for every warp, so the last warp's inputs are remembered.
+  std::optional<std::array<Word, 3>> last;
   each_bit(threads.warps, [&](std::size_t warp) {
     const std::array<WarpValues, 3> inputs = {read(calculation.inputs[0], warp),
                                               read(calculation.inputs[1], warp),
@@ -213,6 +218,11 @@ void Evaluator::calculate(const Calculation& calculation, const Threads& threads
     const bool varies = inputs[0].varies() || inputs[1].varies() || inputs[2].varies();
     const std::span own(results.data(), varies || guard.varies() ? warp_size_ : 1);
     work_ += own.size() > 1 || lanes != registers_.all_lanes() ? work_of_lanes : 1;
+    const bool is_plain =
+        own.size() == 1 && !crosses_lanes(calculation.function) && !is_unknown(guard[0]);
+    const std::array<Word, 3> words = {inputs[0][0], inputs[1][0], inputs[2][0]};
+    if (std::exchange(last, is_plain ? std::optional(words) : std::nullopt) == words && is_plain)
+      return registers_.write(calculation.result, warp, lanes, {own.data()});
     if (calculation.function == Function::unknown) {
       std::ranges::fill(own, Unknown{statement_}.word());
     } else if (calculation.function == Function::assume) {
@@ -277,7 +287,7 @@ void Evaluator::refuse_unknown(Word unknown, std::string_view subject) const {
   refuse(fmt::format("{} depends on the values of {}, which {} reads; {}", subject,
                      in_quotes(array.name), listing_.where(origin),
                      !array.holds_integers  ? "only an array of integers can be given values"
-                     : array.values.empty() ? "give them with its --arg, as in int32[64]=2048"
+                     : array.values.empty() ? "give them with its --arg, as in int32[64]:fill[2048]"
                                             : "it reads past those that were given"));
 }
 

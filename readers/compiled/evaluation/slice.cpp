@@ -38,7 +38,7 @@ struct OperandsOf {
 };
 
 // Backward liveness, in which a calculation needs its inputs only if its result is needed. Shared
-// memory, local memory and the tensor maps each count as one further register.
+// and local memory each count as one further register.
 class Slicer {
  public:
   Slicer(const Listing& listing, const Flow& flow, const std::function<bool(std::size_t)>& observed)
@@ -47,15 +47,16 @@ class Slicer {
         observed_(observed),
         shared_(listing.register_count),
         local_(shared_ + 1),
-        maps_(shared_ + 2),
-        live_in_(flow.blocks.size(), Live(maps_ + 1)) {
+        live_in_(flow.blocks.size(), Live(local_ + 1)) {
     slice_.blocks.resize(flow.blocks.size());
   }
 
   Slice slice() && {
     for (bool changed = true; changed;) {
+      const std::pair before{reads_maps_, slice_.reads_shared};
       changed = false;
       for (std::size_t block = flow_.blocks.size(); block-- > 0;) changed |= sweep(block);
+      changed |= before != std::pair{reads_maps_, slice_.reads_shared};
     }
     for (Register axis = 0; axis < 3; ++axis) {
       slice_.varies_by_block |=
@@ -97,10 +98,10 @@ class Slicer {
       return is_needed(*access, statement.guard);
     if (const auto* copy = std::get_if<BulkCopy>(&statement.effect)) {
       const bool fills = copy->kind == Access::Kind::copy && live_[shared_];
-      if (fills || observed) live_.set(maps_);
+      reads_maps_ |= fills || observed;
       return fills;
     }
-    return std::holds_alternative<MapEdit>(statement.effect) ? live_[maps_]
+    return std::holds_alternative<MapEdit>(statement.effect) ? reads_maps_
                                                              : steers(statement.effect);
   }
 
@@ -126,8 +127,10 @@ class Slicer {
 
   bool sweep(std::size_t index) {
     const BasicBlock& block = flow_.blocks[index];
-    live_ = Live(maps_ + 1);
+    live_ = Live(local_ + 1);
     for (const int next : block.successors) live_ |= live_in_[next];
+    // Other warps read what is stored there, from code that need not follow the store.
+    live_[shared_] = slice_.reads_shared;
     std::vector<Slice::Step>& steps = slice_.blocks[index];
     steps.clear();
     for (std::size_t at = block.end; at-- > block.first;) {
@@ -146,7 +149,7 @@ class Slicer {
   const std::function<bool(std::size_t)>& observed_;
   std::size_t shared_;
   std::size_t local_;
-  std::size_t maps_;
+  bool reads_maps_ = false;
   std::vector<Live> live_in_;
   Live live_;
   Slice slice_;

@@ -139,30 +139,33 @@ class OrderFinder {
     }
   }
 
-  // The last blocks along each axis may be partly masked, and every block is given the mean.
+  // The first and the last blocks along each axis may be partly masked, and every block is given
+  // the mean.
   void even_out_edges() {
-    const Footprints first = prober_.at(0, true);
-    const auto scale = [&](Count position, auto factor_of) {
-      for (const auto& [family, own] : prober_.at(position, true)) {
-        const auto whole = first.find(family);
-        if (whole != first.end() && whole->second.bytes > 0)
-          order_.patterns[family].filled *=
-              factor_of(std::min(1.0, own.bytes / whole->second.bytes));
-      }
-    };
-    for (std::size_t index = 0; index < order_.axes.size(); ++index) {
-      const Axis& axis = order_.axes[index];
-      Count last = (axis.extent - 1) * axis.stride;
-      Count extent = axis.extent;
+    const Footprints traced = prober_.at(traced_, true);
+    for (const Axis& axis : order_.axes) {
       if (band_ > 0 && axis.stride == 1) continue;
+      const Count first = traced_ - traced_ / axis.stride % axis.extent * axis.stride;
+      Count last = first + (axis.extent - 1) * axis.stride;
+      Count extent = axis.extent;
       if (band_ > 0 && axis.stride == band_ * order_.grids.front().extent[1]) {
         extent = order_.grids.front().extent[0];
-        last += (extent - 1) % band_;
+        last = (axis.extent - 1) * axis.stride + (extent - 1) % band_;
       }
-      if (last < positions_)
-        scale(last, [&](double part) { return 1 - (1 - part) / as_double(extent); });
+      if (last >= positions_) last = first;
+      const Count inner = traced_ != first && traced_ != last ? traced_
+                          : axis.extent > 2 ? first + axis.extent / 2 * axis.stride
+                                            : first;
+      for (const auto& [family, own] : traced) {
+        if (own.bytes == 0) continue;
+        const auto part = [&, key = family, whole = own.bytes](Count position) {
+          const Footprints& all = prober_.at(position, true);
+          return all.contains(key) && all.at(key).bytes > 0 ? all.at(key).bytes / whole : 1;
+        };
+        order_.patterns[family].filled *=
+            (part(first) + part(last) + as_double(extent - 2) * part(inner)) / as_double(extent);
+      }
     }
-    if (traced_ > 0) scale(traced_, [](double part) { return part > 0 ? 1 / part : 1; });
   }
 
   Kernel& kernel_;

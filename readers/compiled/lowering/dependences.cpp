@@ -193,22 +193,27 @@ class Finder {
     }
   }
 
-  // Each role's n-th use of a named barrier meets the others' n-th.
+  // Each role's n-th use of a named barrier meets the others' n-th, unless it fills the barrier by
+  // itself.
   void match_barriers() {
-    std::map<std::pair<Word, std::size_t>, Events> meetings;
+    std::map<std::tuple<Word, Word, std::size_t>, Events> meetings;
     for (const std::vector<Event>& events : trace_.roles) {
-      std::map<Word, std::size_t> counts;
+      std::map<std::pair<Word, Word>, std::size_t> counts;
       for (const Event& event : events) {
-        if (event.signal && event.active > 0 &&
-            std::holds_alternative<Barrier>(statement(event).effect))
-          meetings[{event.signal->address, counts[event.signal->address]++}].push_back(&event);
+        if (!event.signal || event.active == 0 ||
+            !std::holds_alternative<Barrier>(statement(event).effect))
+          continue;
+        const Word id = event.signal->address;
+        const Word threads = event.signal->amount;
+        if (threads == 0 || as_double(threads) > product(event.active, listing_.warp_size))
+          meetings[{id, threads, counts[{id, threads}]++}].push_back(&event);
       }
     }
     for (const auto& [meeting, events] : meetings) {
       for (const Event* waiter : events) {
         if (!std::get<Barrier>(statement(*waiter).effect).waits) continue;
         for (const Event* source : events) {
-          if (source != waiter) edges_.push_back({source, waiter});
+          if (source->key.role != waiter->key.role) edges_.push_back({source, waiter});
         }
       }
     }
@@ -290,10 +295,17 @@ bool is_free(const Statement& statement) {
 
 std::vector<Register> registers_read(const Statement& statement) {
   std::vector<Register> registers = statement.reads;
+  // What an earlier calculation of the same statement has written is no input of it.
+  std::span<const Calculation> earlier;
   const auto add = [&](const Operand& operand) {
-    if (operand.reg != no_register) registers.push_back(operand.reg);
+    if (operand.reg != no_register &&
+        std::ranges::count(earlier, operand.reg, &Calculation::result) == 0)
+      registers.push_back(operand.reg);
   };
-  for (const Calculation& each : statement.calculations) std::ranges::for_each(each.inputs, add);
+  for (const Calculation& each : statement.calculations) {
+    if (each.function != Function::unknown) std::ranges::for_each(each.inputs, add);
+    earlier = {statement.calculations.data(), earlier.size() + 1};
+  }
   if (statement.effect.index() != 0) std::ranges::for_each(effect_operands(statement), add);
   if (const auto* access = std::get_if<Access>(&statement.effect);
       access != nullptr && access->kind == Access::Kind::store)

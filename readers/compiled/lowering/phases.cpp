@@ -47,7 +47,9 @@ class Cutter {
     }
     if (event.transfer) own.phase = in_order(*event.transfer, statement, own.phase);
     if (is_asynchronous_product(event, listing_)) own.phase = join_products(own.phase);
-    for (const Register output : registers_written(statement)) values_[output] = own;
+    for (const Register output : registers_written(statement))
+      values_[output] = {own.phase + (event.transfer ? 1 : 0), own.stage};
+    if (is_free(statement)) own.phase = std::min(own.phase, top());
     if (event.transfer || event.flops > Flops(0)) phase_of_[event.key] = own.phase;
     since_product_ += slots_of(statement.issue);
     while (own.phase > top()) phases_.push_back({.iteration = iteration_});

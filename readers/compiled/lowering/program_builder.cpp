@@ -87,6 +87,41 @@ class Builder {
         std::ranges::max_element(work, {}, [](const auto& entry) { return entry.second; })->first;
   }
 
+  // The prefetches replace the prologue's last loads. Where the compiler has peeled steps off the
+  // loop, the loads for those steps' products stay.
+  void find_replaced(BySection<Events>& events) {
+    struct Loads {
+      Bytes in_step;
+      Bytes ahead;
+      Bytes in_ends;
+    };
+    std::map<std::size_t, Loads> arrays;
+    Flops of_step;
+    Flops of_ends;
+    for (const Section section : sections) {
+      for (const Event* event : events[section]) {
+        (section == Section::loop ? of_step : of_ends) += event->flops * event->stretch;
+        if (!event->transfer || event->transfer->family.writes) continue;
+        Loads& loads = arrays[event->transfer->family.array];
+        const Bytes bytes = streams_.asked(*event) * event->stretch;
+        (section == Section::loop ? loads.in_step : loads.in_ends) += bytes;
+        loads.ahead += bytes * as_double(distance_of(*event));
+      }
+    }
+    const double peeled = of_step > Flops(0) ? of_ends / of_step : 0;
+    for (auto& [array, loads] : arrays)
+      loads.ahead = std::min(loads.ahead, loads.in_ends - loads.in_step * peeled);
+    const Events& prologue = events[Section::prologue];
+    for (auto event = prologue.rbegin(); event != prologue.rend(); ++event) {
+      const std::optional<Transfer>& transfer = (*event)->transfer;
+      if (!transfer || transfer->family.writes) continue;
+      Bytes& left = arrays[transfer->family.array].ahead;
+      if (left <= transfer->asked / 2) continue;
+      left -= transfer->asked * (*event)->stretch;
+      replaced_.insert((*event)->key);
+    }
+  }
+
   void cut(std::size_t role) {
     BySection<Events> events;
     for (const Event& event : trace_.roles[role]) {
@@ -94,21 +129,7 @@ class Builder {
       events[event.key.section].push_back(&event);
       models_[event.key] = &event;
     }
-    std::map<std::size_t, Bytes> prefetched;  // by array
-    for (const Event* event : events[Section::loop]) {
-      if (const Count distance = distance_of(*event); distance > 0)
-        prefetched[event->transfer->family.array] +=
-            streams_.asked(*event) * event->stretch * as_double(distance);
-    }
-    const Events& prologue = events[Section::prologue];
-    for (auto event = prologue.rbegin(); event != prologue.rend(); ++event) {
-      const std::optional<Transfer>& transfer = (*event)->transfer;
-      if (!transfer || transfer->family.writes) continue;
-      Bytes& left = prefetched[transfer->family.array];
-      if (left <= transfer->asked / 2) continue;
-      left -= transfer->asked * (*event)->stretch;
-      replaced_.insert((*event)->key);
-    }
+    find_replaced(events);
     for (const Section section : sections)
       phases_[role][section] = cut_phases(events[section], listing_, dependences_);
     if (const auto entry = dependences_.needs.find(loop_entry(role));
@@ -284,6 +305,18 @@ class Builder {
         pipeline.start = new_barrier();
         code.push_back({gpu::arrive(pipeline.start), blame_of({event})});
       }
+    }
+    // The copies past the loop's end, as many as those replaced, are masked but still write zeros.
+    Bytes zeros;
+    for (const Event* event : reads) {
+      const Transfer& transfer = *event->transfer;
+      if (replaced_.contains(event->key) && transfer.kind == Access::Kind::copy &&
+          !transfer.in_bulk)
+        zeros += transfer.asked * event->weight * scale;
+    }
+    if (zeros > Bytes(0)) {
+      code.push_back({gpu::shared(zeros), blame_of(reads)});
+      code.back().instruction.alongside = true;
     }
     add_transfers(direct, scale, code);
     for (auto& [distance, events] : ahead) {

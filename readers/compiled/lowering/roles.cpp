@@ -27,14 +27,11 @@ class RoleFinder {
  public:
   explicit RoleFinder(Kernel& kernel) : kernel_(kernel), flow_(kernel.flow) {
     const Count blocks = kernel.blocks();
-    samples_ = {0, blocks - 1, kernel.launch.grid[0] - 1};
+    samples_ = {0};
     for (Count i = 0; i < sampled_blocks; ++i) samples_.push_back(scattered(i, blocks));
+    samples_.insert(samples_.end(), {kernel.launch.grid[0] - 1, blocks - 1});
     const auto total = [&](Count block) {
-      const Census& own = kernel.census(block, kernel.warps());
-      double sum = 0;
-      for (std::size_t warp = 0; warp < kernel.warps(); ++warp)
-        sum += kernel.weight(own, warp, no_loop);
-      return sum;
+      return kernel.weight(kernel.census(block, 1), 0, no_loop);
     };
     // The first block is the least likely to lie at a ragged edge.
     const Count busiest = std::ranges::max(samples_, {}, total);
@@ -45,6 +42,7 @@ class RoleFinder {
   Roles find() && {
     group_warps();
     for (Role& role : roles_.all) find_tiles(role);
+    share_tiles();
     choose_pacer();
     return std::move(roles_);
   }
@@ -161,6 +159,20 @@ class RoleFinder {
     }
   }
 
+  // Of specialised warps whose loops run on through all tiles, only one role stores the results.
+  void share_tiles() {
+    const auto marked = std::ranges::find_if(roles_.all, &Role::is_flattened);
+    if (marked == roles_.all.end()) return;
+    const double tiles = marked->tiles(*census_);
+    for (Role& role : roles_.all) {
+      if (role.main == no_loop || role.tile_loop != no_loop ||
+          role.iterations(*census_) < 2 * tiles + 1)
+        continue;
+      role.tile_loop = role.main;
+      role.tile_length = role.iterations(*census_) / tiles;
+    }
+  }
+
   [[nodiscard]] double steps_of(const Role& role, const Census& census) const {
     return role.iterations(census) / role.tiles(census);
   }
@@ -186,7 +198,7 @@ class RoleFinder {
         make_tile_loop(role);
     }
     const bool varies = std::ranges::any_of(samples_, [&](Count block) {
-      return steps_of(longest, kernel_.census(block, kernel_.warps())) !=
+      return steps_of(longest, kernel_.census(block, longest.lead + 1)) !=
              steps_of(longest, *census_);
     });
     const bool loops = longest.is_flattened() || varies || kernel_.control().reads_arrays ||
@@ -219,6 +231,7 @@ class RoleFinder {
 
 double Role::tiles(const Census& census) const {
   if (tile_loop == no_loop) return 1;
+  if (tile_length > 0) return std::max(1.0, iterations(census) / tile_length);
   return std::max(1.0,
                   tile_marker >= 0 ? census.visits(tile_marker, lead) : census.entries(main, lead));
 }
@@ -228,7 +241,7 @@ std::size_t Roles::leading_warps() const { return std::ranges::max(all, {}, &Rol
 Roles find_roles(Kernel& kernel) { return RoleFinder(kernel).find(); }
 
 TileCounter::TileCounter(const Flow& flow, const Roles& roles, std::size_t warps)
-    : flow_(flow), roles_(roles), tiles_(warps) {}
+    : flow_(flow), roles_(roles), tiles_(warps), iterations_(warps) {}
 
 // A tile ends when a loop around its work goes round again.
 void TileCounter::enter(int block, Word warps) {
@@ -241,7 +254,11 @@ void TileCounter::enter(int block, Word warps) {
                                 ? loop == role.tile_loop
                                 : loop != role.main && flow_.nests(role.main, loop) &&
                                       flow_.nests(loop, role.tile_loop);
-    if (is_header && goes_round) {
+    if (role.tile_length > 0 && is_header && loop == role.main) {
+      each_bit(own, [&](std::size_t warp) {
+        tiles_[warp] = static_cast<Count>(iterations_[warp]++ / role.tile_length);
+      });
+    } else if (role.tile_length == 0 && is_header && goes_round) {
       each_bit(own & marked_, [&](std::size_t warp) { ++tiles_[warp]; });
       marked_ &= ~own;
     }

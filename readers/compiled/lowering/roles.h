@@ -16,6 +16,7 @@ struct Role {
   Count per_step = 1;       // iterations
   int tile_loop = no_loop;  // over the tiles; the main one itself, if the compiler joined the two
   int tile_marker = -1;     // a basic block that runs once for each tile, but for a main header
+  double tile_length = 0;   // in iterations, where only another role's marker shows the tiles
   std::vector<bool> rare;   // for each basic block: it is in the main loop, but seldom runs
 
   [[nodiscard]] double tiles(const Census& census) const;
@@ -49,7 +50,8 @@ class TileCounter {
   const Flow& flow_;
   const Roles& roles_;
   std::vector<Count> tiles_;
-  Word marked_ = 0;  // the warps that have passed this tile's marker
+  std::vector<double> iterations_;  // of the roles with a `tile_length`
+  Word marked_ = 0;                 // the warps that have passed this tile's marker
 };
 
 }  // namespace rooftile::compiled

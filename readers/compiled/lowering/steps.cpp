@@ -135,7 +135,8 @@ class StepCounter {
     std::vector<Count> listed;
     double wanted = 0;
     Count given = 0;
-    const bool even = std::ranges::count(shares, shares.front()) == std::ssize(shares);
+    const bool even =
+        std::ranges::count(shares, shares.front().steps, &Share::steps) == std::ssize(shares);
     for (const Share& share : shares) {
       wanted += share.steps;
       given += listed.emplace_back(even ? std::llround(share.steps) : std::llround(wanted) - given);

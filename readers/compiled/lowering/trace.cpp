@@ -83,6 +83,8 @@ class Tracer final : public Observer {
     for (std::size_t index = 0; index < roles_.all.size(); ++index) {
       const Word own = threads.warps & roles_.all[index].warps;
       if (own != 0 && is_traced) add_visit(index, block, own, loop);
+      if (own != 0 && loop != no_loop && loop == roles_.all[index].main)
+        states_[index].looped_in = tiles_.tile(warp);
     }
     return &slice_without(past, keeps_rare ? &role : nullptr);
   }
@@ -109,6 +111,7 @@ class Tracer final : public Observer {
   struct RoleState {
     std::vector<Visit> visits;
     std::map<std::tuple<Count, Section, Count, int>, int> repeats;  // of a basic block
+    Count looped_in = -1;  // the last tile in which the main loop ran
   };
 
   [[nodiscard]] Pass& pass_at(int loop, std::size_t warp) {
@@ -188,10 +191,16 @@ class Tracer final : public Observer {
   }
 
   // What seldom runs in the main loop is taken out of it.
-  [[nodiscard]] Section section_of(const Role& role, int block, std::size_t warp) const {
+  [[nodiscard]] Section section_of(const Role& role, const RoleState& state, int block,
+                                   std::size_t warp) const {
     if (!role.loops) return Section::epilogue;
     const Loop& main = flow_.loops[role.main];
-    if (!main.contains(block)) return block < main.header ? Section::prologue : Section::epilogue;
+    if (!main.contains(block)) {
+      const bool is_after = block > main.header || state.looped_in == tiles_.tile(warp) ||
+                            (state.looped_in >= 0 && role.tile_loop != no_loop &&
+                             !flow_.loops[role.tile_loop].contains(block));
+      return is_after ? Section::epilogue : Section::prologue;
+    }
     if (!role.rare[block]) return Section::loop;
     return loops_.iteration(role.main, warp) == 0 ? Section::prologue : Section::epilogue;
   }
@@ -202,7 +211,7 @@ class Tracer final : public Observer {
     std::vector<Event>& events = trace_.roles[index];
     const std::size_t warp = std::countr_zero(warps);
     const int loop = flow_.blocks[block].loop;
-    Event event{.key = {index, section_of(role, block, warp)},
+    Event event{.key = {index, section_of(role, state, block, warp)},
                 .order = order_,
                 .warps = std::popcount(warps),
                 .active = std::popcount(warps),
@@ -245,7 +254,7 @@ class Tracer final : public Observer {
       event.signal = {in_window(shared_window, value(m->address)), value(m->amount),
                       m->parity ? value(*m->parity) & 1 : 0, lanes};
     } else if (const auto* barrier = std::get_if<Barrier>(&effect)) {
-      event.signal = {value(barrier->id)};
+      event.signal = {value(barrier->id), value(barrier->threads)};
     } else if (threads.warps == 0) {
       return;
     } else if (const auto* memory = std::get_if<TensorMemory>(&effect)) {

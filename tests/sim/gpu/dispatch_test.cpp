@@ -89,6 +89,38 @@ TEST(Grid, SplitStepsCoverTheLoop) {
   EXPECT_EQ(summary.longest, 4);
 }
 
+TEST(Grid, ListedStepsAreDealtEvenlyOverEachPeriod) {
+  const Grid grid{.extent = {5, 2, 1, 1}, .steps = {.listed = {1, 7}, .period = 4}};
+  std::vector<Count> steps;
+  for (Count position = 0; position < 10; ++position)
+    steps.push_back(grid.block_at(position).steps());
+  EXPECT_EQ(steps, (std::vector<Count>{1, 1, 7, 7, 1, 1, 7, 7, 1, 1}));
+  EXPECT_EQ(grid.summarize_steps().total, 34);
+  EXPECT_EQ(grid.summarize_steps().shortest, 1);
+}
+
+TEST(Dispatch, NoMoreBlocksRunAtOnceThanTheProgramHasSlots) {
+  TileProgram kernel = computing(12);
+  EXPECT_DOUBLE_EQ(cycles(kernel), 3 * 1100);
+  kernel.slots = 3;
+  EXPECT_DOUBLE_EQ(cycles(kernel), 4 * 1100);
+}
+
+TEST(Dispatch, ALastPartialWaveCanBeSpreadOverTheSms) {
+  // Two blocks on each SM, which never wait for each other, and three blocks more.
+  TileProgram kernel = program(11, 1, {looping({scalar(Cycles(1000))})});
+  kernel.shared_memory = 32 * kibibyte;
+  const auto most_on_an_sm = [&] {
+    std::array<int, 4> blocks{};
+    for (const BlockSpan& span : run(kernel).timeline) ++blocks.at(span.sm);
+    return std::ranges::max(blocks);
+  };
+  EXPECT_EQ(most_on_an_sm(), 4);
+  kernel.spreads_tail = true;
+  EXPECT_EQ(most_on_an_sm(), 3);
+  EXPECT_EQ(run(kernel).timeline.size(), 11);
+}
+
 TEST(Extrapolation, IsExactForEvenWavesAndSaysHowMuchItSkipped) {
   const TileProgram kernel = computing(4 * 100'000 + 1);
   const KernelStats stats = simulate(kernel, device(), toy::clock);

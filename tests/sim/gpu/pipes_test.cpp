@@ -35,6 +35,20 @@ TEST(Pipes, IntegerWorkReachesAShareOfTheVectorRate) {
   EXPECT_DOUBLE_EQ(cycles(program(1, 1, {looping({integer(Flops(700))})}), half), 100 + 14 + 4);
 }
 
+TEST(Pipes, AnInstructionAlongsideTakesItsPipeButDoesNotHoldUpItsGroup) {
+  Instruction beside = special(Flops(300));
+  beside.alongside = true;
+  EXPECT_DOUBLE_EQ(cycles(program(1, 1, {looping({beside, mma(fifty_cycles)})})), 100 + 50 + 20);
+  EXPECT_DOUBLE_EQ(cycles(program(1, 1, {looping({beside, special(Flops(700))})})), 100 + 100 + 4);
+}
+
+TEST(Pipes, AnIssueInstructionTakesOnlyTheSchedulersSlots) {
+  // 80 instructions of a warp, on four schedulers.
+  const KernelStats stats = run(program(1, 1, {looping({issue(Flops(80 * 64))})}));
+  EXPECT_DOUBLE_EQ(stats.cycles.value(), 100 + 20);
+  EXPECT_EQ(stats.work.vector_flops, Flops(0));
+}
+
 TEST(Pipes, AllPipesShareTheSchedulersIssueSlots) {
   // Each takes 64 cycles of its own pipe: 100 vector instructions, and 20 exponentials of a warp.
   const TileProgram both =
