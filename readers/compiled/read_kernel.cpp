@@ -16,6 +16,9 @@ namespace {
 
 constexpr Count most_threads = 1024;
 constexpr double most_blocks = 1e12;
+constexpr Count longest_x = (Count{1} << 31) - 1;
+constexpr Count longest_y = 65535;
+constexpr double most_steps = 1e15;  // of all blocks together
 // Registers are given to a thread eight at a time.
 constexpr Count register_granule = 8;
 // NVIDIA's driver keeps this much shared memory in each block.
@@ -49,6 +52,12 @@ void check_launch(const Launch& launch, const Listing& listing, const Device& de
     throw InputError("--block", fmt::format("a block has from 1 to {} threads", most_threads));
   if (std::ranges::min(grid) < 1 || product(grid[0], grid[1], grid[2]) > most_blocks)
     throw InputError("--grid", fmt::format("a grid has from 1 to {:g} blocks", most_blocks));
+  if (grid[0] > longest_x || (listing.warp_size == 32 && std::max(grid[1], grid[2]) > longest_y)) {
+    throw InputError(
+        "--grid",
+        fmt::format("no GPU launches over {} blocks along x, nor NVIDIA's over {} along y or z",
+                    longest_x, longest_y));
+  }
   const Dimensions cluster = listing.cluster.value_or(launch.cluster);
   for (std::size_t axis = 0; axis < grid.size(); ++axis) {
     if (grid.at(axis) % cluster.at(axis) != 0)
@@ -120,6 +129,11 @@ KernelProgram read_kernel(const Binary& binary, const Launch& launch, const Devi
   const Count positions = count_positions(kernel, roles);
   BlockOrder order = find_block_order(kernel, roles, positions);
   const Workload workload = count_steps(kernel, roles, order);
+  if (product(positions, order.grids.front().summarize_steps().longest) > most_steps ||
+      as_double(positions) > most_blocks) {
+    throw InputError("--grid", fmt::format("the launch has over {:g} tiles or {:g} steps",
+                                           most_blocks, most_steps));
+  }
   const Trace trace = trace_block(kernel, roles, room);
 
   program.grids = order.grids;

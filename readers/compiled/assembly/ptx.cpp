@@ -206,7 +206,12 @@ Operand Translator::named(const Term& term) {
     return variable ? constant(addresses_.at(*variable)) : special_register(name);
   }
   const auto [known, fresh] = registers_.try_emplace({scope, name}, listing_.register_count);
-  if (fresh) listing_.new_register();
+  if (!fresh) return in(known->second);
+  listing_.new_register();
+  if (scope >= 0) {
+    const auto& declared = entry_.scopes[scope].registers;
+    if (declared.at(declared.contains(stem) ? stem : family)) predicates_.insert(known->second);
+  }
   return in(known->second);
 }
 

@@ -91,7 +91,7 @@ void copy_by_thread(Translator& t) {
                 .offset = t.offset(1)};
   // The next operand is the bytes to read, or a predicate that says to read none.
   if (t.operands() > (t.has("L2::cache_hint") ? 4 : 3)) {
-    const bool ignores = t.term(3).name.starts_with("%p") || t.term(3).name.starts_with('p');
+    const bool ignores = t.term(3).negated || t.is_predicate(t.input(3));
     access.in_bounds =
         ignores ? t.work_out(Function::bit_xor, predicate, t.input(3), constant(1)) : t.input(3);
   }

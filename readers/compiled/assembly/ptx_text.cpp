@@ -114,10 +114,22 @@ std::optional<Word> number_in(std::string_view text) {
   return stop == end && error == std::errc() ? std::optional(value) : std::nullopt;
 }
 
+bool is_library(std::string_view file) {
+  return contains(file, "-packages/") ||
+         (contains(file, "/include/") && (contains(file, "cuda") || file.starts_with("/usr/")));
+}
+
 class Parser {
  public:
   Parser(std::string_view text, const std::string& name) : lexer_(text), name_(name) {
     entry_.scopes.emplace_back();
+    // The files are listed after the code that names them.
+    for (std::size_t at = text.find(".file"); at < text.size(); at = text.find(".file", at + 1)) {
+      Lexer line(text.substr(at, text.find('\n', at) - at));
+      if (!line.accept(".file") || !is_number(line.peek().text)) continue;
+      const auto number = static_cast<int>(number_in(line.take().text).value_or(0));
+      entry_.files[number] = replace_all(std::string(line.peek().text), "\"", "");
+    }
   }
 
   Entry parse() && {
@@ -195,8 +207,7 @@ class Parser {
     return name;
   }
 
-  // An inlined function's line counts for its caller's, unless both are in one file: a library's
-  // lines say little to the kernel's author.
+  // A line of a library says little to the kernel's author, so it counts for its caller's.
   void read_location(int line) {
     const auto read = [&] {
       const auto file = static_cast<int>(read_number());
@@ -210,7 +221,8 @@ class Parser {
       const auto call = read();
       const auto known = credited_.find(call);
       const Place caller = known != credited_.end() ? known->second : call.first;
-      if (caller.file != place_.file) place_ = caller;
+      if (entry_.files.contains(place_.file) && is_library(entry_.files.at(place_.file)))
+        place_ = caller;
     }
     credited_[own] = place_;
   }
@@ -222,11 +234,10 @@ class Parser {
     if (word == ".loc") {
       read_location(token.line);
     } else if (word == ".file") {
-      const auto number = static_cast<int>(read_number());
-      entry_.files[number] = replace_all(std::string(lexer_.take().text), "\"", "");
       skip_line(token.line);
     } else if (word == ".reg" || word.starts_with(".reg.")) {
-      while (!lexer_.accept(";")) entry_.scopes[scope].registers.insert(lexer_.take().text);
+      const bool is_predicate = word.ends_with(".pred") || lexer_.peek().text == ".pred";
+      while (!lexer_.accept(";")) entry_.scopes[scope].registers[lexer_.take().text] = is_predicate;
     } else if (spaces.contains(word.substr(0, word.find('.', 1)))) {
       const Variable type = read_type(word.substr(1, word.find('.', 1) - 1));
       do {

@@ -46,7 +46,7 @@ struct Variable {
 // What one pair of braces declares. The first is the module's.
 struct Scope {
   int parent = -1;
-  std::set<std::string_view> registers;  // with %r for %r<9>
+  std::map<std::string_view, bool> registers;  // with %r for %r<9>, and whether it is a predicate
   std::map<std::string_view, Variable> variables;
   std::map<std::string_view, std::size_t> labels;
   std::map<std::string_view, std::vector<std::string_view>> target_lists;

@@ -28,6 +28,9 @@ class Translator {
   // For what must happen after the effect.
   void begin_statement();
 
+  [[nodiscard]] bool is_predicate(Operand operand) const {
+    return predicates_.contains(operand.reg);
+  }
   Operand value(const Term& term);
   Operand input(std::size_t index) { return value(term(index)); }
   // The operand itself, or the items of a list.
@@ -67,6 +70,7 @@ class Translator {
   Listing listing_;
   const Instruction* instruction_ = nullptr;
   std::map<std::pair<int, std::string_view>, Register> registers_;
+  std::set<Register> predicates_;
   std::map<std::pair<int, std::string_view>, Word> addresses_;
   std::map<std::string_view, Word> space_ends_;
 };

@@ -14,7 +14,11 @@ struct Merged {
 class OrderFinder {
  public:
   OrderFinder(Kernel& kernel, const Roles& roles, Count positions)
-      : kernel_(kernel), prober_(kernel, roles), positions_(positions), traced_(roles.block) {}
+      : kernel_(kernel),
+        roles_(roles),
+        prober_(kernel, roles, positions),
+        positions_(positions),
+        traced_(roles.block) {}
 
   BlockOrder find() && {
     for (Count stride = 1; stride < positions_;) {
@@ -43,7 +47,19 @@ class OrderFinder {
   std::optional<Word> address(const Family& family, Count position) {
     const Footprints& all = prober_.at(position);
     const auto found = all.find(family);
-    return found != all.end() ? std::optional(found->second.address) : std::nullopt;
+    if (found == all.end()) return std::nullopt;
+    // Each block of a multicast asks for its own part of one tile.
+    const Count in_cluster =
+        found->second.multicast ? position % kernel_.blocks() % kernel_.cluster()[0] : 0;
+    return in_cluster > 0 ? address(family, position - in_cluster) : found->second.address;
+  }
+
+  // Outside its main loop, a persistent block may be loading for its next tile.
+  [[nodiscard]] bool may_look_ahead(const Family& family) const {
+    return positions_ > kernel_.blocks() && !family.writes && roles_.pacing().loops &&
+           std::ranges::none_of(roles_.all, [&](const Role& role) {
+             return role.main != no_loop && kernel_.flow.nests(family.loop, role.main);
+           });
   }
 
   // A family whose addresses neither stay nor grow evenly follows a table, and has no say.
@@ -51,6 +67,7 @@ class OrderFinder {
     if (limit <= 2) return limit;
     std::vector<std::tuple<Family, Word, Word>> lines;
     for (const auto& [family, first] : Footprints(prober_.at(0))) {
+      if (may_look_ahead(family)) continue;
       const std::optional<Word> second = address(family, stride);
       const std::optional<Word> third = address(family, 2 * stride);
       if (!second || !third) continue;
@@ -169,6 +186,7 @@ class OrderFinder {
   }
 
   Kernel& kernel_;
+  const Roles& roles_;
   Prober prober_;
   Count positions_;
   Count traced_;

@@ -97,7 +97,7 @@ Kernel::Kernel(const Listing& own, const Launch& launched, const Device& target)
 }
 
 const Census& Kernel::census(Count block, std::size_t warps) {
-  const Dimensions cluster = listing.cluster.value_or(launch.cluster);
+  const Dimensions cluster = this->cluster();
   const Count x = launch.grid[0];
   block -= block % x % cluster[0] + block / x % launch.grid[1] % cluster[1] * x;
   if (!control_.varies_by_block) block = 0;

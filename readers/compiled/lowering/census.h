@@ -54,6 +54,7 @@ class Kernel {
   Kernel(const Listing& own, const Launch& launched, const Device& target);
 
   [[nodiscard]] Count blocks() const { return launch.grid[0] * launch.grid[1] * launch.grid[2]; }
+  [[nodiscard]] Dimensions cluster() const { return listing.cluster.value_or(launch.cluster); }
   [[nodiscard]] std::size_t warps() const { return evaluator.warps(); }
   [[nodiscard]] const Slice& control() const { return control_; }
 

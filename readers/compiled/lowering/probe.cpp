@@ -46,7 +46,9 @@ class ProbeRun final : public Observer {
     if (!array) return;
     seen_in_[statement] = tile;
     const Family family = family_of(kernel_, statement, *array);
-    tiles_[tile].try_emplace(family, Footprint{own.address}).first->second.bytes += own.bytes;
+    tiles_[tile]
+        .try_emplace(family, Footprint{own.address, 0, own.multicast})
+        .first->second.bytes += own.bytes;
   }
 
  private:
@@ -69,7 +71,9 @@ class ProbeRun final : public Observer {
   [[nodiscard]] Footprint footprint_of(const BulkCopy& copy, const Threads& threads) const {
     if (threads.warps == 0) return {};
     const BulkTile tile = kernel_.evaluator.tile(copy, threads.first_warp(), threads.first_lane());
-    return {tile.address, as_double(tile.inside)};
+    const Word receivers =
+        kernel_.evaluator.value(copy.multicast, threads.first_warp(), threads.first_lane());
+    return {tile.address, as_double(tile.inside), std::popcount(low_bits(receivers, 16)) > 1};
   }
 
   Prober& prober_;
@@ -86,6 +90,30 @@ Family family_of(const Kernel& kernel, std::size_t statement, std::size_t array)
   return {array, writes_global(own.effect), kernel.flow.loop_of(statement), own.place};
 }
 
+// The second round runs backwards if its results' addresses fall where the first round's rise. The
+// least distance between neighbours tells, since the others are those to a new row.
+Prober::Prober(Kernel& kernel, const Roles& roles, Count positions)
+    : kernel_(kernel), roles_(roles) {
+  constexpr Count samples = 3;
+  const Count blocks = kernel.blocks();
+  const Count apart = kernel.cluster()[0];
+  if (positions <= blocks + apart || blocks < 2 * apart) return;
+  const auto direction = [&](Count round) {
+    Count least = 0;
+    for (Count i = 0; i < samples; ++i) {
+      const Count position = round * blocks + scattered(i, blocks - apart);
+      const Footprints next = at(position + apart);
+      for (const auto& [family, own] : at(position)) {
+        if (!family.writes || !next.contains(family)) continue;
+        const auto delta = static_cast<Count>(next.at(family).address - own.address);
+        if (delta != 0 && (least == 0 || std::abs(delta) < std::abs(least))) least = delta;
+      }
+    }
+    return as_double(least);
+  };
+  snakes_ = direction(0) * direction(1) < 0;
+}
+
 const Slice& Prober::slice_without(int loop) {
   auto found = slices_.find(loop);
   if (found != slices_.end()) return found->second;
@@ -98,8 +126,10 @@ const Slice& Prober::slice_without(int loop) {
 
 const Footprints& Prober::at(Count position, bool all_warps) {
   all_warps |= slice_without(no_loop).reads_shared;
-  const Count block = position % kernel_.blocks();
+  Count block = position % kernel_.blocks();
   const Count tile = position / kernel_.blocks();
+  if (const Count cluster = kernel_.cluster()[0]; snakes_ && tile % 2 == 1)
+    block = kernel_.blocks() - cluster - block + 2 * (block % cluster);
   std::map<Count, Footprints>& tiles = tiles_[{block, all_warps}];
   if (!tiles.contains(tile)) {
     std::map<Count, Footprints> found;

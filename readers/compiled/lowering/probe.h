@@ -22,15 +22,17 @@ Family family_of(const Kernel& kernel, std::size_t statement, std::size_t array)
 struct Footprint {
   Word address = 0;  // of the first thread, masked or not
   double bytes = 0;  // that the threads ask for
+  bool multicast = false;
 };
 
 using Footprints = std::map<Family, Footprint>;
 
 // Looks at the addresses of single tiles. Tile t of block b has the position t x blocks + b, which
-// is the order in which they start.
+// is the order in which they start. Some schedulers deal every other round backwards, and then b
+// counts from the end in those.
 class Prober {
  public:
-  Prober(Kernel& kernel, const Roles& roles) : kernel_(kernel), roles_(roles) {}
+  Prober(Kernel& kernel, const Roles& roles, Count positions);
 
   // Empty for a tile that does not exist. Only with `all_warps` are the bytes those of the block.
   const Footprints& at(Count position, bool all_warps = false);
@@ -43,6 +45,7 @@ class Prober {
 
   Kernel& kernel_;
   const Roles& roles_;
+  bool snakes_ = false;
   std::map<int, Slice> slices_;
   std::map<std::pair<Count, bool>, std::map<Count, Footprints>> tiles_;  // by block
 };

@@ -143,8 +143,10 @@ class Builder {
   }
 
   // Nothing if the source is no part of the program.
-  [[nodiscard]] std::optional<Count> lag_of(const Need& need) const {
-    if (replaced_.contains(need.source)) return std::nullopt;
+  [[nodiscard]] std::optional<Count> lag_of(const Need& need, Section section) const {
+    const bool is_ahead = distance_of(*models_.at(need.source)) > 0;
+    if (replaced_.contains(need.source) || (is_ahead && section == Section::prologue))
+      return std::nullopt;
     return std::max<Count>(0, need.lag - distance_of(*models_.at(need.source)));
   }
 
@@ -153,7 +155,7 @@ class Builder {
       const std::vector<Phase>& phases = phases_[role][section];
       for (std::size_t index = 0; index < phases.size(); ++index) {
         for (const Need& need : phases[index].needs) {
-          if (const auto lag = lag_of(need))
+          if (const auto lag = lag_of(need, section))
             waiters_[need.source].insert({role, section, index, *lag});
         }
         for (const Event* event : phases[index].events)
@@ -189,7 +191,8 @@ class Builder {
     std::map<std::pair<int, Count>, Events> waits;
     Cycles skipped;
     for (const Need& need : phase.needs) {
-      const std::optional<Count> lag = lag_of(need);
+      const std::optional<Count> lag = lag_of(
+          need, phase.events.empty() ? Section::prologue : phase.events.front()->key.section);
       if (!lag) continue;
       const Event& source = *models_.at(need.source);
       waits[{barrier_of(need.source), *lag}].push_back(&source);
@@ -232,7 +235,8 @@ class Builder {
           streams_.instruction(own, scale, distance_of(*own.front()) > 0);
       if (transfer.in_bulk) {
         double boxes = 0;
-        for (const Event* event : own) boxes += event->transfer->lines * event->weight;
+        for (const Event* event : own)
+          boxes += event->transfer->lines * event->weight / event->active;
         code.push_back({gpu::scalar(kernel_.device.sm.bulk_copy_interval * boxes), blame_of(own)});
       }
       // An atomic whose result is used also makes the trip back.

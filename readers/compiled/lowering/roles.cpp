@@ -159,9 +159,10 @@ class RoleFinder {
     }
   }
 
-  // Of specialised warps whose loops run on through all tiles, only one role stores the results.
+  // A specialised loader's loop may run on through all tiles, with nothing to mark them.
   void share_tiles() {
-    const auto marked = std::ranges::find_if(roles_.all, &Role::is_flattened);
+    const auto marked = std::ranges::find_if(
+        roles_.all, [&](const Role& role) { return role.tiles(*census_) > 1; });
     if (marked == roles_.all.end()) return;
     const double tiles = marked->tiles(*census_);
     for (Role& role : roles_.all) {
@@ -201,7 +202,8 @@ class RoleFinder {
       return steps_of(longest, kernel_.census(block, longest.lead + 1)) !=
              steps_of(longest, *census_);
     });
-    const bool loops = longest.is_flattened() || varies || kernel_.control().reads_arrays ||
+    const bool loops = std::ranges::any_of(roles_.all, &Role::is_flattened) || varies ||
+                       kernel_.control().reads_arrays ||
                        steps_of(longest, *census_) > longest_written_out;
     const auto steps = [&](const Role& role) {
       if (role.main == no_loop) return std::numeric_limits<double>::infinity();

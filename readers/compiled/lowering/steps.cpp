@@ -165,7 +165,7 @@ class StepCounter {
 
 }  // namespace
 
-// Tiles are mostly dealt round, so that the first blocks have one more than the others.
+// Tiles are mostly dealt round, so that the blocks at one end have one more than the others.
 Count count_positions(Kernel& kernel, const Roles& roles) {
   const Role& role = roles.pacing();
   const Count blocks = kernel.blocks();
@@ -174,18 +174,18 @@ Count count_positions(Kernel& kernel, const Roles& roles) {
     const Census& census = kernel.census(block, role.lead + 1);
     return role.iterations(census) > 0 ? std::llround(role.tiles(census)) : 0;
   };
-  const Count most = tiles(0);
-  const Count fewest = tiles(blocks - 1);
-  if (kernel.control().reads_arrays || most < fewest || most > fewest + 1) {
+  const Count first = tiles(0);
+  const Count last = tiles(blocks - 1);
+  if (kernel.control().reads_arrays || std::abs(first - last) > 1) {
     const Count sampled = std::min<Count>(blocks, 64);
     double sum = 0;
     for (Count i = 0; i < sampled; ++i) sum += as_double(tiles(i * blocks / sampled));
     return std::max(blocks, static_cast<Count>(std::llround(sum * ratio(blocks, sampled))));
   }
-  Count low = most == fewest ? blocks - 1 : 0;
-  Count high = most == fewest ? blocks : blocks - 1;
-  while (high - low > 1) (tiles((low + high) / 2) == most ? low : high) = (low + high) / 2;
-  return (most - 1) * blocks + high;
+  Count low = first == last ? blocks - 1 : 0;
+  Count high = first == last ? blocks : blocks - 1;
+  while (high - low > 1) (tiles((low + high) / 2) == first ? low : high) = (low + high) / 2;
+  return first * high + last * (blocks - high);
 }
 
 Workload count_steps(Kernel& kernel, const Roles& roles, BlockOrder& order) {

@@ -173,12 +173,12 @@ gpu::Instruction Streams::instruction(const Events& events, double scale, bool w
     const bool adjoins = pattern.delta > 0 && Bytes(as_double(pattern.delta)) <= rows.row;
     buffer.run = adjoins ? std::max(rows.row, device.l2.line) : rows.row;
   }
-  // Each block of a multicast asks for its own part, so the parts look like different tiles.
+
   const Use use{.array = transfer.family.array,
                 .writes = transfer.family.writes,
                 .shared = pattern.shared,
                 .in_loop = first.key.section == Section::loop,
-                .fresh = fresh / buffer.tile / overlap(first, buffer)};
+                .fresh = fresh / asked / overlap(first, buffer)};
   gpu::TileAddress tile = address_in(std::move(buffer), use);
   tile.multicast = transfer.multicast;
   return use.writes ? gpu::store(tile) : copies ? gpu::copy(tile) : gpu::load(tile);
