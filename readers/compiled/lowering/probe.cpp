@@ -4,6 +4,9 @@
 
 namespace rooftile::compiled {
 
+// A loop that refills the slot of an earlier step has nothing to load in its first ones.
+constexpr Count probed_steps = 3;
+
 class ProbeRun final : public Observer {
  public:
   ProbeRun(Prober& prober, Count last_tile, std::map<Count, Footprints>& tiles)
@@ -15,7 +18,7 @@ class ProbeRun final : public Observer {
         counter_(kernel_.flow, prober.roles_, kernel_.warps()),
         seen_in_(kernel_.listing.statements.size(), -1) {}
 
-  // Only a loop's first iteration shows anything new, unless the loop is over the tiles.
+  // Only a loop's first iterations show anything new, unless the loop is over the tiles.
   const Slice* enter(int block, const Threads& threads) override {
     loops_.enter(block, threads.warps);
     counter_.enter(block, threads.warps);
@@ -30,7 +33,8 @@ class ProbeRun final : public Observer {
       const bool is_over_tiles =
           role.tile_loop != no_loop &&
           (flow.nests(role.tile_loop, loop) || (loop != role.main && flow.nests(role.main, loop)));
-      if (!is_over_tiles && loops_.iteration(loop, warp) > 0) repeating = loop;
+      if (!is_over_tiles && loops_.iteration(loop, warp) >= (loop == role.main ? probed_steps : 1))
+        repeating = loop;
     }
     return &prober_.slice_without(repeating);
   }

@@ -41,7 +41,13 @@ Streams::Streams(const Kernel& kernel, const Trace& trace, const BlockOrder& ord
 }
 
 Pattern Streams::pattern_of(const Family& family) const {
-  const auto found = order_.patterns.find(family);
+  auto found = order_.patterns.find(family);
+  // One that no probe came to is taken to follow the array's other accesses.
+  if (found == order_.patterns.end()) {
+    found = std::ranges::find_if(order_.patterns, [&](const auto& other) {
+      return other.first.array == family.array && other.first.writes == family.writes;
+    });
+  }
   return found != order_.patterns.end() ? found->second : Pattern();
 }
 
