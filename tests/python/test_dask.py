@@ -82,6 +82,15 @@ def test_the_command_resumes_a_local_store_on_a_scheduler(cli, cluster):
     assert cli("export far.db") == cli("export near.db")
 
 
+def test_consent_to_code_reaches_the_workers(scratch, cluster):
+    (scratch / "empty.ptx").write_text(".version 8.0")
+    base = {"code": "empty.ptx", "grid": 1, "block": 32, "device": "h100-sxm"}
+    study = {"command": "kernel", "base": base, "vary": {"sm.count": [66]}}
+    with pytest.raises(rooftile.InputError, match="--run-code"):
+        rooftile.sweep(study, client=cluster[0])
+    assert "has no kernel" in rooftile.sweep(study, client=cluster[0], run_code=True)[0].error
+
+
 def test_the_binary_says_how_to_get_dask(cli):
     line = "sweep examples/study.yaml --out far.db --scheduler tcp://127.0.0.1:1"
     assert "pip install" in cli(line, status=2)

@@ -180,5 +180,22 @@ TEST(ColumnRules, EveryFieldThatARuleSetsExistsAndTakesItsValue) {
   }
 }
 
+TEST(ColumnRules, TheFieldsOfCodeAreReadOnlyBesideCode) {
+  const MeasurementFile plain =
+      parse_measurements("device,op,m,n,k,grid,block,node\nh100,gemm,8,8,8,4x4,big,a7\n", "t.csv");
+  EXPECT_EQ(plain.rows.at(0).error, "");
+  EXPECT_EQ(plain.unused, (std::vector<std::string>{"grid", "block", "node"}));
+
+  MeasurementOptions options;
+  options.overrides.add_grid(9);
+  options.overrides.add_arg("N=3");
+  const MeasurementFile code = parse_measurements(
+      "device,code,grid,block,arg,arg.N\nh100,a.cu,\"4,4\",\"16,128\",\"x=fp32[2,2], n=1\",2\n",
+      "t.csv", options);
+  EXPECT_THAT(code.rows.at(0).scenario.grid(), ::testing::ElementsAre(9));
+  EXPECT_THAT(code.rows.at(0).scenario.block(), ::testing::ElementsAre(16, 128));
+  EXPECT_THAT(code.rows.at(0).scenario.arg(), ::testing::ElementsAre("x=fp32[2,2]", "n=1", "N=3"));
+}
+
 }  // namespace
 }  // namespace rooftile

@@ -10,6 +10,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import copy
+import functools
 import gc
 import hashlib
 import importlib
@@ -365,6 +366,19 @@ def _machine_code(compiled: Any) -> Json:
     return found
 
 
+def _assembly(compiled: Any) -> str:
+    """Triton 3.9 counts the lines of inline assembly as lines of the source, which would give a
+    load's time to the statement after it. Those marks become blank lines, as the machine code
+    refers to the PTX by line."""
+    if "amdgcn" in compiled.asm:
+        return str(compiled.asm["amdgcn"])
+    return re.sub(
+        r"(?s)// begin inline asm.*?// end inline asm",
+        lambda block: re.sub(r"(?m)^[ \t]*\.loc\b.*$", "", block[0]),
+        compiled.asm["ptx"],
+    )
+
+
 def compile_kernel(kernel: Any, given: Json, config: Any, gpu: AbsentGpu) -> tuple[Json, Json]:
     """The answer, and the arguments as a grid's function is given them. `gpu` must be active."""
     function = layers_of(kernel)[-1]
@@ -394,7 +408,7 @@ def compile_kernel(kernel: Any, given: Json, config: Any, gpu: AbsentGpu) -> tup
     entry = {"symbol": metadata.name, "name": function.__name__, "slots": slots.all}
     answer = {
         "target": gpu.name,
-        "assembly": compiled.asm["amdgcn" if target.backend == "hip" else "ptx"],
+        "assembly": _assembly(compiled),
         "entries": [entry | {"constants": slots.constants + option_names}],
         "threads": metadata.num_warps * target.warp_size,
         "cluster": metadata.num_ctas,
@@ -407,9 +421,14 @@ def compile_kernel(kernel: Any, given: Json, config: Any, gpu: AbsentGpu) -> tup
     return answer | (_machine_code(compiled) if target.backend == "cuda" else {}), bound
 
 
-def is_library(file: str) -> bool:
+@functools.cache
+def _library_folders() -> tuple[str, ...]:
     roots = {*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")}
-    return file == __file__ or file.startswith(tuple(root + os.sep for root in roots))
+    return tuple(root + os.sep for root in roots)
+
+
+def is_library(file: str) -> bool:
+    return file == __file__ or file.startswith(_library_folders())
 
 
 def _place_in_kernel(error: Any) -> tuple[str, int] | None:
@@ -600,6 +619,21 @@ def _use_own_cache(question: Json, files: list[str]) -> None:
     triton.runtime.cache.triton_key = lambda: triton.__version__
 
 
+class _NoTorch:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "torch":
+            raise ModuleNotFoundError(name)
+
+
+def _spare_torch() -> None:
+    """Triton 3.6's specialiser imports PyTorch on its first call if it can, which takes seconds."""
+    sys.meta_path.insert(0, _NoTorch())
+    try:
+        import_triton().runtime.jit.mangle_type(0)
+    finally:
+        del sys.meta_path[0]
+
+
 def _answer(question: Json) -> Json:
     # Either would leave nothing to read, or no lines to give the time to.
     for name in "TRITON_INTERPRET", "TRITON_DISABLE_LINE_INFO":
@@ -613,6 +647,7 @@ def _answer(question: Json) -> Json:
             module = _import_file(Path(question["file"]).absolute())
         kernel = _choose_entry(module, question["entry"], question["file"])
         given = _given_by(question, module)
+        _spare_torch()
         _use_own_cache(question, inputs.files())
         answer, _ = compile_kernel(kernel, given, choose_config(kernel, given, warnings), gpu)
     return answer | {
