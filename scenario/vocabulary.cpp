@@ -26,7 +26,7 @@ bool is_command(const std::string& user) { return std::ranges::count(commands(),
 
 // A user's tile program or code stands in place of an operator.
 constexpr std::array<Signature, 2> own_kernels = {
-    {{"program", "program", "program", "", "weights"},
+    {{"program", "program", "program", "arg", "weights"},
      {"code", "code", "code", "entry grid block cluster_dims arg include_dir define fast_math",
       "warps stages shared_bytes weights"}}};
 
@@ -90,7 +90,7 @@ void set_argument(schema::Scenario& scenario, const std::string& name_and_value)
 }
 
 bool is_only_for_code(const Field& field) {
-  return families_with(field) == std::set<std::string_view>{"code"};
+  return field.name() == "arg" || families_with(field) == std::set<std::string_view>{"code"};
 }
 
 std::string flag_of(std::string_view field_name) {

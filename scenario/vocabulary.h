@@ -24,7 +24,8 @@ std::string_view family_of_op(std::string_view op);
 void state_implied_op(schema::Scenario& scenario);
 // Adds NAME=VALUE to `arg`, in place of any earlier value of that name.
 void set_argument(schema::Scenario& scenario, const std::string& name_and_value);
-// Whether it is `code`, or a field that has no use without that.
+// Whether it is `code`, or a field that has no use without that. `arg` counts, though a tile
+// program takes it too.
 bool is_only_for_code(const Field& field);
 
 // "--global-batch" for global_batch.

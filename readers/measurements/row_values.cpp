@@ -125,7 +125,8 @@ class RowTranslator::Translation {
   [[nodiscard]] bool applies(const ColumnRule& rule, std::size_t column) const {
     // Beside no code, a column such as `grid` or `block` is the table's own.
     if (const Field* field = scenario_field(rule.field);
-        field != nullptr && is_only_for_code(*field) && !holds("code"))
+        field != nullptr && is_only_for_code(*field) && !holds("code") &&
+        (rule.field != "arg" || !holds("program")))
       return false;
     if (rule.is_own && rule.field == owner_.table_.columns[column] &&
         !is_measured_column(rule.field))

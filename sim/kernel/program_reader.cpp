@@ -9,6 +9,7 @@
 #include "base/text/text.h"
 #include "sim/kernel/program_file.h"
 #include "sim/kernel/program_names.h"
+#include "sim/kernel/program_parameters.h"
 
 namespace rooftile::kernel {
 namespace {
@@ -129,7 +130,6 @@ gpu::Instruction read_instruction(const schema::ProgramInstruction& from,
 class ProgramReader {
  public:
   ProgramReader(const Node& root, const Device& device) : root_(root), device_(device) {
-    check_version(root);
     origins_ = merge_fields(root, program_);
   }
 
@@ -200,7 +200,8 @@ class ProgramReader {
                              .persistent = from.persistent(),
                              .keeps_neighbours_together = from.keeps_neighbours_together(),
                              .dealt_blocks = from.dealt_blocks(),
-                             .slots = from.slots()};
+                             .slots = from.slots(),
+.spreads_tail = from.spreads_tail()};
     while (name_of(program.format) != from.format())
       program.format = static_cast<MathFormat>(static_cast<int>(program.format) + 1);
     within(path, [&] {
@@ -248,8 +249,10 @@ class ProgramReader {
 
 }  // namespace
 
-Lowering read_program(const Node& root, const Device& device) {
-  return ProgramReader(root, device).read();
+Lowering read_program(const Node& root, const Device& device,
+                      const std::vector<std::string>& arguments) {
+  check_version(root);
+  return ProgramReader(with_parameters_applied(root, arguments), device).read();
 }
 
 }  // namespace rooftile::kernel

@@ -86,5 +86,40 @@ TEST(ProgramFile, RefusesASlipWithItsLine) {
   }
 }
 
+std::string with_parameters(const std::string& old = "stages: 4",
+                            const std::string& now = "stages: 4") {
+  const std::string text =
+      read_text_file(ROOFTILE_SOURCE_DIR "/examples/binding/product.yaml", mebibyte);
+  EXPECT_THAT(text, HasSubstr(old));
+  return replace_all(text, old, now);
+}
+
+TEST(ProgramFile, ParametersStandForTheirNumbers) {
+  EXPECT_EQ(run_program(with_parameters()).time_us(),
+            run_program(example_with("lag: 4", "lag: 4")).time_us());
+  const std::string arguments = on_fixed_machine + ", arg: [M=2k + 1, k=n // 4]";
+  EXPECT_EQ(run_program(with_parameters(), arguments).flop(), product(2, 2176, 4096, 1024));
+  EXPECT_EQ(run_program(with_parameters("[down, across]", "[cdiv(m, 128), across]")).flop(),
+            product(2, 4096, 4096, 4096));
+  const std::string listed = with_parameters("steps: steps}", "listed_steps: 'steps // [1, 2]'}");
+  EXPECT_EQ(run_program(listed).flop(), product(2, 4096, 4096, 3072));
+}
+
+TEST(ProgramFile, RefusesABadParameterWithItsPlace) {
+  for (const auto& [text, argument, cause] : std::vector<std::array<std::string, 3>>{
+           {with_parameters(), "tile_n=0", "p.yaml:11: across: 'cdiv(n, tile_n)': divides by zero"},
+           {with_parameters(), "m=0", "p.yaml:18: blocks"},
+           {with_parameters(), "tile=64", "--arg: unknown parameter 'tile'"},
+           {with_parameters(), "m=down", "is defined by itself"},
+           {with_parameters(), "m=1, M=2", "--arg m: is given twice"},
+           {with_parameters("lag: stages", "lag: stage"), "", "p.yaml:30: lag: 'stage': unknown"},
+           {with_parameters("steps: steps}", "steps: cdiv(k, 64)}"), "", "YAML needs quotes"},
+           {example_with("lag: 4", "lag: 2 + 2"), "", "p.yaml:18"},
+           {example_with("lag: 4", "lag: 4"), "m=1", "has no parameters"}}) {
+    const std::string fields = fmt::format("{}, arg: [{}]", on_fixed_machine, argument);
+    EXPECT_THAT(refusal([&, own = text] { run_program(own, fields); }), HasSubstr(cause));
+  }
+}
+
 }  // namespace
 }  // namespace rooftile::testing
