@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "arch/binding_file.h"
 #include "base/schema/calibration.pb.h"
 #include "base/text/text.h"
 
@@ -106,8 +107,10 @@ Provenance load_description(Kind kind, const std::string& name_or_path,
   const CatalogEntry& first = lineage.front();
   Provenance provenance{.file = first.file, .reference = first.builtin ? first.name : name_or_path};
   std::reverse(lineage.begin(), lineage.end());
-  for (const CatalogEntry& entry : lineage) {
+  for (CatalogEntry& entry : lineage) {
     const std::string name = name_in(entry);
+    if (kind == Kind::stack)
+      expand_bindings(entry.root, std::filesystem::path(entry.file).parent_path());
     provenance.lineage.insert(provenance.lineage.begin(), name);
     apply_layer(message, derive, provenance, [&] { return merge_fields(entry.root, message); });
     for (const auto* fitted : {entry.builtin ? calibrations.shipped : nullptr, calibrations.own}) {

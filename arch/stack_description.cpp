@@ -83,13 +83,18 @@ void replace_cases(const std::string& section, const Origins& given,
 
 }  // namespace
 
-void derive_stack(const Message& /*before*/, const Origins& given, Message& after) {
+void derive_stack(const Message& before, const Origins& given, Message& after) {
   auto& stack = static_cast<schema::Stack&>(after);
   // A kernel's fitted value was fitted with the cases in place.
   Origins stated = given;
   std::erase_if(stated, [](const auto& origin) { return is_fitted(origin.second); });
   replace_cases("kernels.", stated, *stack.mutable_kernels()->mutable_when());
   replace_cases("serving.", given, *stack.mutable_serving()->mutable_when());
+  // New bindings were added after the inherited ones, and must be tried before them.
+  auto& bindings = *stack.mutable_bindings();
+  const int inherited = static_cast<const schema::Stack&>(before).bindings_size();
+  std::rotate(bindings.begin(), bindings.begin() + std::min(inherited, bindings.size()),
+              bindings.end());
 }
 
 }  // namespace rooftile

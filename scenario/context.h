@@ -11,6 +11,8 @@ namespace rooftile {
 namespace compiled {
 class Toolchain;
 }
+class BindingLog;
+class StackBindings;
 class Trace;
 struct Screening;
 
@@ -46,6 +48,10 @@ struct Context {
   Artifacts* artifacts = nullptr;
   Screening* screening = nullptr;                  // shared by the runs of a deployment search
   const compiled::Toolchain* toolchain = nullptr;  // without one, code is refused
+  // Null if the stack has none. `costs` and `estimates` use them already.
+  const StackBindings* bindings = nullptr;
+  // Set by run_in where bindings apply, for a runner that times operators without `costs`.
+  const BindingLog* binding_log = nullptr;
 
   template <class Artifact>
   [[nodiscard]] Artifact* wanted(std::optional<Artifact> Artifacts::* which) const {

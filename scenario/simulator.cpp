@@ -11,6 +11,7 @@
 #include "readers/compiled/toolchain/toolchain.h"
 #include "readers/configs/model_file.h"
 #include "readers/traces/read_trace.h"
+#include "scenario/bindings/binding_log.h"
 #include "scenario/intervals/intervals.h"
 #include "scenario/kernel/kernel.h"
 #include "scenario/sources.h"
@@ -123,6 +124,33 @@ void require_finite(const Message& message) {
   }
 }
 
+// Runs the command, and reports what the stack's bindings were used for. A roofline uses none.
+void run_command(const Context& context, schema::Result& result) {
+  const Runner& runner = runner_of(result.scenario().command());
+  if (context.bindings == nullptr || context.fidelity == Fidelity::roofline)
+    return runner.run(context, result);
+  const BindingLog log(*context.bindings);
+  const LoggedCosts costs(context.costs, log);
+  const LoggedCosts estimates(context.estimates != nullptr ? *context.estimates : context.costs,
+                              log);
+  runner.run({.description = context.description,
+              .machine = context.machine,
+              .fidelity = context.fidelity,
+              .costs = costs,
+              .bounds = context.bounds,
+              .models = context.models,
+              .estimates = context.estimates != nullptr ? &estimates : nullptr,
+              .figures_only = context.figures_only,
+              .recording = context.recording,
+              .artifacts = context.artifacts,
+              .screening = context.screening,
+              .toolchain = context.toolchain,
+              .bindings = context.bindings,
+              .binding_log = &log},
+             result);
+  if (!context.figures_only) log.report(result);
+}
+
 // One setting of `calibration`, and the descriptions under it.
 struct Calibrated {
   std::shared_ptr<const LoadedCalibrations> calibrations;
@@ -133,7 +161,8 @@ struct Calibrated {
 
 struct Simulator::Caches {
   explicit Caches(const SimulatorOptions& options)
-      : models(options.models_folder), toolchain(options.consent) {}
+      : models(options.models_folder),
+        toolchain(std::make_shared<const compiled::Toolchain>(options.consent)) {}
 
   std::shared_ptr<const Calibrated> under(const std::string& setting) {
     return calibrated.get(setting, [&] {
@@ -143,20 +172,33 @@ struct Simulator::Caches {
   }
 
   ModelCache models;
-  compiled::Toolchain toolchain;
+  std::shared_ptr<const compiled::Toolchain> toolchain;
   Memo<std::string, Calibrated> calibrated;
   Memo<std::string, Trace> traces{4};
-  Memo<std::pair<MachineRequest, std::string>, MachineCosts> machine_costs{64};
+  Memo<std::pair<MachineRequest, std::string>, std::shared_ptr<const MachineCosts>> machine_costs{
+      64};
 };
 
-MachineCosts::MachineCosts(MachineDescription described) : description(std::move(described)) {}
+MachineCosts::MachineCosts(MachineDescription described,
+                           std::shared_ptr<const compiled::Toolchain> toolchain)
+    : description(std::move(described)), toolchain_(std::move(toolchain)) {}
+
+MachineCosts::~MachineCosts() = default;
+
+const StackBindings* MachineCosts::bindings() const {
+  if (description.stack.fields.bindings().empty()) return nullptr;
+  const std::scoped_lock lock(mutex_);
+  if (!bindings_) bindings_ = std::make_unique<const StackBindings>(description, *toolchain_);
+  return bindings_.get();
+}
 
 const OperatorCosts& MachineCosts::costs(std::string_view command, Fidelity fidelity,
                                          bool extrapolate) const {
   const Machine& machine = description.machine_for(command);
+  const StackBindings* own = bindings();
   const std::scoped_lock lock(mutex_);
   std::unique_ptr<OperatorCosts>& costs = costs_[{&machine, fidelity, extrapolate}];
-  if (!costs) costs = make_cost_model(machine, fidelity, extrapolate);
+  if (!costs) costs = make_cost_model(machine, fidelity, extrapolate, own);
   return *costs;
 }
 
@@ -172,7 +214,7 @@ Simulator::~Simulator() = default;
 
 const ModelCache& Simulator::models() const { return caches_->models; }
 
-const compiled::Toolchain& Simulator::toolchain() const { return caches_->toolchain; }
+const compiled::Toolchain& Simulator::toolchain() const { return *caches_->toolchain; }
 
 schema::Device Simulator::device_of(const schema::Scenario& scenario) const {
   return caches_->under(scenario.calibration())->machines->device(request_of(scenario)).fields;
@@ -187,8 +229,10 @@ ResolvedScenario Simulator::resolve_machine(const schema::Scenario& scenario) co
   const std::shared_ptr<const Calibrated> calibrated = caches_->under(scenario.calibration());
   resolved.calibrations = calibrated->calibrations;
   resolved.machine_costs =
-      caches_->machine_costs.get({resolved.request, scenario.calibration()},
-                                 [&] { return calibrated->machines->machine(resolved.request); });
+      *caches_->machine_costs.get({resolved.request, scenario.calibration()}, [&] {
+        return std::make_shared<const MachineCosts>(calibrated->machines->machine(resolved.request),
+                                                    caches_->toolchain);
+      });
   resolved.description = {resolved.machine_costs, &resolved.machine_costs->description};
   const Silicon silicon = silicon_of(resolved.description->device.fields);
   resolved.warnings = silicon.warnings();
@@ -245,6 +289,8 @@ ResolvedScenario Simulator::resolve(const schema::Scenario& scenario) const {
   const Recording recording =
       stated.command() == "replay" ? read_recording(stated, warnings) : Recording();
   ResolvedScenario resolved = resolve_machine(stated);
+  // A search or a study would take a faulty binding for the failure of each of its points.
+  static_cast<void>(resolved.machine_costs->bindings());
   resolved.recording = recording;
   resolved.warnings.insert(resolved.warnings.end(), warnings.begin(), warnings.end());
   resolved.fidelity = fidelity_named(stated.fidelity());
@@ -270,7 +316,8 @@ Context Simulator::context_of(const ResolvedScenario& resolved) const {
       .models = models(),
       .estimates = resolved.fidelity == Fidelity::cycle ? costs_at(Fidelity::analytic) : nullptr,
       .recording = &resolved.recording,
-      .toolchain = &toolchain()};
+      .toolchain = &toolchain(),
+      .bindings = resolved.machine_costs->bindings()};
 }
 
 schema::Result Simulator::run(const ResolvedScenario& resolved, Artifacts* artifacts) const {
@@ -307,7 +354,7 @@ schema::Result run_in(const Context& context, const schema::Scenario& resolved) 
     listed.set_after(change.after);
     listed.set_derived(change.derived);
   }
-  runner_of(resolved.command()).run(context, result);
+  run_command(context, result);
   const Device& device = context.machine.device;
   result.set_die_area_mm2(device.area.value());
   result.set_power_limit_w(device.power.limit.value());

@@ -27,7 +27,11 @@ struct SimulatorOptions {
 // A machine, with the operator times that its scenarios share.
 class MachineCosts {
  public:
-  explicit MachineCosts(MachineDescription described);
+  MachineCosts(MachineDescription described, std::shared_ptr<const compiled::Toolchain> toolchain);
+  ~MachineCosts();
+
+  // Null if the stack has none. They are checked here, so a stack can be described without that.
+  [[nodiscard]] const StackBindings* bindings() const;
 
   [[nodiscard]] const OperatorCosts& costs(std::string_view command, Fidelity fidelity,
                                            bool extrapolate) const;
@@ -35,7 +39,9 @@ class MachineCosts {
   const MachineDescription description;
 
  private:
+  std::shared_ptr<const compiled::Toolchain> toolchain_;
   mutable std::mutex mutex_;
+  mutable std::unique_ptr<const StackBindings> bindings_;
   mutable std::map<std::tuple<const Machine*, Fidelity, bool>, std::unique_ptr<OperatorCosts>>
       costs_;
 };

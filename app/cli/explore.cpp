@@ -27,7 +27,8 @@ std::vector<Option> question_options(const std::vector<std::string>& commands) {
   for (const Field* field : scenario_fields()) {
     if (field->name() != "command" && field->name() != "op") add(*field, "");
   }
-  options.insert(options.end(), {json_option(), html_option(), models_option(), threads_option()});
+  options.insert(options.end(), {json_option(), html_option(), models_option(), threads_option(),
+                                 run_code_option()});
   return options;
 }
 

@@ -97,7 +97,8 @@ Command simulation(Command command) {
                                                  {.name = "timeline",
                                                   .value = "FILE",
                                                   .help = "also write a trace that Perfetto opens",
-                                                  .output = Output::timeline}});
+                                                  .output = Output::timeline},
+                                                 run_code_option()});
   if (command.name != "kernel" && command.name != "replay")
     command.options.push_back(models_option());
   for (const ArtifactFlag& flag : artifact_flags()) {

@@ -244,6 +244,22 @@ std::string kernel_text(const schema::KernelDetail& kernel) {
   return text;
 }
 
+std::string bindings_text(const schema::Result& result) {
+  std::string text;
+  for (const schema::BindingUse& use : result.bindings()) {
+    if (use.shapes() == 0) continue;
+    std::string line =
+        fmt::format("{} runs {} shape{} of {}, and the library {}", use.name(), use.shapes(),
+                    use.shapes() == 1 ? "" : "s", use.op(), use.library_shapes());
+    if (result.scenario().command() == "kernel") line = use.name() + " runs this " + use.op();
+    if (!use.unnamed_fields().empty())
+      line +=
+          fmt::format("; it leaves those with another {}", fmt::join(use.unnamed_fields(), ", "));
+    text += paragraph("Bound", line);
+  }
+  return text;
+}
+
 std::string memory_text(const schema::Result& result) {
   if (!result.has_peak_memory_gib()) return "";
   std::string verdict =
@@ -338,8 +354,8 @@ std::string result_text(const schema::Result& result, const schema::Scenario& gi
       {title_text(result.scenario()) + scenario_text(result.scenario(), given) + changes_of(result),
        answer_text(result), percentiles_text(result),
        result.has_span_us() ? replay_text(result) : breakdown_text(result), lines_text(result),
-       work_text(result) + kernel_text(result.kernel()) + training_text(result) +
-           serving_text(result) + memory_text(result) + cost_text(result) +
+       bindings_text(result) + work_text(result) + kernel_text(result.kernel()) +
+           training_text(result) + serving_text(result) + memory_text(result) + cost_text(result) +
            paragraph("Intervals", result.interval_basis()) +
            paragraphs("Warning", result.warnings())});
 }

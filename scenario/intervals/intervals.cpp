@@ -122,7 +122,10 @@ class IntervalWriter {
         result_(result) {}
 
   void write_kernel() {
-    const std::string& op = result_.scenario().op();
+    // The errors of the library's kernels say nothing of one that a stack binds.
+    const bool is_bound = std::ranges::any_of(result_.bindings(), &schema::BindingUse::shapes);
+    const std::string own = result_.kernel().has_target() ? "code" : "program";
+    const std::string& op = is_bound ? own : result_.scenario().op();
     Basis basis{find(Subject{op, result_.time_us()})};
     if (!basis.cases) basis = {find_in_family(op), true};
     write_time(kernel_time, basis, result_.roofline_time_us());

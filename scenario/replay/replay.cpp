@@ -6,6 +6,7 @@
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
 #include "readers/traces/graph_file.h"
+#include "scenario/bindings/binding_log.h"
 #include "scenario/context.h"
 #include "scenario/kernel/kernel.h"
 #include "scenario/replay/replay_report.h"
@@ -103,7 +104,8 @@ void run_replay(const Context& context, schema::Result& result) {
       scenario.durations() == "simulated" ? Treatment::simulated
       : scenario.durations() == "scaled"  ? Treatment::scaled
                                           : Treatment::recorded,
-      resolve_gpus(trace, context.machine.system, result)};
+      resolve_gpus(trace, context.machine.system, result),
+      context.binding_log};
   const std::vector<NodeTime> times = time_nodes(trace, setting);
   std::vector<Demand> demands;
   demands.reserve(times.size());

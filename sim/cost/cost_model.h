@@ -52,9 +52,19 @@ class OperatorCosts {
   [[nodiscard]] virtual Cost of(const Operator& op, const Residency& residency) const = 0;
 };
 
+// A user's kernels, which take the place of the library's for some operators.
+class OwnKernels {
+ public:
+  virtual ~OwnKernels() = default;
+  // Null where the library's kernel stays.
+  [[nodiscard]] virtual const kernel::Lowering* find(const Operator& op,
+                                                     const Residency& residency) const = 0;
+};
+
 // Simulates each operator once and remembers it. Safe to call from several threads.
-// `machine` must outlive the result.
+// `machine` and `own` must outlive the result.
 std::unique_ptr<OperatorCosts> make_cost_model(const Machine& machine, Fidelity fidelity,
-                                               bool extrapolate = true);
+                                               bool extrapolate = true,
+                                               const OwnKernels* own = nullptr);
 
 }  // namespace rooftile

@@ -103,6 +103,32 @@ DetailedCost cost_of(const Operator& op, const Residency& residency, const Machi
   return launched_cost(std::move(lowering), bound, device, conditions);
 }
 
+DetailedCost cost_of(const Operator& op, const Residency& residency, kernel::Lowering lowering,
+                     const Device& device, const kernel::Conditions& conditions) {
+  poll_interrupt();
+  const kernel::Roofline bound = kernel::roofline_of(op, device, residency);
+  const Cost least = bound_cost(bound, device);
+  if (conditions.fidelity == Fidelity::roofline) return {least, device.clock};
+  lowering.wanted_products = bound.least.work.tensor_flops;
+  DetailedCost detail = launched_cost(std::move(lowering), bound, device, conditions);
+  if (const Seconds lack = least.time - detail.cost.time; lack > Seconds(0)) {
+    detail.kernel.launch_times[detail.lowering->main] += lack;
+    detail.kernel.time = detail.cost.time = least.time;
+    detail.cost.energy = std::max(detail.cost.energy, least.energy);
+    detail.cost.limit = least.limit;
+    detail.cost.throttling = {};
+  }
+  return detail;
+}
+
+Cost cost_with(const OwnKernels* own, const Operator& op, const Residency& residency,
+               const Machine& machine, const kernel::Conditions& conditions) {
+  const bool is_bound = own != nullptr && conditions.fidelity != Fidelity::roofline;
+  if (const kernel::Lowering* lowering = is_bound ? own->find(op, residency) : nullptr)
+    return cost_of(op, residency, *lowering, machine.device, conditions).cost;
+  return cost_of(op, residency, machine, conditions).cost;
+}
+
 DetailedCost cost_of(kernel::Lowering lowering, const Device& device,
                      const kernel::Conditions& conditions) {
   const kernel::Roofline bound = kernel::roofline_of(lowering.launches, device);

@@ -59,16 +59,17 @@ class NodeTimer {
   }
 
   [[nodiscard]] ShapeTime time_shape(const Shape& shape, Fidelity fidelity) const {
-    const auto on = [&](const Machine& machine) {
+    const auto on = [&](const Machine& machine, const OwnKernels* own) {
       const auto [op, residency] = shape.on(machine, setting_.gpus);
-      Cost cost = cost_of(op, residency, machine, at(fidelity)).cost;
+      Cost cost = cost_with(own, op, residency, machine, at(fidelity));
       // The fits cannot tell a kernel's own ramp from the gap after it, so both count here.
       if (fidelity != Fidelity::roofline) cost.time += machine.stack.launch.graph * cost.launches;
       return cost;
     };
     try {
-      return {on(setting_.target),
-              setting_.shaped == Treatment::scaled ? on(setting_.recording).time : Seconds()};
+      return {on(setting_.target, setting_.own), setting_.shaped == Treatment::scaled
+                                                     ? on(setting_.recording, nullptr).time
+                                                     : Seconds()};
     } catch (const InputError& error) {
       throw InputError(graph_.file + ": " + shape.text(), error.what());
     }

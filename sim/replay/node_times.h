@@ -15,6 +15,7 @@ struct ReplaySetting {
   kernel::Conditions conditions;
   Treatment shaped = Treatment::simulated;  // for nodes with a shape; `recorded` is for all
   Count gpus = 1;                           // of the whole job
+  const OwnKernels* own = nullptr;          // on the target; the recording ran the library's
 };
 
 struct NodeTime {

@@ -10,6 +10,7 @@
 #include "readers/compiled/toolchain/argument.h"
 #include "readers/configs/model_file.h"
 #include "readers/traces/graph_file.h"
+#include "scenario/bindings/stack_bindings.h"
 #include "scenario/kernel/compiled_case.h"
 #include "scenario/vocabulary.h"
 #include "study/sweep/source_digest.h"
@@ -33,6 +34,7 @@ class InputList {
     state_implied_op(scenario);
     // The target may be among the overrides.
     if (scenario.has_code()) add_code(scenario);
+    add_bindings(scenario);
     // Overrides are dropped: an invalid one must fail only its own point.
     scenario.clear_set();
     scenario.clear_scale();
@@ -104,6 +106,34 @@ class InputList {
     for (const std::filesystem::path& file : inputs) add_file(file);
   }
 
+  // Overrides may name other files. Which ones the code includes or imports is known only for a
+  // shape, so the first scenario with each set of files is run.
+  void add_bindings(schema::Scenario scenario) {
+    ResolvedScenario resolved;
+    try {
+      resolved = simulator_.resolve_machine(with_default_stack(scenario));
+    } catch (const InputError&) {
+      return;  // for an override, which fails its own point, or else as `add` is about to say
+    }
+    if (resolved.machine_costs->bindings() == nullptr) return;
+    const std::vector<std::string> named = files_bound_by(resolved.description->stack.fields);
+    for (const std::string& file : named) add_file(file);
+    const std::string key = fmt::format("bound {} {} {} {}", scenario.command(), scenario.op(),
+                                        scenario.model(), fmt::join(named, " "));
+    if (seen_.contains(key)) return;
+    scenario.set_fidelity("analytic");
+    schema::Result result;
+    try {
+      result = simulator_.run(scenario);
+    } catch (const InputError&) {
+      return;
+    }
+    seen_.insert(key);
+    for (const schema::BindingUse& use : result.bindings()) {
+      for (const std::string& file : use.files()) add_file(file);
+    }
+  }
+
   template <class Schema>
   void add_fields(std::string_view kind, const Schema& fields) {
     if (!seen_.insert(fields.SerializeAsString()).second) return;
@@ -136,6 +166,7 @@ std::map<std::string, std::string> inputs_of(const Study& study, const Simulator
     const Axis& axis = study.axes[index];
     const bool may_name_files =
         axis.key().target == QuestionKey::Target::argument ||
+        axis.key().path.starts_with("stack.bindings.") ||
         (axis.key().target == QuestionKey::Target::scenario && !axis.key().is_number());
     if (!may_name_files) continue;
     std::vector<std::string> values = first;

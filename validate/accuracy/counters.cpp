@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "scenario/kernel/kernel.h"
+#include "scenario/kernel/bound_case.h"
 #include "sim/gpu/instruction_timing.h"
 #include "validate/accuracy/statistics.h"
 
@@ -244,8 +244,10 @@ void add_launch(const Simulator& simulator, const Profile& profile, const NcuLau
   const std::optional<Hertz> clock = clock_of(launch);
   ResolvedScenario resolved = simulator.resolve(as_profiled(scenario, clock));
   const Machine& machine = resolved.description->machine;
-  const KernelCase kernel =
+  KernelCase kernel =
       read_kernel_case(resolved.scenario, *resolved.description, &simulator.toolchain());
+  if (const StackBindings* bindings = resolved.machine_costs->bindings())
+    apply_binding(*bindings, resolved.scenario, simulator.toolchain(), kernel);
   const DetailedCost cost =
       time_kernel(kernel, machine, resolved.fidelity, resolved.scenario.extrapolate()).detail;
   if (!cost.lowering) {

@@ -17,6 +17,7 @@ Prediction predict_row(const Simulator& simulator, const Measurement& row) {
   try {
     const schema::Result result = simulator.run(row.scenario);
     Prediction prediction{.warnings = {result.warnings().begin(), result.warnings().end()}};
+    prediction.uses_binding = std::ranges::any_of(result.bindings(), &schema::BindingUse::shapes);
     if (result.has_fits()) prediction.fits = result.fits();
     if (result.has_rejected_requests()) prediction.rejected_requests = result.rejected_requests();
     for (const std::string& column : measured_columns(row.scenario.command())) {

@@ -27,7 +27,8 @@ struct Prediction {
   std::optional<bool> fits;
   std::optional<Count> rejected_requests;
   std::vector<std::string> warnings;
-  std::string error;  // why the row could not be simulated
+  bool uses_binding = false;  // a kernel of the user's took the place of one of the library's
+  std::string error;          // why the row could not be simulated
 };
 
 // Predicts each row, in order, without reading its measured values.

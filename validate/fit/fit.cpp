@@ -123,9 +123,13 @@ class Fitter {
     const std::vector<Prediction> before = predict(simulator_, chosen, options_.parallelism);
     std::vector<std::shared_ptr<const MachineDescription>> machines;
     for (std::size_t i = 0; i < chosen.size(); ++i) {
-      fit_.errors[candidates[i].index] = before[i].error;
-      if (before[i].error.empty())
-        add_row(std::move(candidates[i]), chosen[i], before[i], machines);
+      // A bound kernel's errors would move values that describe the library's kernels, and would
+      // then pass for their measured spread.
+      std::string& error = fit_.errors[candidates[i].index];
+      error = before[i].uses_binding
+                  ? "runs a kernel that its stack binds, to which nothing is fitted"
+                  : before[i].error;
+      if (error.empty()) add_row(std::move(candidates[i]), chosen[i], before[i], machines);
     }
     return machines;
   }

@@ -97,6 +97,17 @@ function addSourceLines(lines = []) {
   ], lines)));
 }
 
+function addBindings(bindings = []) {
+  addCard("bindings", "Bound kernels", "", (card) => card.add(table([
+    keyColumn("name", "Binding"),
+    keyColumn("op", "Operator"),
+    keyColumn("shapes", "Shapes that it runs"),
+    keyColumn("library_shapes", "Left to the library"),
+    column("Fields that it does not name", (use) => use.unnamed_fields?.join(", ")),
+    column("Files", (use) => use.files?.map(fileName).join(", ")),
+  ], bindings)));
+}
+
 function addDetails(result) {
   addCard("details", "More figures", "half", (card) => {
     const inHeadline = HEADLINE_KEYS[result.scenario?.command] ?? [];
@@ -139,6 +150,7 @@ function showResult(report) {
   addBreakdown("breakdown", "Where the time goes",
     `The parts of ${BREAKDOWN_TOTALS[command]}, coloured by what limits each.`, result.breakdown);
   addSourceLines(result.lines);
+  addBindings(result.bindings);
   addTimeline(report.timeline, TIMELINE_TITLES[command]);
   addCurve(report.curve, result);
   addMemory(result);

@@ -38,6 +38,8 @@ struct Attention {
   [[nodiscard]] Arithmetic arithmetic() const;
   [[nodiscard]] Footprint footprint() const;
   [[nodiscard]] kernel::Lowering lower(const kernel::Target& target) const;
+  // The launch with which `lower` starts, to write the new keys and values; there may be none.
+  [[nodiscard]] kernel::Lowering lower_cache_pass(const kernel::Target& target) const;
   auto operator<=>(const Attention&) const = default;
 };
 

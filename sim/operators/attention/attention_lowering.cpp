@@ -221,6 +221,28 @@ gpu::TileProgram prepare_pass(const AttentionProblem& problem) {
       problem.target);
 }
 
+AttentionProblem problem_of(const Attention& op, const Target& target) {
+  const MathFormat format = target.device.math_format(op.dtype);
+  const AttentionKernels& library =
+      kernels_of(op, target.library.for_format(op.kv_dtype, is_widened(op.kv_dtype, format)));
+  return {op,
+          target,
+          library,
+          {target,
+           format,
+           {.instruction = instruction_for(op, library, target.device),
+            .specialized = library.specialized,
+            .overlapped = library.overlapped,
+            .persistent = library.persistent,
+            .bulk_copies = library.bulk_copies,
+            .max_blocks = library.max_blocks}}};
+}
+
+bool writes_cache(const AttentionProblem& problem) {
+  return problem.op.cached && problem.library.prepare != Prepare::none &&
+         problem.op.pass != AttentionPass::backward;
+}
+
 }  // namespace
 
 }  // namespace rooftile::kernel
@@ -229,32 +251,21 @@ namespace rooftile {
 
 kernel::Lowering Attention::lower(const kernel::Target& target) const {
   using namespace kernel;
-  const Attention& op = *this;
-  if (!op.fused) return lower_unfused(op, target);
-  const MathFormat format = target.device.math_format(op.dtype);
-  const FormatKernels& kernels =
-      target.library.for_format(op.kv_dtype, is_widened(op.kv_dtype, format));
-  const bool decodes = op.pass == AttentionPass::decode;
-  const AttentionKernels& library = kernels_of(op, kernels);
-  const AttentionProblem problem{op,
-                                 target,
-                                 library,
-                                 {target,
-                                  format,
-                                  {.instruction = instruction_for(op, library, target.device),
-                                   .specialized = library.specialized,
-                                   .overlapped = library.overlapped,
-                                   .persistent = library.persistent,
-                                   .bulk_copies = library.bulk_copies,
-                                   .max_blocks = library.max_blocks}}};
-  Lowering lowering = decodes                             ? lower_decode(problem)
-                      : op.pass == AttentionPass::prefill ? lower_prefill(problem)
-                                                          : lower_backward(problem);
-  lowering.overhead += library.overhead;
-  if (op.cached && library.prepare != Prepare::none && op.pass != AttentionPass::backward) {
-    lowering.prepend(prepare_pass(problem));
-  }
+  if (!fused) return lower_unfused(*this, target);
+  const AttentionProblem problem = problem_of(*this, target);
+  Lowering lowering = problem.decodes()                ? lower_decode(problem)
+                      : pass == AttentionPass::prefill ? lower_prefill(problem)
+                                                       : lower_backward(problem);
+  lowering.overhead += problem.library.overhead;
+  if (writes_cache(problem)) lowering.prepend(prepare_pass(problem));
   return lowering;
+}
+
+kernel::Lowering Attention::lower_cache_pass(const kernel::Target& target) const {
+  if (!fused) return {};
+  const kernel::AttentionProblem problem = kernel::problem_of(*this, target);
+  if (!kernel::writes_cache(problem)) return {};
+  return {.launches = {kernel::prepare_pass(problem)}};
 }
 
 }  // namespace rooftile
