@@ -20,6 +20,7 @@ namespace {
 // Keeps the machine and method fields, and clears the workload's.
 schema::Scenario settings_of(schema::Scenario scenario) {
   for (const Field* field : scenario_fields()) {
+    if (field->name() == "twin" && scenario.twin() == "none") continue;
     if (!rules_of(*field).used_by().empty()) scenario.GetReflection()->ClearField(&scenario, field);
   }
   return scenario;

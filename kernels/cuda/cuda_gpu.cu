@@ -1,5 +1,7 @@
 #include <cuda_profiler_api.h>
 
+#include <iostream>
+
 #include "kernels/cuda/cuda_gpu.cuh"
 #include "kernels/cuda/device_query.cuh"
 #include "kernels/cuda/neighbours.cuh"
@@ -30,8 +32,12 @@ Arguments with_maps(const Arguments& given) {
 
 }  // namespace
 
-CudaGpu::CudaGpu(int index) : index_(index) {
+CudaGpu::CudaGpu(int index) : index_(index), code_(ROOFTILE_KEPT_CODE) {
   require_gpu(index);
+  if (code_.empty()) {
+    std::cerr << "rooftile-measure: rows get no twins, because the build's PTX is no longer in "
+              << ROOFTILE_KEPT_CODE << '\n';
+  }
   check(cudaSetDevice(index), "open the GPU");
   sensors_ = open_sensors(index);
   properties_ = query_properties(index, sensors_);
@@ -212,8 +218,8 @@ Samples CudaGpu::time(const Work& work, const Schedule& schedule) {
   return samples;
 }
 
-std::optional<Resources> CudaGpu::resources_of(const Work& work) {
-  std::vector<Resources> launched;
+std::vector<RecordedLaunch> CudaGpu::launches_of(const Work& work) {
+  std::vector<RecordedLaunch> launched;
   launched_ = &launched;
   try {
     work();
@@ -222,7 +228,7 @@ std::optional<Resources> CudaGpu::resources_of(const Work& work) {
     throw;
   }
   launched_ = nullptr;
-  return launched.empty() ? std::nullopt : std::optional(launched.front());
+  return launched;
 }
 
 void CudaGpu::profile(const Work& work) {

@@ -35,7 +35,7 @@ class CudaGpu final : public Gpu {
   void download(void* host, const void* device, std::int64_t bytes) override;
   std::int64_t count_not_finite(const Bf16* array, std::int64_t elements) override;
   Samples time(const Work& work, const Schedule& schedule) override;
-  std::optional<Resources> resources_of(const Work& work) override;
+  std::vector<RecordedLaunch> launches_of(const Work& work) override;
   void profile(const Work& work) override;
 
   void gemm(const GemmArguments& arguments) override;
@@ -69,7 +69,7 @@ class CudaGpu final : public Gpu {
  private:
   void set_bytes(void* array, int value, std::int64_t bytes);
   void empty_l2();
-  [[nodiscard]] KernelQueue kernel_queue() const { return {stream(), launched_}; }
+  [[nodiscard]] KernelQueue kernel_queue() const { return {stream(), launched_, &code_}; }
   void clear_stamps();
   /// Starts a stretch of the queue over which the clock is counted, or ends it.
   void stamp();
@@ -79,6 +79,7 @@ class CudaGpu final : public Gpu {
   Work capture(const Work& work);
 
   int index_;
+  KeptCode code_;
   Properties properties_;
   Sensors sensors_;
   CodeFeatures features_;
@@ -86,7 +87,7 @@ class CudaGpu final : public Gpu {
   Stream side_stream_;
   std::shared_ptr<ClockStamp> stamps_;
   int stamp_count_ = 0;
-  std::vector<Resources>* launched_ = nullptr;  // within resources_of()
+  std::vector<RecordedLaunch>* launched_ = nullptr;  // within launches_of()
   Memory eviction_buffer_;
   std::chrono::steady_clock::time_point last_busy_;
 };

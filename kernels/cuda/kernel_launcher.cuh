@@ -19,8 +19,8 @@ struct StreamLauncher {
 
   template <class Kernel>
   void operator()(Kernel /*kernel*/, const typename Kernel::Arguments& arguments) const {
-    queue.launch(reinterpret_cast<const void*>(reference_kernel<Kernel>), Kernel::grid(arguments),
-                 &arguments);
+    queue.launch(reinterpret_cast<const void*>(reference_kernel<Kernel>),
+                 launch_of<Kernel>(arguments));
   }
 };
 

@@ -12,17 +12,20 @@
 namespace rooftile::measure {
 namespace {
 
-Resources resources_of(const void* kernel, const Grid& grid) {
+/// The driver says which of the built architectures it took.
+std::optional<CompiledKernel> code_of(const void* function, const KernelLaunch& launch,
+                                      const KeptCode& code) {
   cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, kernel), "read a kernel's attributes");
-  Resources resources{
-      .registers = attributes.numRegs,
-      .shared_bytes = grid.shared_bytes + static_cast<int>(attributes.sharedSizeBytes)};
-  check(
-      cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resources.blocks_per_sm, kernel, grid.threads,
-                                                    static_cast<std::size_t>(grid.shared_bytes)),
-      "read a kernel's occupancy");
-  return resources;
+  check(cudaFuncGetAttributes(&attributes, function), "read a kernel's attributes");
+  std::optional<CompiledKernel> kernel = code.find(*launch.kernel, attributes.ptxVersion);
+  if (kernel && attributes.binaryVersion != attributes.ptxVersion) {
+    // The driver compiled the PTX itself, for a GPU that the build does not list.
+    Module& module = kernel->module;
+    module.target = "sm_" + std::to_string(attributes.binaryVersion);
+    module.name += "-" + module.target;
+    module.binary_file.clear();
+  }
+  return kernel;
 }
 
 /// The driver is looked up at run time, so that the program also starts where there is none.
@@ -37,14 +40,15 @@ decltype(&cuTensorMapEncodeTiled) find_encoder() {
 
 }  // namespace
 
-void KernelQueue::launch(const void* kernel, const Grid& grid, const void* argument) const {
+void KernelQueue::launch(const void* function, const KernelLaunch& launch) const {
+  const Grid& grid = launch.grid;
   if (grid.shared_bytes > 48 * kib) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+    check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                grid.shared_bytes),
           "reserve shared memory");
   }
   if (launched != nullptr) {
-    launched->push_back(resources_of(kernel, grid));
+    launched->emplace_back(launch, code_of(function, launch, *code));
   }
   cudaLaunchAttribute cluster{};
   cluster.id = cudaLaunchAttributeClusterDimension;
@@ -56,18 +60,13 @@ void KernelQueue::launch(const void* kernel, const Grid& grid, const void* argum
   config.stream = stream;
   config.attrs = &cluster;
   config.numAttrs = grid.cluster > 1 ? 1 : 0;
-  void* parameter = const_cast<void*>(argument);
-  check(cudaLaunchKernelExC(&config, kernel, &parameter), "launch a kernel");
+  void* parameter = const_cast<std::byte*>(launch.argument.data());
+  check(cudaLaunchKernelExC(&config, function, &parameter), "launch a kernel");
 }
 
 void encode_map(Tensor& tensor) {
   static const auto encode = find_encoder();
-  const auto cols = static_cast<cuuint64_t>(tensor.cols);
-  const auto rows = static_cast<cuuint64_t>(tensor.rows);
-  // Innermost first. The strides are in bytes, and leave out the innermost's.
-  const std::array<cuuint64_t, 3> extents{cols, rows, static_cast<cuuint64_t>(tensor.batch)};
-  const std::array<cuuint64_t, 2> strides{2 * cols, 2 * cols * rows};
-  const std::array<cuuint32_t, 3> box{panel_cols, static_cast<cuuint32_t>(tensor.box_rows), 1};
+  const auto [extents, strides, box] = tensor.layout();
   const std::array<cuuint32_t, 3> every_element{1, 1, 1};
   CUtensorMap map{};
   static_assert(sizeof map == sizeof tensor.map);

@@ -25,13 +25,21 @@ if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 
+# The twins are made of the PTX and the cubins that nvcc leaves there. Line information leads from
+# each machine instruction to its PTX, and changes neither. Other targets get another folder.
+string(REPLACE ";" "-" targets_name "${ROOFTILE_CUDA_TARGETS}")
+set(kept_code ${CMAKE_CURRENT_BINARY_DIR}/kept-${targets_name})
+file(MAKE_DIRECTORY ${kept_code})
+set(keep -lineinfo --keep --keep-dir=${kept_code})
+
 set(portable_sources cuda/latency.cu cuda/pipes.cu cuda/reference_kernels.cu cuda/stream_kernels.cu
     cuda/support_kernels.cu cuda/tensor.cu)
 add_library(rooftile_measure_device STATIC ${portable_sources})
 set_source_files_properties(${portable_sources} PROPERTIES COMPILE_OPTIONS "${architectures}")
+set_property(SOURCE cuda/reference_kernels.cu APPEND PROPERTY COMPILE_OPTIONS ${keep})
 set_target_properties(rooftile_measure_device PROPERTIES CUDA_ARCHITECTURES OFF CUDA_STANDARD 20)
 target_include_directories(rooftile_measure_device PRIVATE ${repository})
-# A spill, or an array in local memory, would make a kernel differ from its twin.
+# A spill, or an array in local memory, would hide what a kernel is meant to measure.
 target_compile_options(
   rooftile_measure_device PRIVATE --expt-relaxed-constexpr
   -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
@@ -42,6 +50,7 @@ add_executable(rooftile-measure)
 set_target_properties(rooftile-measure PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 target_include_directories(rooftile-measure SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_compile_options(rooftile-measure PRIVATE ${host_warnings} -O1)
+target_compile_definitions(rooftile-measure PRIVATE ROOFTILE_KEPT_CODE="${kept_code}")
 target_link_libraries(rooftile-measure PRIVATE rooftile_measure_device rooftile_measure_host)
 
 # Files without kernels go to the C++ compiler: nvcc would parse them once for each architecture.
@@ -70,7 +79,7 @@ add_host_sources(cuda/bandwidth.cu cuda/cuda_gpu.cu cuda/cycles.cu cuda/device_q
 if("90a" IN_LIST ROOFTILE_CUDA_TARGETS)
   target_sources(rooftile_measure_device PRIVATE cuda/hopper_kernels.cu)
   set_source_files_properties(cuda/hopper_kernels.cu PROPERTIES COMPILE_OPTIONS
-                              -gencode=arch=compute_90a,code=sm_90a)
+                              "-gencode=arch=compute_90a,code=sm_90a;${keep}")
   target_compile_definitions(rooftile-measure PRIVATE ROOFTILE_HAS_HOPPER)
 endif()
 if(ROOFTILE_CUBLASLT)

@@ -4,17 +4,17 @@
 
 #include <vector>
 
-#include "kernels/reference/hopper_arguments.h"
+#include "kernels/host/twin.h"
 
 namespace rooftile::measure {
 
 struct KernelQueue {
   cudaStream_t stream = nullptr;
-  /// If given, it gets what the driver says of each kernel that is launched.
-  std::vector<Resources>* launched = nullptr;
+  /// If given, it gets each launch, with its kernel from `code`.
+  std::vector<RecordedLaunch>* launched = nullptr;
+  const KeptCode* code = nullptr;
 
-  /// For a kernel with one parameter.
-  void launch(const void* kernel, const Grid& grid, const void* argument) const;
+  void launch(const void* function, const KernelLaunch& launch) const;
 };
 
 void enqueue_gemm(const KernelQueue& queue, const GemmArguments& arguments);

@@ -24,24 +24,6 @@ std::size_t decoding_gemm_tiling() {
   return index;
 }
 
-/// Bound by tensor cores, by exponentials and by memory. Each is also in its own sweep, which gives
-/// its time alone on the whole chip.
-std::vector<Kernel> probes(Gpu& gpu, int sms) {
-  std::vector<Kernel> kernels{
-      gemm_kernel(gpu, {.shape = square}),
-      gemm_kernel(gpu, {.shape = streamed, .tiling = decoding_gemm_tiling()}),
-      prefill_kernel(gpu, {.shape = prompt(2048)}),
-      decode_kernel(gpu, {.shape = {32, 1, 4096, 64, 8, 128}}),
-      rowwise_kernel(gpu, {.shape = {RowwiseOp::rmsnorm, 16384, 8192}})};
-  if (gpu.has_wgmma()) {
-    // Without clusters, which would need the free SMs to come in pairs.
-    const Pipeline pipeline{.cluster = 1, .sms = sms};
-    kernels.push_back(hopper_gemm_kernel(gpu, {.shape = square, .pipeline = pipeline}));
-    kernels.push_back(hopper_attention_kernel(gpu, {.shape = prompt(2048), .pipeline = pipeline}));
-  }
-  return kernels;
-}
-
 int eighths_of_sms(const Gpu& gpu, int eighths) {
   return ceil_div(gpu.properties().sm_count * eighths, 8);
 }
@@ -72,8 +54,24 @@ void add_profiled_gemms(Gpu& gpu, std::vector<Kernel>& kernels) {
   }
 }
 
-/// Each is one launch, so that the profiler's launches are these, in order. Hopper's pipeline comes
-/// last, because it alone can deadlock, and a few faults end the profiling.
+}  // namespace
+
+std::vector<Kernel> probes(Gpu& gpu, int sms) {
+  std::vector<Kernel> kernels{
+      gemm_kernel(gpu, {.shape = square}),
+      gemm_kernel(gpu, {.shape = streamed, .tiling = decoding_gemm_tiling()}),
+      prefill_kernel(gpu, {.shape = prompt(2048)}),
+      decode_kernel(gpu, {.shape = {32, 1, 4096, 64, 8, 128}}),
+      rowwise_kernel(gpu, {.shape = {RowwiseOp::rmsnorm, 16384, 8192}})};
+  if (gpu.has_wgmma()) {
+    // Without clusters, which would need the free SMs to come in pairs.
+    const Pipeline pipeline{.cluster = 1, .sms = sms};
+    kernels.push_back(hopper_gemm_kernel(gpu, {.shape = square, .pipeline = pipeline}));
+    kernels.push_back(hopper_attention_kernel(gpu, {.shape = prompt(2048), .pipeline = pipeline}));
+  }
+  return kernels;
+}
+
 std::vector<Kernel> profiled_kernels(Gpu& gpu) {
   std::vector<Kernel> kernels;
   add_profiled_gemms(gpu, kernels);
@@ -109,8 +107,6 @@ std::vector<Kernel> profiled_kernels(Gpu& gpu) {
   return kernels;
 }
 
-}  // namespace
-
 Cases fewer_sms_cases(Gpu& gpu) {
   Cases cases;
   for (const int eighths : {4, 2, 6, 1}) {
@@ -144,6 +140,7 @@ std::vector<Row> beside_copy_rows(Gpu& gpu, const Kernel& kernel, Beside beside)
     result.unit = "GB/s";
     rows.push_back(micro_row(result));
   }
+  rows.front().twin = burst.row.twin;
   return rows;
 }
 

@@ -8,6 +8,14 @@
 
 namespace rooftile::measure {
 
+/// Bound by tensor cores, by exponentials and by memory. Each is also in its own sweep, which gives
+/// its time alone on the whole chip.
+std::vector<Kernel> probes(Gpu& gpu, int sms);
+
+/// Each is one launch, so that the profiler's launches are these, in order. Hopper's pipeline comes
+/// last, because it alone can deadlock, and a few faults end the profiling.
+std::vector<Kernel> profiled_kernels(Gpu& gpu);
+
 /// A GEMM of the given shape and data, by the library or the kernel that loads this GPU most.
 using DenseGemm = std::function<Kernel(const GemmShape&, Data)>;
 

@@ -59,8 +59,8 @@ class Gpu {
   virtual std::int64_t count_not_finite(const Bf16* array, std::int64_t elements) = 0;
   /// Runs `work` over and over, and times each run on the GPU.
   virtual Samples time(const Work& work, const Schedule& schedule) = 0;
-  /// Runs `work` once, and describes the first reference kernel that it launches, if any.
-  virtual std::optional<Resources> resources_of(const Work& work) = 0;
+  /// Runs `work` once, and returns its launches of reference kernels.
+  virtual std::vector<RecordedLaunch> launches_of(const Work& work) = 0;
   /// Runs `work` once, as all that an attached profiler sees.
   virtual void profile(const Work& work) = 0;
 

@@ -144,8 +144,8 @@ Kernel with_data(Kernel kernel, const GemmShape& shape, Data data) {
 
 std::string variant_of(const Row& row) {
   std::string text;
-  for (const char* column : {"op", "head_dim", "tile_m", "tile_n", "tile_k", "stages", "cluster_m",
-                             "specialized", "bulk_copies", "persistent", "mbarriers"}) {
+  for (const char* column :
+       {"op", "head_dim", "tile_m", "tile_n", "tile_k", "stages", "implementation"}) {
     text += row.at(column) + "/";
   }
   return text;

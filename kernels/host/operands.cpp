@@ -38,22 +38,42 @@ std::int64_t operand_bytes(const Problem& problem) {
   return bytes;
 }
 
+Operands place_operands(const Problem& problem, std::byte* first) {
+  Operands operands;
+  for (const RandomTensor& input : problem.inputs) {
+    operands.inputs.push_back(first);
+    first += aligned(input.bytes());
+  }
+  operands.result = reinterpret_cast<Bf16*>(first);
+  operands.scratch = first + result_bytes(problem);
+  return operands;
+}
+
+std::vector<DeviceArray> arrays_of(const Problem& problem, const Operands& operands) {
+  std::vector<DeviceArray> arrays;
+  for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
+    const RandomTensor& input = problem.inputs[i];
+    arrays.push_back({"input " + std::to_string(i), operands.inputs[i], input.bytes(),
+                      static_cast<int>(input.bytes() / input.elements)});
+  }
+  arrays.push_back({"result", operands.result, 2 * problem.rows * problem.cols, sizeof(Bf16)});
+  if (problem.scratch_bytes > 0) {
+    arrays.push_back({"scratch", operands.scratch, problem.scratch_bytes, sizeof(float)});
+  }
+  return arrays;
+}
+
 std::vector<Operands> make_operands(Gpu& gpu, const Problem& problem, int copies) {
   const Memory memory = gpu.allocate(copies * operand_bytes(problem));
-  std::byte* next = memory.get();
-  std::vector<Operands> sets(static_cast<std::size_t>(copies));
-  for (Operands& set : sets) {
+  std::vector<Operands> sets;
+  for (int copy = 0; copy < copies; ++copy) {
+    Operands& set =
+        sets.emplace_back(place_operands(problem, memory.get() + (copy * operand_bytes(problem))));
     set.memory = memory;
-    for (const RandomTensor& input : problem.inputs) {
-      gpu.fill(next, input);
-      set.inputs.push_back(next);
-      next += aligned(input.bytes());
+    for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
+      gpu.fill(const_cast<void*>(set.inputs[i]), problem.inputs[i]);
     }
-    const std::int64_t written = result_bytes(problem) + aligned(problem.scratch_bytes);
-    gpu.poison(next, written);
-    set.result = reinterpret_cast<Bf16*>(next);
-    set.scratch = next + result_bytes(problem);
-    next += written;
+    gpu.poison(set.result, result_bytes(problem) + aligned(problem.scratch_bytes));
   }
   return sets;
 }

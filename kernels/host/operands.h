@@ -22,6 +22,11 @@ struct Operands {
 
 std::int64_t operand_bytes(const Problem& problem);
 
+/// The problem's arrays, laid out from `first` on. It touches none of them.
+Operands place_operands(const Problem& problem, std::byte* first);
+
+std::vector<DeviceArray> arrays_of(const Problem& problem, const Operands& operands);
+
 /// Copies of the problem that share no byte, with inputs filled and all else poisoned.
 std::vector<Operands> make_operands(Gpu& gpu, const Problem& problem, int copies);
 

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 #include <system_error>
 #include <utility>
 
@@ -12,18 +11,32 @@
 namespace rooftile::measure {
 namespace {
 
-/// Empty if there is no such file.
-std::string content_of(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
-}
-
 void append_text(const std::string& path, const std::string& text) {
   std::ofstream file(path, std::ios::app | std::ios::binary);
   if (!(file << text << std::flush)) {
     throw UsageError("cannot write " + path);
   }
+}
+
+/// It has no machine code, which the simulator makes again from the PTX.
+void append_twin(const std::string& path, const Twin& twin) {
+  std::string saved = content_of(path);
+  const auto add = [&](const std::string& name, const char* kind, const auto& content) {
+    const std::string opening = R"({"name":)" + json_string(name);
+    if (saved.find(opening) != std::string::npos) {
+      return;
+    }
+    const std::string line = opening + R"(,"version":1,")" + kind + "\":" + content() + "}\n";
+    append_text(path, saved.empty() || saved.ends_with('\n') ? line : "\n" + line);
+    saved += line;
+  };
+  for (const Module& module : twin.modules) {
+    add(module.name, "code", [&] {
+      return json_object({{"target", json_string(module.target)},
+                          {"assembly", json_string(content_of(module.assembly_file))}});
+    });
+  }
+  add(twin.name, "twin", [&] { return twin.json; });
 }
 
 }  // namespace
@@ -47,6 +60,9 @@ void ResultFolder::append(const Row& row) const {
   header += "source";
   line += "rooftile-measure\n";
 
+  if (row.twin) {
+    append_twin(path_ + "/twins.jsonl", *row.twin);
+  }
   const std::string path = path_ + "/" + row.file;
   const std::string earlier = content_of(path);
   if (earlier.empty()) {

@@ -12,7 +12,7 @@ class ResultFolder {
  public:
   ResultFolder(std::string path, std::string device);
 
-  /// The row is in its file when this returns. A file with other columns is refused.
+  /// The row and its twin are on disk when this returns. A file with other columns is refused.
   void append(const Row& row) const;
 
   /// A properties.json that says something else is kept, as properties.json.1 and so on.

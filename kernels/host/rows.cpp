@@ -6,6 +6,7 @@
 #include <map>
 #include <sstream>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/host/text.h"
 
@@ -55,17 +56,19 @@ Row start_attention(const std::string& op, const char* length, const AttentionSh
   return row;
 }
 
-/// `slots_per_step` is the ring's slots that one step of the twin stands for.
-void append(Row& row, const Pipeline& pipeline, int band, int slots_per_step) {
+/// The features that are on, as "cluster+persistent+tma".
+std::string features_of(const Pipeline& pipeline) {
   const Loading& loading = loadings.at(pipeline.loading);
-  append(row, {cell("stages", hopper_slots / slots_per_step), cell("warps", hopper_warps),
-               cell("group_m", band), cell("cluster_m", pipeline.cluster), cell("overlapped", true),
-               cell("specialized", loading.specialized), cell("bulk_copies", loading.tma),
-               cell("persistent", pipeline.persistent), cell("mbarriers", loading.mbarriers)});
-  if (!loading.mbarriers) {
-    append(row,
-           {cell("prefetch", steps_in_flight(hopper_slots, Instruction::wgmma) / slots_per_step)});
+  std::string text;
+  for (const auto& [is_on, feature] :
+       {std::pair(pipeline.cluster > 1, "cluster"), std::pair(pipeline.persistent, "persistent"),
+        std::pair(loading.specialized, "specialized"), std::pair(loading.tma, "tma"),
+        std::pair(loading.mbarriers, "mbarriers")}) {
+    if (is_on) {
+      text += (text.empty() ? "" : "+") + std::string(feature);
+    }
   }
+  return text.empty() ? "plain" : text;
 }
 
 }  // namespace
@@ -91,16 +94,13 @@ std::vector<std::string> columns_of(const std::string& file) {
        "split_k"},
       {"rowwise.csv", "rows,cols,warps"},
       {"collective.csv", "gpus,gpus_per_node,bytes"}};
-  const std::string known =
-      "group_m,cluster_m,prefetch,overlapped,specialized,bulk_copies,persistent,mbarriers,"
-      "registers,shared_"
-      "bytes,blocks_per_sm,implementation,weights,set,";
+  const std::string variant = "implementation,weights,set,twin,";
   const std::string timing = "cache,launch,load,time_us,spread_us,samples,clock_mhz,power_w";
   std::istringstream names(file == "micro.csv"
                                ? "benchmark,dtype,instruction,footprint_bytes,sms,kernel,value,"
                                  "unit,spread,samples,clock_mhz"
                                : "stack,op,dtype," + shapes.at(file) + "," +
-                                     (file == "collective.csv" ? "" : known) + timing);
+                                     (file == "collective.csv" ? "" : variant) + timing);
   std::vector<std::string> columns;
   for (std::string column; std::getline(names, column, ',');) {
     columns.push_back(column);
@@ -114,9 +114,7 @@ Row kernel_row(const GemmArguments& arguments) {
   append(row, {cell("instruction", tiling.instruction), cell("tile_m", tiling.tile_m),
                cell("tile_n", tiling.tile_n), cell("tile_k", tiling.tile_k),
                cell("stages", tiling.stages), cell("warps", tiling.warps()),
-               cell("split_k", arguments.split_k), cell("group_m", gemm_band),
-               cell("prefetch", steps_in_flight(tiling.stages, tiling.instruction)),
-               cell("overlapped", tiling.instruction == Instruction::wgmma)});
+               cell("split_k", arguments.split_k)});
   return row;
 }
 
@@ -132,9 +130,7 @@ Row prefill_row(const AttentionArguments& arguments) {
   const PrefillTiling& tiling = prefill_tilings.at(arguments.tiling);
   Row row = start_attention("attention_prefill", "seq", arguments.shape);
   append(row, {cell("tile_m", tiling.tile_m), cell("tile_n", tiling.tile_n),
-               cell("stages", tiling.stages), cell("warps", tiling.warps()),
-               cell("group_m", prefill_band),
-               cell("prefetch", steps_in_flight(tiling.stages, Instruction::mma))});
+               cell("stages", tiling.stages), cell("warps", tiling.warps())});
   return row;
 }
 
@@ -142,9 +138,7 @@ Row decode_row(const AttentionArguments& arguments) {
   const DecodeTiling& tiling = decode_tilings.at(arguments.tiling);
   Row row = start_attention("attention_decode", "context", arguments.shape);
   append(row, {cell("tile_n", tiling.tile_n), cell("stages", tiling.stages),
-               cell("warps", tiling.warps()), cell("split_k", arguments.split_k),
-               cell("group_m", arguments.shape.kv_heads),
-               cell("prefetch", steps_in_flight(tiling.stages, Instruction::mma))});
+               cell("warps", tiling.warps()), cell("split_k", arguments.split_k)});
   return row;
 }
 
@@ -166,23 +160,22 @@ Row kernel_row(const CollectiveShape& shape) {
 Row kernel_row(const HopperGemmArguments& arguments) {
   Row row = start_gemm("reference", arguments.shape, Dtype::bf16);
   append(row, {cell("instruction", Instruction::wgmma), cell("tile_m", hopper_tile_m),
-               cell("tile_n", hopper_gemm_tile_n), cell("tile_k", panel_cols), cell("split_k", 1)});
-  append(row, arguments.pipeline, HopperGemmArguments::band, 1);
+               cell("tile_n", hopper_gemm_tile_n), cell("tile_k", panel_cols),
+               cell("implementation", features_of(arguments.pipeline))});
   return row;
 }
 
 Row kernel_row(const HopperAttentionArguments& arguments) {
   Row row = start_attention("attention_prefill", "seq", arguments.shape, Instruction::wgmma);
-  append(row, {cell("tile_m", hopper_tile_m), cell("tile_n", hopper_key_tile)});
-  append(row, arguments.pipeline, arguments.band(), 2);
+  append(row, {cell("tile_m", hopper_tile_m), cell("tile_n", hopper_key_tile),
+               cell("implementation", features_of(arguments.pipeline))});
   return row;
 }
 
-Row with_resources(Row row, const std::optional<Resources>& resources) {
-  if (resources) {
-    append(row,
-           {cell("registers", resources->registers), cell("shared_bytes", resources->shared_bytes),
-            cell("blocks_per_sm", resources->blocks_per_sm)});
+Row with_twin(Row row, const std::optional<Twin>& twin) {
+  if (twin) {
+    row.set("twin", twin->name);
+    row.twin = twin;
   }
   return row;
 }
@@ -212,7 +205,7 @@ std::string label(const Row& row) {
 std::string scenario_text(const Row& row) {
   std::string text;
   for (const Cell& one : row.cells) {
-    if (!one.text.empty() && one.column != "mbarriers" && one.column != "implementation") {
+    if (!one.text.empty()) {
       text += (text.empty() ? "" : " ") + one.column + "=" + one.text;
     }
   }

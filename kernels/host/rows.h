@@ -8,6 +8,7 @@
 
 #include "kernels/common/shapes.h"
 #include "kernels/host/statistics.h"
+#include "kernels/host/twin.h"
 #include "kernels/reference/hopper_arguments.h"
 
 namespace rooftile::measure {
@@ -22,6 +23,7 @@ struct Cell {
 struct Row {
   std::string file;
   std::vector<Cell> cells;
+  std::optional<Twin> twin;  // that a cell names
 
   /// Empty if there is no such cell.
   [[nodiscard]] std::string at(const std::string& column) const;
@@ -44,7 +46,7 @@ struct Timing {
   std::optional<double> power_w;
 };
 
-// A kernel's row, with its shape and what its source says of it.
+// A kernel's row, with its shape and the tiling that tells it from its siblings.
 Row kernel_row(const GemmArguments& arguments);
 Row library_gemm_row(const GemmShape& shape, Dtype dtype);
 Row prefill_row(const AttentionArguments& arguments);
@@ -54,7 +56,7 @@ Row kernel_row(const CollectiveShape& shape);
 Row kernel_row(const HopperGemmArguments& arguments);
 Row kernel_row(const HopperAttentionArguments& arguments);
 
-Row with_resources(Row row, const std::optional<Resources>& resources);
+Row with_twin(Row row, const std::optional<Twin>& twin);
 
 /// The rest of a kernel's row.
 Row with_timing(Row row, const Timing& timing);
@@ -62,7 +64,7 @@ Row with_timing(Row row, const Timing& timing);
 /// The filled cells after `stack`, as "gemm bf16 batch=1 m=16 ...".
 std::string label(const Row& row);
 
-/// The cells that are scenario fields, as "stack=reference op=gemm ...".
+/// The filled cells, as "stack=reference op=gemm ...".
 std::string scenario_text(const Row& row);
 
 struct MicroResult {

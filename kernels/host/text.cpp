@@ -4,6 +4,9 @@
 #include <cctype>
 #include <charconv>
 #include <cstddef>
+#include <cstdint>
+#include <fstream>
+#include <sstream>
 
 namespace rooftile::measure {
 namespace {
@@ -75,6 +78,47 @@ std::string json_string(std::string_view text) {
     }
   }
   return result + '"';
+}
+
+std::string json_list(const std::vector<std::string>& items) {
+  std::string text;
+  for (const std::string& item : items) {
+    text += (text.empty() ? "" : ",") + item;
+  }
+  return "[" + text + "]";
+}
+
+std::string json_object(const std::vector<std::pair<std::string, std::string>>& members) {
+  std::string text;
+  for (const auto& [key, value] : members) {
+    text += (text.empty() ? "" : ",") + json_string(key) + ":" + value;
+  }
+  return "{" + text + "}";
+}
+
+std::string hexadecimal(std::span<const std::byte> bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const std::byte byte : bytes) {
+    text += digits[std::to_integer<std::size_t>(byte) / digits.size()];
+    text += digits[std::to_integer<std::size_t>(byte) % digits.size()];
+  }
+  return text;
+}
+
+std::string digest(std::string_view text) {
+  // This is 64-bit FNV-1a.
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : text) {
+    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  }
+  return hexadecimal(std::as_bytes(std::span(&hash, 1)));
+}
+
+std::string content_of(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  return text.str();
 }
 
 }  // namespace rooftile::measure

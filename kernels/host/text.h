@@ -1,8 +1,12 @@
 // How values are spelled in files and messages.
 #pragma once
 
+#include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "kernels/common/numbers.h"
 #include "kernels/common/shapes.h"
@@ -26,5 +30,15 @@ std::string slug(std::string_view text);
 std::string csv_cell(std::string_view text);
 
 std::string json_string(std::string_view text);
+/// The items and the values are JSON already.
+std::string json_list(const std::vector<std::string>& items);
+std::string json_object(const std::vector<std::pair<std::string, std::string>>& members);
+
+std::string hexadecimal(std::span<const std::byte> bytes);
+/// Sixteen digits that tell texts apart.
+std::string digest(std::string_view text);
+
+/// Empty if there is no such file.
+std::string content_of(const std::string& path);
 
 }  // namespace rooftile::measure

@@ -27,7 +27,7 @@ class CheckedKernel {
         kernel_(kernel),
         checker_(kernel.problem),
         sets_(make_operands(gpu, kernel.problem, 1)),
-        row_(with_resources(kernel.row, gpu.resources_of([this] { launch(1); }))) {
+        row_(launch_once(gpu, kernel, sets_.front())) {
     check();
   }
 
@@ -91,6 +91,12 @@ class CheckedKernel {
 int calls_in_burst(double call_us) { return fitting(burst_sample_us, call_us, 1, max_calls); }
 
 }  // namespace
+
+Row launch_once(Gpu& gpu, const Kernel& kernel, const Operands& operands) {
+  const std::vector<RecordedLaunch> launches = gpu.launches_of([&] { kernel.launch(operands); });
+  return with_twin(kernel.row,
+                   twin_of(kernel.row.at("op"), launches, arrays_of(kernel.problem, operands)));
+}
 
 std::vector<CheckedBurst> time_bursts(Gpu& gpu, const Kernel& kernel) {
   CheckedKernel checked(gpu, kernel);

@@ -18,8 +18,11 @@ struct Kernel {
   std::function<void(const Operands&)> launch;
 };
 
+/// Returns the kernel's row, with the twin of what it launched.
+Row launch_once(Gpu& gpu, const Kernel& kernel, const Operands& operands);
+
 struct CheckedBurst {
-  Row row;  // the kernel's, with its resources
+  Row row;  // the kernel's, with its twin
   Timing timing;
   std::optional<double> copied_gb_per_s;
 };
@@ -43,7 +46,7 @@ struct SustainedRun {
 /// Runs the kernel without a pause, and reports on the second half of that time.
 SustainedRun time_sustained(Gpu& gpu, const Kernel& kernel, double duration_s);
 
-/// Checks the kernel, launches it once for a profiler, and returns its row with its resources.
+/// Checks the kernel, launches it once for a profiler, and returns its row with its twin.
 Row profile_once(Gpu& gpu, const Kernel& kernel);
 
 }  // namespace rooftile::measure

@@ -19,16 +19,32 @@ std::string member(const std::string& key, const std::string& text) {
   return json_string(key) + ":" + json_string(text);
 }
 
+/// The code stays in its files, since a module takes megabytes and serves many rows.
+std::string twin_json(const Twin& twin) {
+  std::vector<std::string> modules;
+  modules.reserve(twin.modules.size());
+  for (const Module& module : twin.modules) {
+    modules.push_back(json_object({{"name", json_string(module.name)},
+                                   {"target", json_string(module.target)},
+                                   {"assembly_file", json_string(module.assembly_file)},
+                                   {"binary_file", json_string(module.binary_file)}}));
+  }
+  return json_object(
+      {{"name", json_string(twin.name)}, {"content", twin.json}, {"modules", json_list(modules)}});
+}
+
 std::string rows_json(const std::vector<Row>& rows) {
-  std::string list;
+  std::vector<std::string> items;
   for (const Row& row : rows) {
     std::string cells;
     for (const Cell& cell : row.cells) {
       add_item(cells, member(cell.column, cell.text));
     }
-    add_item(list, "{" + member("file", row.file) + R"(,"cells":{)" + cells + "}}");
+    items.push_back(json_object({{"file", json_string(row.file)},
+                                 {"cells", "{" + cells + "}"},
+                                 {"twin", row.twin ? twin_json(*row.twin) : "null"}}));
   }
-  return "[" + list + "]";
+  return json_list(items);
 }
 
 /// Returns whether this process can take another case.

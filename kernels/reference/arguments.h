@@ -136,11 +136,4 @@ struct Grid {
   int cluster = 1;  // consecutive blocks
 };
 
-/// What a compiled kernel takes from an SM, as the driver reports it.
-struct Resources {
-  int registers = 0;  // per thread
-  int shared_bytes = 0;
-  int blocks_per_sm = 0;
-};
-
 }  // namespace rooftile::measure

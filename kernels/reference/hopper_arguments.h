@@ -51,6 +51,13 @@ constexpr int hopper_gemm_tile_n = 256;
 constexpr int hopper_head_dim = 128;
 constexpr int hopper_key_tile = 128;
 
+/// What a tensor map says. Each list starts with the contiguous dimension.
+struct TensorLayout {
+  std::array<std::uint64_t, 3> extents{};
+  std::array<std::uint64_t, 2> strides{};  // in bytes, of all dimensions but the first
+  std::array<std::uint32_t, 3> box{};
+};
+
 /// A row-major array [batch, rows, cols], which TMA moves in boxes of `box_rows` x panel_cols.
 struct Tensor {
   /// The same, as a CUtensorMap. The launcher encodes it.
@@ -60,6 +67,14 @@ struct Tensor {
   int rows = 0;
   int cols = 0;
   int box_rows = 0;
+
+  [[nodiscard]] constexpr TensorLayout layout() const {
+    const auto width = static_cast<std::uint64_t>(cols);
+    const auto height = static_cast<std::uint64_t>(rows);
+    return {.extents = {width, height, static_cast<std::uint64_t>(batch)},
+            .strides = {2 * width, 2 * width * height},
+            .box = {panel_cols, static_cast<std::uint32_t>(box_rows), 1}};
+  }
 };
 
 /// The corner of a box. What lies beyond the tensor is read as zeros, and is not written.

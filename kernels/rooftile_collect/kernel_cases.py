@@ -48,11 +48,11 @@ def _clamp(value: float, least: int, most: int) -> int:
     return max(least, min(most, round(value)))
 
 
-def time_bursts(machine: Machine, make: Callable[[], Operation]) -> list[Cells]:
+def time_bursts(machine: Machine, row: Row, make: Callable[[], Operation]) -> list[Row]:
     """Warm, and on a GPU also with the caches emptied and fresh inputs for every call."""
     first = make()
     check(first)
-    known = first.describe()
+    known = first.describe(row)
     call_us = statistics.median(machine.time_us(first.call, 3).times_us)
 
     def burst(operations: list[Operation], *, cold: bool) -> Cells:
@@ -72,7 +72,7 @@ def time_bursts(machine: Machine, make: Callable[[], Operation]) -> list[Cells]:
         taken = machine.time_us(run, samples, cold=cold)
         times_us = [sample / calls for sample in taken.times_us]
         low, median, high = statistics.quantiles(times_us, n=4, method="inclusive")
-        return known | {
+        return {
             "cache": "cold" if cold else "warm",
             "launch": "graph" if machine.is_gpu else "eager",
             "load": "burst",
@@ -87,7 +87,7 @@ def time_bursts(machine: Machine, make: Callable[[], Operation]) -> list[Cells]:
     if machine.is_gpu:
         copies = _clamp(_SPARE_BYTES // first.input_bytes, 1, calls)
         timings.append(burst([first, *(make() for _ in range(copies - 1))], cold=True))
-    return timings
+    return [Row(known.file, known.cells | timing, known.twin) for timing in timings]
 
 
 def kernel_case(
@@ -95,8 +95,7 @@ def kernel_case(
 ) -> Case:
     def run() -> list[Row]:
         with machine.measuring():
-            timings = time_bursts(machine, make)
-        return [Row(file, {"dtype": machine.dtype_name} | shape | timing) for timing in timings]
+            return time_bursts(machine, Row(file, {"dtype": machine.dtype_name} | shape), make)
 
     return Case(benchmark, " ".join(f"{key}={value}" for key, value in shape.items()), run)
 

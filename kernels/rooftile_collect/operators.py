@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rooftile_collect.machine import Machine
-from rooftile_collect.results import Cells
+from rooftile_collect.results import Row
 
 NORM_EPSILON = 1e-5
 
@@ -27,8 +27,8 @@ class Operation:
     call: Callable[[], Results]
     compare: Compare
     input_bytes: int
-    # What the compiler and the driver say of its kernel.
-    describe: Callable[[], Cells] = dict
+    # Adds to its row what the compiler made of it.
+    describe: Callable[[Row], Row] = lambda row: row
 
 
 def bytes_of(*tensors: Tensor) -> int:

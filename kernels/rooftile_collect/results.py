@@ -5,17 +5,18 @@ import io
 import itertools
 import json
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
+
+from rooftile_collect.twins import Twin, TwinFile
 
 Cells = dict[str, str | int | float | None]
 
 TIMING = "cache,launch,load,time_us,spread_us,samples,clock_mhz,power_w"
-_KNOWN = (
-    "group_m,cluster_m,prefetch,overlapped,specialized,bulk_copies,persistent,mbarriers,"
-    "registers,shared_bytes,blocks_per_sm,implementation,weights,set"
-)
+_VARIANT = "implementation,weights,set,twin"
 _ATTENTION = "heads,kv_heads,head_dim,window,kv_dtype,instruction"
 _SHAPES = {
     "gemm.csv": "batch,m,n,k,layout,instruction,tile_m,tile_n,tile_k,stages,warps,split_k",
@@ -26,7 +27,7 @@ _SHAPES = {
 
 # Between `version,device` and `source`.
 COLUMNS = {
-    **{file: f"stack,op,dtype,{shape},{_KNOWN},{TIMING}" for file, shape in _SHAPES.items()},
+    **{file: f"stack,op,dtype,{shape},{_VARIANT},{TIMING}" for file, shape in _SHAPES.items()},
     "collective.csv": f"stack,op,dtype,gpus,gpus_per_node,bytes,{TIMING}",
     "micro.csv": "benchmark,dtype,instruction,footprint_bytes,sms,kernel,value,unit,spread,samples,"
     "clock_mhz",
@@ -49,6 +50,7 @@ class Row:
 
     file: str
     cells: Cells
+    twin: Twin | None = None  # that a cell names
 
 
 def slug(name: str) -> str:
@@ -91,8 +93,14 @@ class ResultFolder:
         self._device = device
         path.mkdir(parents=True, exist_ok=True)
 
+    @cached_property
+    def _twins(self) -> TwinFile:
+        return TwinFile(self._path, partial(print, file=sys.stderr))
+
     def append(self, row: Row) -> None:
         table = Table(self._path / row.file, f"version,device,{COLUMNS[row.file]},source")
+        if row.twin:
+            self._twins.add(row.twin)
         common: Cells = {"version": 1, "device": self._device, "source": "rooftile-collect"}
         table.append([common | {"stack": "torch"} | row.cells])
 

@@ -5,15 +5,18 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from rooftile_collect import kernel_cases, triton_operators
 from rooftile_collect.cases import Case
 from rooftile_collect.machine import Machine
+from rooftile_collect.machine_code import machine_code_of
 from rooftile_collect.results import Cells
-from rooftile_collect.triton_kernels import gemm, rowwise
+from rooftile_collect.triton_kernels import rowwise
 from rooftile_collect.triton_kernels.attention import AttentionTiling
 from rooftile_collect.triton_kernels.gemm import GemmTiling
 from rooftile_collect.triton_operators import Program
+from rooftile_collect.triton_twins import module_of
 
 GEMM_TILINGS = (
     GemmTiling(128, 128, 64, 3, 4),
@@ -95,24 +98,13 @@ class Entry:
     build: Callable[[Machine], Program]
 
 
-def _ring(tiling: GemmTiling | AttentionTiling) -> Cells:
-    # Triton's pipeliner loads one step fewer than `num_stages` ahead.
-    return dataclasses.asdict(tiling) | {"prefetch": max(1, tiling.stages - 1)}
-
-
-def _gemm_ring(tiling: GemmTiling) -> Cells:
-    # Where the instruction is asynchronous, Triton leaves a step's product running during the next.
-    return _ring(tiling) | {"split_k": 1, "overlapped": 1}
-
-
 def _gemm_entries(*, small: bool) -> Iterator[Entry]:
     def shape(batch: int, m: int, n: int, k: int) -> Cells:
         return {"op": "gemm", "batch": batch, "m": m, "n": n, "k": k, "layout": "nt"}
 
     def plain(benchmark: str, m: int, n: int, k: int, tiling: GemmTiling) -> Entry:
-        cells = _gemm_ring(tiling) | {"group_m": gemm.BAND}
         build = partial(triton_operators.product, m=m, n=n, k=k, tiling=tiling)
-        return Entry(benchmark, "gemm.csv", shape(1, m, n, k), cells, build)
+        return Entry(benchmark, "gemm.csv", shape(1, m, n, k), dataclasses.asdict(tiling), build)
 
     for sizes in [(40, 48, 64)] if small else _GEMMS:
         for tiling in GEMM_TILINGS[:1] if small else GEMM_TILINGS:
@@ -121,14 +113,13 @@ def _gemm_entries(*, small: bool) -> Iterator[Entry]:
         one_block = (tiling.tile_m, tiling.tile_n, 8192)
         for sizes in [(40, 48, 64)] if small else (one_block, *_SERIES_GEMMS):
             yield plain("triton_tilings", *sizes, tiling)
-    # With even loads, the grouped product's twin is a batch of equal ones.
+    # With even loads, the grouped product computes a batch of equal ones.
     for experts, m, n, k in [(3, 8, 48, 64)] if small else _GROUPED:
         for tiling in GROUPED_TILINGS[:1] if small else GROUPED_TILINGS:
-            cells: Cells = {"group_m": -(-m // tiling.tile_m), "implementation": "grouped"}
+            cells: Cells = dataclasses.asdict(tiling) | {"implementation": "grouped"}
             build = partial(
                 triton_operators.grouped_product, loads=[m] * experts, n=n, k=k, tiling=tiling
             )
-            cells = _gemm_ring(tiling) | cells
             yield Entry("triton_experts", "gemm.csv", shape(experts, m, n, k), cells, build)
 
 
@@ -143,7 +134,7 @@ def _attention_entries(dtype: str, *, small: bool) -> Iterator[Entry]:
                     "triton_attention",
                     "attention_prefill.csv",
                     kernel_cases.attention_shape(op, sizes, dtype),
-                    _ring(tiling) | {"group_m": 1},
+                    dataclasses.asdict(tiling),
                     partial(make, sizes=sizes, tiling=tiling),
                 )
 
@@ -185,11 +176,12 @@ def _variant(entry: Entry) -> str:
 
 
 def compile_share(machine: Machine, share: int, shares: int) -> None:
-    """Compiles every `shares`th tiling for the machine's GPU, into Triton's cache."""
+    """Compiles and disassembles every `shares`th tiling for the GPU, into Triton's cache."""
     everything = entries(machine.dtype_name, small=False)
     own = list(dict.fromkeys(map(_variant, everything)))[share::shares]
     for entry in everything:
         if _variant(entry) in own:
             program = entry.build(machine.without_memory())
             for launch in (*program.setup, *program.launches):
-                launch.compile()
+                if cubin := module_of(launch.compile())["binary_file"]:
+                    machine_code_of(Path(cubin))

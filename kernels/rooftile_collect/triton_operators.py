@@ -10,11 +10,12 @@ from torch import Tensor
 from rooftile_collect import operators
 from rooftile_collect.machine import Machine
 from rooftile_collect.operators import NORM_EPSILON, Compare, Operation, Pairs, Results
-from rooftile_collect.results import Cells
+from rooftile_collect.results import Row
 from rooftile_collect.triton_kernels import attention, gemm, rowwise
 from rooftile_collect.triton_kernels.attention import AttentionTiling
 from rooftile_collect.triton_kernels.gemm import GemmTiling
-from rooftile_collect.triton_kernels.launch import Launch, resources_of
+from rooftile_collect.triton_kernels.launch import Launch, instruction_of
+from rooftile_collect.triton_twins import twin_of
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,19 @@ class Program:
                 launch.run()
             return self.results
 
-        def describe() -> Cells:
-            compiled = self.launches[self.main].run()
-            return resources_of(compiled) if hasattr(compiled, "asm") else {}
+        def describe(row: Row) -> Row:
+            is_compiled = hasattr(self.launches[self.main].run(), "asm")
+            return self.with_twin(row) if is_compiled else row
 
         arrays = [one for one in self.launches[self.main].arguments if isinstance(one, Tensor)]
         return Operation(call, self.compare, operators.bytes_of(*arrays), describe)
+
+    def with_twin(self, row: Row) -> Row:
+        twin = twin_of(str(row.cells["op"]), self.launches, self.main)
+        cells = row.cells | {"twin": twin["name"]}
+        if instruction := instruction_of(self.launches[self.main].compile()):
+            cells["instruction"] = instruction
+        return Row(row.file, cells, twin)
 
 
 def _poison(machine: Machine, *shape: int) -> Tensor:

@@ -132,7 +132,7 @@ def _compiles_triton(only: Sequence[str]) -> bool:
 
 def _share_of_cublaslt(folder: Folder) -> list[str]:
     """The speed of Hopper's whole pipeline over cuBLASLt's, on the shapes that both have run."""
-    whole = {"cluster_m": "2", "specialized": "1", "persistent": "1"}
+    whole = "cluster+persistent+specialized+tma+mbarriers"
     times_us: dict[tuple[str, str], str] = {}
     for row in folder.kernel_rows():
         is_plain = (row["dtype"], row["layout"], row["cache"], row["load"]) == (
@@ -141,7 +141,7 @@ def _share_of_cublaslt(folder: Folder) -> list[str]:
             "warm",
             "burst",
         )
-        if is_plain and (row["stack"] == "cublaslt" or whole.items() <= row.items()):
+        if is_plain and (row["stack"] == "cublaslt" or row["implementation"] == whole):
             times_us[row["stack"], f"{row['m']} x {row['n']} x {row['k']}"] = row["time_us"]
     return [
         f"{float(times_us['cublaslt', shape]) / float(time_us):.0%} at {shape}"

@@ -5,7 +5,7 @@ import fcntl
 import json
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rooftile_collect.results import (
@@ -18,24 +18,29 @@ from rooftile_collect.results import (
     UsageError,
     slug,
 )
+from rooftile_collect.twins import TwinFile
 
 # The tables have a few thousand rows at most. Only a library's chatter could fill a file.
 LARGEST_LOG_BYTES = 15 * 2**20
 _LARGEST_CHATTER_BYTES = 8 * 2**20
 
-_OWN_TABLES = ("micro.csv", "inference.csv", "training.csv")
-_KERNEL_COLUMNS = ",".join(
-    dict.fromkeys(
-        column
-        for file, columns in COLUMNS.items()
-        if file not in _OWN_TABLES
-        for column in columns.removesuffix(f",{TIMING}").split(",")
-    )
-)
+# Whole runs share a table, and so each row names its command.
+_COMMANDS = {"inference.csv": "infer", "training.csv": "train"}
+_KERNEL_FILES = [file for file in COLUMNS if file not in ("micro.csv", *_COMMANDS)]
+
+
+def _columns_of(files: Iterable[str]) -> str:
+    """Of all of them, without a kernel's timing."""
+    lists = (COLUMNS[file].removesuffix(f",{TIMING}").split(",") for file in files)
+    return ",".join(dict.fromkeys(column for columns in lists for column in columns))
+
+
+_KERNEL_COLUMNS = _columns_of(_KERNEL_FILES)
 LAUNCH_COLUMNS = ("ID", "Kernel Name", "Block Size", "Grid Size", "CC")
 METRIC_COLUMNS = ("Metric Name", "Metric Unit", "Metric Value")
 _TABLES = {
-    **{file: COLUMNS[file] for file in _OWN_TABLES},
+    "micro.csv": COLUMNS["micro.csv"],
+    "runs.csv": f"command,{_columns_of(_COMMANDS)}",
     "kernels.csv": f"{_KERNEL_COLUMNS},{TIMING}",
     "counters.csv": ",".join((_KERNEL_COLUMNS, *LAUNCH_COLUMNS, *METRIC_COLUMNS)),
 }
@@ -68,6 +73,7 @@ class Folder:
         except OSError:
             pass  # some network file systems have no locks
         self._outcomes = self._read_progress()
+        self._twins = TwinFile(path, self.say)
 
     def close(self) -> None:
         self._log.close()
@@ -107,10 +113,15 @@ class Folder:
         """The rows go first: a call that is killed in between repeats a case, and loses none."""
         tables: dict[str, list[Cells]] = defaultdict(list)
         for row in rows:
-            file = row.file if row.file in _TABLES else "kernels.csv"
-            tables[file].append({"version": 1, "device": self._device} | common | row.cells)
-        for file, cells in tables.items():
-            self._tables[file].append(cells)
+            if row.twin:
+                self._twins.add(row.twin)
+            cells = {"version": 1, "device": self._device} | common | row.cells
+            if row.file in _COMMANDS:
+                tables["runs.csv"].append(cells | {"command": _COMMANDS[row.file]})
+            else:
+                tables[row.file if row.file in _TABLES else "kernels.csv"].append(cells)
+        for file, added in tables.items():
+            self._tables[file].append(added)
         self._record(key, "measured")
 
     def add_failure(self, key: str) -> None:

@@ -122,8 +122,11 @@ def profile(
             f"Nsight Compute reported on {sum(map(bool, launches))} of {len(profiled)} launches"
         )
     for case, launch in zip(profiled, launches, strict=True):
-        known = outcomes[case].rows[0].cells
-        rows = [Row("counters.csv", known | cells | {"ID": case.place}) for cells in launch]
+        known = outcomes[case].rows[0]
+        rows = [
+            Row("counters.csv", known.cells | cells | {"ID": case.place}, known.twin)
+            for cells in launch
+        ]
         outcomes[case] = Outcome("measured", rows)
     return outcomes
 

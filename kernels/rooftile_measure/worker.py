@@ -2,8 +2,8 @@
 
 It writes a JSON object on each line. The first has the card's `properties` and the `cases`, each
 with a `benchmark`, `label`, `variant` and `patience_s`. It then reads the numbers of cases, and
-answers each with a `status`, and `rows` (each a `file` and its `cells`) or a `reason`. After the
-status `faulted` it exits. Any other line is a library's, and goes to the log.
+answers each with a `status`, and `rows` (each a `file`, its `cells` and any `twin`) or a `reason`.
+After the status `faulted` it exits. Any other line is a library's, and goes to the log.
 """
 
 import itertools

@@ -14,6 +14,9 @@ namespace {
 
 constexpr std::array<std::string_view, 6> conditions = {"implementation", "mbarriers", "spread_us",
                                                         "samples",        "clock_mhz", "power_w"};
+// kernels/measure described each kernel's design with these, before it saved the code.
+constexpr std::array<std::string_view, 5> retired = {"prefetch", "overlapped", "specialized",
+                                                     "bulk_copies", "persistent"};
 
 }  // namespace
 
@@ -55,6 +58,10 @@ bool is_measured_column(const std::string& column) {
 }
 
 bool is_condition(const std::string& column) { return std::ranges::count(conditions, column) > 0; }
+
+bool is_retired_column(const std::string& column) {
+  return std::ranges::count(retired, column) > 0;
+}
 
 const Field* scenario_field(const std::string& column) {
   return schema::Scenario::descriptor()->FindFieldByName(column);

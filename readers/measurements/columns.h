@@ -14,6 +14,8 @@ bool is_known_column(const std::string& column);
 bool is_measured_column(const std::string& column);
 // Whether the column records the conditions of a measurement, such as clock_mhz.
 bool is_condition(const std::string& column);
+// Earlier tables have it, and nothing reads it any more.
+bool is_retired_column(const std::string& column);
 // The Scenario field of that name, or null.
 const Field* scenario_field(const std::string& column);
 // Whether the column holds numbers, under Rooftile's name or another tool's.

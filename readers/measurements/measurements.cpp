@@ -15,6 +15,7 @@
 #include "readers/measurements/columns.h"
 #include "readers/measurements/nccl_log.h"
 #include "readers/measurements/row_values.h"
+#include "scenario/kernel/twin_case.h"
 #include "scenario/vocabulary.h"
 
 namespace rooftile {
@@ -61,7 +62,8 @@ void check_columns(const CsvTable& table, const std::vector<std::string>& comman
   }
   for (std::size_t index = 0; index < used.size(); ++index) {
     const std::string& column = table.columns[index];
-    if (!used[index] && !column.empty() && rules_for(column).empty() && !is_known_column(column))
+    if (!used[index] && !column.empty() && rules_for(column).empty() && !is_known_column(column) &&
+        !is_retired_column(column))
       check_spelling(table, index, wanted);
   }
 }
@@ -171,7 +173,10 @@ class RowReader {
       if (name.starts_with("stack.")) scenario.add_set(name + "=" + value.text);
     }
     scenario.mutable_arg()->MergeFrom(by_column);
+    place_twin_beside(table_.file, scenario);
     apply_overrides(options_.overrides, scenario);
+    // --twin none also reaches the folder's collectives and whole runs, which take no twin.
+    if (!has_twin(scenario)) scenario.clear_twin();
     if (!scenario.has_command()) throw InputError("command: is empty");
     if (scenario.has_device() || result.card.empty()) return;
     const std::string device = device_of_card(result.card);

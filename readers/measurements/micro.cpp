@@ -109,7 +109,7 @@ std::vector<MicroRow> parse_micro_table(std::string_view text, const std::string
   });
   std::vector<MicroRow> rows;
   for (const CsvRow& cells : table->rows) {
-    MicroRow& row = rows.emplace_back(MicroRow{.place = table->place(cells.line)});
+    MicroRow& row = rows.emplace_back(MicroRow{.file = file, .place = table->place(cells.line)});
     try {
       read_row(*table, cells, row);
     } catch (const InputError& error) {

@@ -15,6 +15,7 @@ enum class Level { l2, l3, dram };
 std::string_view name_of(Level level);
 
 struct MicroRow {
+  std::string file;
   std::string place;
   std::string device;
   std::string benchmark;

@@ -9,6 +9,7 @@
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
 #include "readers/measurements/columns.h"
+#include "scenario/kernel/twin_case.h"
 
 namespace rooftile {
 namespace {
@@ -109,6 +110,7 @@ void read_scenario(const CsvTable& table, const CsvRow& row, NcuLaunch& launch) 
       launch.error = error.what();
     }
   }
+  place_twin_beside(table.file, launch.scenario);
 }
 
 }  // namespace

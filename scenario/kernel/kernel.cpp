@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "scenario/bindings/binding_log.h"
 #include "scenario/context.h"
+#include "scenario/kernel/bound_case.h"
 #include "scenario/kernel/compiled_case.h"
 #include "scenario/kernel/kernel_timeline.h"
+#include "scenario/kernel/twin_case.h"
 #include "sim/kernel/analytic.h"
 #include "sim/kernel/limit.h"
 #include "sim/kernel/program_file.h"
@@ -68,6 +71,18 @@ std::optional<Machine> as_timed(const KernelCase& kernel, const Machine& machine
 
 kernel::Conditions conditions_of(const KernelCase& kernel, Fidelity fidelity, bool extrapolate) {
   return {fidelity, kernel.load, {extrapolate}, kernel.constant_weights, kernel.pause};
+}
+
+DetailedCost cost_on(const Machine& machine, const KernelCase& kernel,
+                     const kernel::Conditions& conditions) {
+  if (kernel.program) return cost_of(*kernel.program, machine.device, conditions);
+  const Residency residency = residency_of(kernel, machine);
+  if (kernel.bound)
+    return cost_of(kernel.op, residency, kernel.bound->lowering, machine.device, conditions);
+  if (!kernel.twin) return cost_of(kernel.op, residency, machine, conditions, kernel.tiling);
+  kernel::Lowering lowering = kernel.twin->lowering;
+  lowering.tiling = kernel.tiling;  // which only names the kernel in reports
+  return cost_of(kernel.op, residency, std::move(lowering), machine.device, conditions);
 }
 
 // Names the limit that pays, in place of the busiest resource.
@@ -197,6 +212,25 @@ void add_breakdown(const KernelTiming& timing, const Device& device, schema::Res
   if (launching > Seconds(0)) add("launch", launching);
 }
 
+KernelCase read_bound_case(const Context& context, schema::Scenario& scenario) {
+  KernelCase kernel = read_kernel_case(scenario, context.description, context.toolchain);
+  if (context.binding_log == nullptr || !kernel.is_of_library()) return kernel;
+  apply_binding(*context.bindings, scenario, *context.toolchain, kernel);
+  context.binding_log->note(kernel.op, kernel.bound.get());
+  return kernel;
+}
+
+// Of compiled code: the user's own, or the main launch of a binding.
+void describe_source(const KernelCase& kernel, const DetailedCost& detail, const Context& context,
+                     schema::Result& result) {
+  const CompiledCase* code = (kernel.bound ? kernel.bound->code : kernel.code).get();
+  if (code == nullptr) return;
+  describe_code(*code, context.machine.device, result);
+  if (context.fidelity != Fidelity::cycle || context.figures_only) return;
+  add_line_times(*code, as_timed(kernel, context.machine).value_or(context.machine).device,
+                 detail.clock, detail.kernel.launch_times[detail.lowering->main], result);
+}
+
 }  // namespace
 
 std::vector<std::string> format_warnings(const Operator& op, const Device& device) {
@@ -216,15 +250,15 @@ std::vector<std::string> format_warnings(const Operator& op, const Device& devic
   return warnings;
 }
 
+Residency residency_of(const KernelCase& kernel, const Machine& machine) {
+  return kernel.warm ? warm_residency(kernel, machine) : Residency{};
+}
+
 KernelTiming time_kernel(const KernelCase& kernel, const Machine& given, Fidelity fidelity,
                          bool extrapolate) {
   const std::optional<Machine> changed = as_timed(kernel, given);
   const Machine& machine = changed ? *changed : given;
-  const Residency residency = kernel.warm ? warm_residency(kernel, machine) : Residency{};
-  const kernel::Conditions conditions = conditions_of(kernel, fidelity, extrapolate);
-  KernelTiming timing{kernel.program
-                          ? cost_of(*kernel.program, machine.device, conditions)
-                          : cost_of(kernel.op, residency, machine, conditions, kernel.tiling)};
+  KernelTiming timing{cost_on(machine, kernel, conditions_of(kernel, fidelity, extrapolate))};
   // A collective's fixed overhead is its launch.
   if (!timing.detail.lowering) return timing;
   const LaunchCosts& costs = machine.stack.launch;
@@ -236,7 +270,7 @@ KernelTiming time_kernel(const KernelCase& kernel, const Machine& given, Fidelit
 void run_kernel(const Context& context, schema::Result& result) {
   schema::Scenario& scenario = *result.mutable_scenario();
   const Device& device = context.machine.device;
-  const KernelCase kernel = read_kernel_case(scenario, context.description, context.toolchain);
+  const KernelCase kernel = read_bound_case(context, scenario);
   KernelTiming timing = time_kernel(kernel, context.machine, context.fidelity,
                                     !scenario.has_extrapolate() || scenario.extrapolate());
   const Cost& cost = timing.detail.cost;
@@ -261,12 +295,10 @@ void run_kernel(const Context& context, schema::Result& result) {
     result.set_protocol(std::string(name_of(plan.protocol)));
   }
   add_breakdown(timing, device, result);
-  if (kernel.code) describe_code(*kernel.code, device, result);
-  if (kernel.code && context.fidelity == Fidelity::cycle && !context.figures_only) {
-    add_line_times(*kernel.code, as_timed(kernel, context.machine).value_or(context.machine).device,
-                   timing.detail.clock, timing.detail.kernel.launch_times.front(), result);
-  }
-  if (!kernel.program) {
+  describe_source(kernel, timing.detail, context, result);
+  if (kernel.twin) {
+    for (const std::string& warning : kernel.twin->warnings) result.add_warnings(warning);
+  } else if (!kernel.program) {
     for (const std::string& warning : format_warnings(kernel.op, device))
       result.add_warnings(warning);
   }

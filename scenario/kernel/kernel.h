@@ -15,8 +15,10 @@ class Scenario;
 namespace compiled {
 class Toolchain;
 }
+struct BoundKernel;
 struct CompiledCase;
 struct MachineDescription;
+struct TwinCase;
 
 enum class Launch { graph, eager, none };
 
@@ -32,13 +34,20 @@ struct KernelCase {
   kernel::Tiling tiling;
   std::optional<kernel::Lowering> program;   // a user's own, in place of `op`
   std::shared_ptr<const CompiledCase> code;  // what `program` was read from, if it was compiled
+  std::shared_ptr<const TwinCase> twin;      // runs `op`, in place of a library's kernel
+  std::shared_ptr<const BoundKernel> bound;  // likewise, from one of the stack's bindings
   std::optional<Hertz> locked_clock;
   Seconds pause;
+
+  [[nodiscard]] bool is_of_library() const { return !program && !twin && !bound; }
 };
 
 // Also writes the defaults that it chose into `scenario`. Without a toolchain, it refuses code.
 KernelCase read_kernel_case(schema::Scenario& scenario, const MachineDescription& description,
                             const compiled::Toolchain* toolchain = nullptr);
+
+// What is in the cache when an operator's case starts.
+Residency residency_of(const KernelCase& kernel, const Machine& machine);
 
 struct KernelTiming {
   DetailedCost detail;

@@ -7,6 +7,7 @@
 #include "base/text/text.h"
 #include "scenario/kernel/compiled_case.h"
 #include "scenario/kernel/kernel.h"
+#include "scenario/kernel/twin_case.h"
 #include "scenario/vocabulary.h"
 #include "sim/kernel/program_file.h"
 
@@ -34,7 +35,8 @@ kernel::Lowering read_program_file(const Scenario& scenario, const Device& devic
   if (scenario.has_dtype())
     throw InputError("--dtype", "does not apply to a program; change a launch's format instead");
   const std::string& file = scenario.program();
-  return kernel::read_program(parse_document(read_text_file(file, largest_document), file), device);
+  return kernel::read_program(parse_document(read_text_file(file, largest_document), file), device,
+                              {scenario.arg().begin(), scenario.arg().end()});
 }
 
 kernel::KnownKernel read_known_kernel(const Scenario& s) {
@@ -45,16 +47,11 @@ kernel::KnownKernel read_known_kernel(const Scenario& s) {
       .swizzle = s.has_raster() ? std::max<Count>(1, s.swizzle()) : s.swizzle(),
       .along_m = s.raster() == "along_m",
       .narrow_atomics = s.atomics() == "bf16",
-      .prefetch = s.prefetch(),
       .registers = s.registers(),
       .blocks_per_sm = s.blocks_per_sm()};
   if (known.band > 0 && known.swizzle > 0)
     throw InputError("--group-m",
                      "gives the band that --raster and --swizzle also give; leave one out");
-  if (s.has_specialized()) known.specialized = s.specialized();
-  if (s.has_overlapped()) known.overlapped = s.overlapped();
-  if (s.has_bulk_copies()) known.bulk_copies = s.bulk_copies();
-  if (s.has_persistent()) known.persistent = s.persistent();
   if (s.has_shared_bytes()) known.shared_memory = Bytes(as_double(s.shared_bytes()));
   return known;
 }
@@ -119,6 +116,7 @@ KernelCase read_kernel_case(Scenario& scenario, const MachineDescription& descri
       .locked_clock = read_locked_clock(scenario, description.machine.device),
       .pause = scenario.pause_us() * microsecond};
   if (is_code) read_code(scenario, description.machine.device, toolchain, kernel);
+  if (has_twin(scenario)) kernel.twin = read_twin(scenario.twin(), kernel.warm, description);
   return kernel;
 }
 

@@ -21,12 +21,7 @@ struct KnownKernel {
   Count swizzle = 0;            // CUTLASS's widest band, in clusters
   bool along_m = false;         // bands are of columns, and are walked row by row
   bool narrow_atomics = false;  // attention's backward pass sums the queries' gradients in 16 bits
-  Count prefetch = 0;           // steps whose copies may be in flight
-  std::optional<bool> specialized;
-  std::optional<bool> overlapped;
-  std::optional<bool> bulk_copies;
-  std::optional<bool> persistent;
-  Count registers = 0;  // per thread
+  Count registers = 0;          // per thread
   std::optional<Bytes> shared_memory;
   Count blocks_per_sm = 0;
 

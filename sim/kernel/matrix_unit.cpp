@@ -24,8 +24,7 @@ MatrixUnit::MatrixUnit(const Target& target, MathFormat format, const KernelDesi
     found = known.begin();
   }
   if (found != known.end() && device_.tensor.speedup(format) > 0) shape_ = &*found;
-  specialized_ = known_.specialized.value_or(design.specialized) && reads_shared() &&
-                 device_.sm.copy == CopyPath::bulk;
+  specialized_ = design.specialized && reads_shared() && device_.sm.copy == CopyPath::bulk;
   // The description gives the cluster that libraries use. CUDA guarantees a kernel up to eight.
   const Count most = device_.sm.max_cluster > 1 ? std::max<Count>(8, device_.sm.max_cluster) : 1;
   if (std::max<Count>(1, known_.cluster) * std::max<Count>(1, known_.cluster_n) > most) {
@@ -98,12 +97,11 @@ gpu::Instruction MatrixUnit::multiply(const TileProduct& tile, Count warps) cons
 }
 
 gpu::TileProgram MatrixUnit::program(std::string name) const {
-  gpu::TileProgram program{
-      .name = std::move(name),
-      .format = format_,
-      .bulk_copies = copies_in_bulk(),
-      .persistent = known_.persistent.value_or(specialized_ && design_.persistent),
-      .keeps_neighbours_together = true};
+  gpu::TileProgram program{.name = std::move(name),
+                           .format = format_,
+                           .bulk_copies = copies_in_bulk(),
+                           .persistent = specialized_ && design_.persistent,
+                           .keeps_neighbours_together = true};
   if (shape_ != nullptr) program.matrix_instruction = shape_ - device_.tensor.instructions.data();
   program.buffers.reserve(6);
   program.groups.reserve(4);

@@ -44,9 +44,7 @@ class MatrixUnit {
   // Loading and computing have their own warps.
   [[nodiscard]] bool specialized() const { return specialized_; }
   // Products run asynchronously, and each team of warps has rows of its own.
-  [[nodiscard]] bool overlaps() const {
-    return known_.overlapped.value_or(specialized_ && design_.overlapped) && reads_shared();
-  }
+  [[nodiscard]] bool overlaps() const { return specialized_ && design_.overlapped; }
   // Blocks that share one read of an operand, unless the problem has too few.
   [[nodiscard]] Count cluster() const;
   [[nodiscard]] bool sums_in_tensor_memory() const {
@@ -78,9 +76,7 @@ class MatrixUnit {
                 double working = 48) const;
 
  private:
-  [[nodiscard]] bool copies_in_bulk() const {
-    return known_.bulk_copies.value_or(specialized_ && design_.bulk_copies);
-  }
+  [[nodiscard]] bool copies_in_bulk() const { return specialized_ && design_.bulk_copies; }
 
   const Device& device_;
   const KnownKernel& known_;

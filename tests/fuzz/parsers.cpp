@@ -2,18 +2,25 @@
 
 #include <sys/mman.h>
 
+#include <bit>
 #include <fstream>
 
 #include "base/core/error.h"
+#include "base/expressions/definitions.h"
 #include "base/text/encoding.h"
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
 #include "base/text/time_text.h"
 #include "readers/compiled/assembly/amdgcn.h"
+#include "readers/compiled/assembly/ptx.h"
+#include "readers/compiled/assembly/sass.h"
+#include "readers/compiled/read_kernel.h"
 #include "readers/compiled/toolchain/array_values.h"
 #include "readers/compiled/toolchain/entries.h"
 #include "readers/compiled/toolchain/parameter_types.h"
 #include "readers/compiled/toolchain/parameters.h"
+#include "readers/compiled/twins/saved_launch.h"
+#include "readers/compiled/twins/twin_file.h"
 #include "readers/configs/model_config.h"
 #include "readers/measurements/card.h"
 #include "readers/measurements/measurements.h"
@@ -21,6 +28,7 @@
 #include "readers/measurements/ncu.h"
 #include "readers/requests/request_trace.h"
 #include "readers/traces/read_trace.h"
+#include "scenario/bindings/argument_template.h"
 #include "scenario/simulator.h"
 #include "sim/kernel/program_file.h"
 #include "study/compare/compare.h"
@@ -111,6 +119,52 @@ std::vector<compiled::Argument> arguments_in(const std::string& bytes, std::stri
 
 void read_arguments(const std::string& bytes) { arguments_in(bytes, ""); }
 
+// A NAME=VALUE on each line, as a binding gives a kernel's argument. Those with a name that starts
+// with "let " define it for the others.
+void read_expressions(const std::string& bytes) {
+  expressions::Definitions definitions;
+  std::vector<std::string> arguments;
+  for (const std::string& line : split(bytes, '\n')) {
+    const std::size_t equals = line.find('=');
+    if (line.starts_with("let ") && equals != std::string::npos) {
+      definitions.define(line.substr(4, equals - 4), {line.substr(equals + 1), "input"});
+    } else if (!line.empty()) {
+      arguments.push_back(line);
+    }
+  }
+  definitions.check({});
+  const expressions::Lookup lookup = definitions.lookup();
+  for (const std::string& line : arguments)
+    static_cast<void>(ArgumentTemplate(line, "input", definitions.names(), true).filled(lookup));
+}
+
+// The whole way to a tile program, with two arrays and a number for the parameters.
+void read_ptx_kernel(const std::string& bytes) {
+  static const Device device = MachineCache().machine({.device = "h100-sxm"}).machine.device;
+  const auto word = [](compiled::Word value) {
+    const auto parts = std::bit_cast<std::array<std::uint8_t, 8>>(value);
+    return compiled::Parameter{{parts.begin(), parts.end()}};
+  };
+  compiled::read_kernel({.file = "input", .entry = "k", .assembly = bytes},
+                        {.grid = {12, 2, 1},
+                         .block = {64, 1, 1},
+                         .arrays = {{"from", mebibyte, 4, true, {1, 2, 3}}, {"to", mebibyte, 4}},
+                         .parameters = {word(compiled::address_of_array(0)),
+                                        word(compiled::address_of_array(1)), word(9)}},
+                        device);
+}
+
+void read_machine_code(const std::string& bytes) {
+  compiled::Listing listing = compiled::read_ptx(R"(.entry k() { .reg .b32 %r<4>; .reg .pred %p;
+mov.b32 %r0, %tid.x;
+again: ld.shared.f32 %r1, [%r0];
+fma.rn.f32 %r2, %r1, %r1, %r2;
+add.s32 %r0, %r0, 4; setp.lt.s32 %p, %r0, 64; @%p bra again;
+ret; })",
+                                                 "k");
+  compiled::count_machine_code(bytes, listing);
+}
+
 void read_integers(const std::string& bytes) { compiled::parse_values(bytes); }
 
 // The parameters of a module's entries, with their types if it has them, filled from its comments.
@@ -123,6 +177,14 @@ void read_signature(const std::string& bytes) {
   }
 }
 
+void read_twins(const std::string& bytes) {
+  const compiled::TwinFile file(bytes, "input");
+  for (const std::string& name : file.names()) {
+    if (const auto record = file.find(name); record && record->has_twin())
+      compiled::launches_of(record->twin(), file.place_of(name));
+  }
+}
+
 void read_requests(const std::string& bytes) { read_request_trace(as_file(bytes)); }
 
 void read_any_trace(const std::string& bytes) { read_trace(as_file(bytes)); }
@@ -132,13 +194,15 @@ void read_any_trace(const std::string& bytes) { read_trace(as_file(bytes)); }
 const std::map<std::string, Parser>& parsers() {
   // The last three are told apart by content, so their examples keep the fuzzer on each.
   static const std::map<std::string, Parser> all = {
-      {"amdgcn", read_amd_assembly},  {"values", read_values},
-      {"argument", read_arguments},   {"integers", read_integers},
-      {"signature", read_signature},  {"description", read_description},
-      {"config", read_config},        {"study", read_study_or_variants},
-      {"program", read_tile_program}, {"measurements", read_table_or_log},
-      {"requests", read_requests},    {"profile", read_any_trace},
-      {"chakra", read_any_trace},     {"graph", read_any_trace}};
+      {"amdgcn", read_amd_assembly},     {"ptx", read_ptx_kernel},
+      {"sass", read_machine_code},       {"values", read_values},
+      {"expression", read_expressions},  {"argument", read_arguments},
+      {"integers", read_integers},       {"signature", read_signature},
+      {"description", read_description}, {"twins", read_twins},
+      {"config", read_config},           {"study", read_study_or_variants},
+      {"program", read_tile_program},    {"measurements", read_table_or_log},
+      {"requests", read_requests},       {"profile", read_any_trace},
+      {"chakra", read_any_trace},        {"graph", read_any_trace}};
   return all;
 }
 

@@ -54,9 +54,8 @@ class Command : public testing::Test {
 TEST_F(Command, WritesRowsAndPropertiesUnderTheCardsName) {
   EXPECT_EQ(run({"--out", folder.path() + "/new/run", "--only=softmax,absent"}), 0);
   EXPECT_THAT(folder.read("new/run/rowwise.csv"),
-              EndsWith("\n1,emulated-gpu-80gb,reference,softmax,bf16,2,64,1,,,,,,,,,32,256,1,,,,"
-                       "cold,graph,burst,500,0,"
-                       "15,1980,,rooftile-measure\n"));
+              EndsWith("\n1,emulated-gpu-80gb,reference,softmax,bf16,2,64,1,,,,,"
+                       "cold,graph,burst,500,0,15,1980,,rooftile-measure\n"));
   EXPECT_THAT(folder.read("new/run/properties.json"), HasSubstr("\"sm_count\": 132"));
   EXPECT_THAT(log.str(), HasSubstr("rows=2 cols=64 warps=1: warm 500 us, cold 500 us\n"));
 }

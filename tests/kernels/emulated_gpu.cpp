@@ -68,27 +68,24 @@ Samples EmulatedGpu::time(const Work& work, const Schedule& schedule) {
       .copied_gb_per_s = schedule.beside != Beside::nothing ? std::optional(50.0) : std::nullopt};
 }
 
-std::optional<Resources> EmulatedGpu::resources_of(const Work& work) {
+std::vector<RecordedLaunch> EmulatedGpu::launches_of(const Work& work) {
   launches_.clear();
   work();
-  return launches_.empty() ? std::nullopt
-                           : std::optional(Resources{32, launches_.front().shared_bytes, 1});
+  return launches_;
 }
 
-void EmulatedGpu::profile(const Work& work) {
-  launches_.clear();
-  work();
-  profiled_launches += launches_.size();
-}
+void EmulatedGpu::profile(const Work& work) { profiled_launches += launches_of(work).size(); }
 
 auto EmulatedGpu::launcher(const Arrays& arrays) {
   return [this, arrays]<class Kernel>(Kernel, const typename Kernel::Arguments& arguments) {
-    const Grid grid = Kernel::grid(arguments);
-    if (grid.threads > Kernel::max_threads) {
+    const KernelLaunch launch = launch_of<Kernel>(arguments);
+    if (launch.grid.threads > Kernel::max_threads) {
       throw std::logic_error("more threads than the kernel was compiled for");
     }
-    emulate(grid, arrays, [&] { Kernel::run(arguments); });
-    launches_.push_back(grid);
+    if (runs_kernels) {
+      emulate(launch.grid, arrays, [&] { Kernel::run(arguments); });
+    }
+    launches_.emplace_back(launch, code.find(*launch.kernel, 10 * card.compute_major));
     spend(kernel_time_us);
   };
 }

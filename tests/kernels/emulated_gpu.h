@@ -25,8 +25,7 @@ class EmulatedGpu : public Gpu {
   std::int64_t count_not_finite(const Bf16* array, std::int64_t elements) override;
   /// Runs the work once, and gives that time for every sample.
   Samples time(const Work& work, const Schedule& schedule) override;
-  /// The kernel's real shared memory, with 32 registers and one block on an SM.
-  std::optional<Resources> resources_of(const Work& work) override;
+  std::vector<RecordedLaunch> launches_of(const Work& work) override;
   void profile(const Work& work) override;
 
   void gemm(const GemmArguments& arguments) override;
@@ -44,6 +43,10 @@ class EmulatedGpu : public Gpu {
                   .memory_bytes = 80 * gib,
                   .l2_bytes = 50 * mib,
                   .gpu_count = 1};
+  /// What nvcc made of the kernels. Without it, rows have no twins.
+  KeptCode code;
+  /// Otherwise it only records launches, whose arrays then need not exist.
+  bool runs_kernels = true;
   /// What each call of time() asked for.
   std::vector<Schedule> schedules;
   std::size_t profiled_launches = 0;
@@ -55,7 +58,7 @@ class EmulatedGpu : public Gpu {
 
   Sensors sensors_;
   double now_us_ = 0;
-  std::vector<Grid> launches_;
+  std::vector<RecordedLaunch> launches_;
 };
 
 /// Launches the kernel, and throws WrongResult unless every element of its result is right.

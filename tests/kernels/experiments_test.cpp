@@ -40,19 +40,18 @@ TEST(Experiments, DoNotLoseOtherKernelsToOneThatHangs) {
     EXPECT_EQ(variants.size(), 7);
   }
   EXPECT_TRUE(std::ranges::is_partitioned(counter_cases(gpu), [](const Case& one) {
-    return one.label.find("mbarriers") == std::string::npos;
+    return one.label.find("implementation") == std::string::npos;
   }));
 }
 
-TEST(Experiments, AskTheGpuForTheirConditionsAndRecordTheResources) {
+TEST(Experiments, AskTheGpuForTheirConditions) {
   EmulatedGpu gpu;
   const Kernel kernel = rowwise_kernel(gpu, {.shape = {RowwiseOp::softmax, 2, 64}});
   const CheckedBurst burst = time_warm_burst(gpu, kernel, {.sms = 33, .beside = Beside::host_copy});
   EXPECT_EQ(gpu.schedules.back().sms, 33);
   EXPECT_EQ(gpu.schedules.back().beside, Beside::host_copy);
   EXPECT_EQ(scenario_text(burst.row),
-            "stack=reference op=softmax dtype=bf16 rows=2 cols=64 warps=1 registers=32 "
-            "shared_bytes=256 blocks_per_sm=1");
+            "stack=reference op=softmax dtype=bf16 rows=2 cols=64 warps=1");
 }
 
 TEST(Experiments, GiveOnlyACopyWithinTheDeviceItsOwnSms) {
@@ -69,7 +68,7 @@ TEST(Experiments, GiveOnlyACopyWithinTheDeviceItsOwnSms) {
 TEST(Experiments, ShowAProfilerOneLaunchOfACheckedKernel) {
   EmulatedGpu gpu;
   Kernel kernel = rowwise_kernel(gpu, {.shape = {RowwiseOp::softmax, 2, 64}});
-  EXPECT_EQ(profile_once(gpu, kernel).at("registers"), "32");
+  EXPECT_EQ(profile_once(gpu, kernel).at("cols"), "64");
   EXPECT_EQ(gpu.profiled_launches, 1);
   kernel.problem.expected = rowwise_problem({RowwiseOp::rmsnorm, 2, 64}).expected;
   EXPECT_ANY_THROW(profile_once(gpu, kernel));

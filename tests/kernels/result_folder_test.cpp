@@ -52,28 +52,19 @@ class Results : public testing::Test {
   Row micro = micro_row({.benchmark = "launch_graph", .value = {1.5, 0, 3}, .unit = "us"});
 };
 
-TEST_F(Results, ReferenceGemmHasItsTilingItsRingAndItsResources) {
-  EXPECT_EQ(written(with_resources(
-                kernel_row(GemmArguments{.shape = {2, 3, 8, 16}, .tiling = 2, .split_k = 5}),
-                Resources{208, 98304, 1})),
+TEST_F(Results, ReferenceGemmHasItsTiling) {
+  EXPECT_EQ(written(kernel_row(GemmArguments{.shape = {2, 3, 8, 16}, .tiling = 2, .split_k = 5})),
             "stack=reference op=gemm dtype=bf16 batch=2 m=3 n=8 k=16 layout=nt instruction=mma "
-            "tile_m=128 tile_n=256 tile_k=32 stages=4 warps=8 split_k=5 group_m=8 prefetch=3 "
-            "overlapped=0 registers=208 shared_bytes=98304 blocks_per_sm=1");
-  EXPECT_THAT(written(kernel_row(GemmArguments{.tiling = 7})),
-              HasSubstr("stages=4 warps=8 split_k=1 group_m=8 prefetch=2 overlapped=1"));
+            "tile_m=128 tile_n=256 tile_k=32 stages=4 warps=8 split_k=5");
 }
 
-TEST_F(Results, HopperKernelsHaveTheirFeatures) {
-  EXPECT_THAT(
-      written(kernel_row(HopperGemmArguments{})),
-      EndsWith(
-          "instruction=wgmma tile_m=128 tile_n=256 tile_k=64 stages=4 warps=8 split_k=1 group_m=16 "
-          "cluster_m=2 overlapped=1 specialized=1 bulk_copies=1 persistent=1 mbarriers=1"));
-  EXPECT_THAT(
-      written(kernel_row(HopperAttentionArguments{.shape = {1, 8192, 8192, 32, 8, 128},
-                                                  .pipeline = {4, false, 1}})),
-      EndsWith("instruction=wgmma tile_m=128 tile_n=128 stages=2 warps=8 group_m=8 cluster_m=1 "
-               "prefetch=1 overlapped=1 specialized=0 bulk_copies=0 persistent=0 mbarriers=0"));
+TEST_F(Results, HopperKernelsNameTheirFeatures) {
+  EXPECT_THAT(written(kernel_row(HopperGemmArguments{})),
+              EndsWith("instruction=wgmma tile_m=128 tile_n=256 tile_k=64 "
+                       "implementation=cluster+persistent+specialized+tma+mbarriers"));
+  EXPECT_THAT(written(kernel_row(HopperAttentionArguments{.shape = {1, 8192, 8192, 32, 8, 128},
+                                                          .pipeline = {4, false, 1}})),
+              EndsWith("instruction=wgmma tile_m=128 tile_n=128 implementation=plain"));
 }
 
 TEST_F(Results, LibraryGemmHasNoTiling) {
@@ -86,11 +77,11 @@ TEST_F(Results, Attention) {
   EXPECT_EQ(written(prefill_row({.shape = {2, 512, 512, 32, 8, 128, 64}})),
             "stack=reference op=attention_prefill dtype=bf16 batch=2 seq=512 heads=32 kv_heads=8 "
             "head_dim=128 window=64 kv_dtype=bf16 instruction=mma tile_m=128 tile_n=64 stages=3 "
-            "warps=8 group_m=2 prefetch=2");
+            "warps=8");
   EXPECT_EQ(written(decode_row({.shape = {2, 1, 512, 32, 8, 128, 0}, .split_k = 7})),
             "stack=reference op=attention_decode dtype=bf16 batch=2 context=512 heads=32 "
             "kv_heads=8 head_dim=128 window=0 kv_dtype=bf16 instruction=mma tile_n=64 stages=3 "
-            "warps=4 split_k=7 group_m=8 prefetch=2");
+            "warps=4 split_k=7");
 }
 
 TEST_F(Results, RowwiseAndCollective) {

@@ -17,11 +17,11 @@ ROW = Row("rowwise.csv", {"op": "softmax", "rows": 2, "cols": 8, "time_us": 1 / 
 def test_files_have_the_columns_that_rooftile_measure_writes() -> None:
     source = (Path(__file__).parents[2] / "kernels" / "host" / "rows.cpp").read_text()
     literals = re.sub(r'"\s+"', "", source)
-    known, timing = re.findall(r'std::string (?:known|timing) =\s+"([^"]+)"', literals)
+    variant, timing = re.findall(r'std::string (?:variant|timing) =\s+"([^"]+)"', literals)
     shapes = dict(re.findall(r'\{"(\w+\.csv)",\s+"([^"]+)"\}', literals))
     assert len(shapes) == 5
     for file, shape in shapes.items():
-        middle = "" if file == "collective.csv" else known
+        middle = "" if file == "collective.csv" else variant
         assert COLUMNS[file] == f"stack,op,dtype,{shape},{middle}{timing}"
     assert f'"{COLUMNS["micro.csv"]}"' in literals
 

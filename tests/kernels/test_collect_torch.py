@@ -24,6 +24,7 @@ from rooftile_collect.config import read_config
 from rooftile_collect.machine import Machine, Samples, Work
 from rooftile_collect.model import Model
 from rooftile_collect.model_cases import Trainer, training_case
+from rooftile_collect.results import Row
 from rooftile_measure.build import KERNELS
 from rooftile_measure.deadline import Deadline
 from rooftile_measure.folder import Folder
@@ -90,8 +91,8 @@ def test_it_works_for_the_one_command(tmp_path: Path, tiny_config: Path) -> None
         ("mine", "torch"),
         ("mine", "triton"),
     }
-    assert len(read_rows(folder.path / "training.csv")) == 2
-    assert len(read_rows(folder.path / "inference.csv")) == 1
+    commands = sorted(row["command"] for row in read_rows(folder.path / "runs.csv"))
+    assert commands == ["infer", "train", "train"]
     card = json.loads((folder.path / "properties.json").read_text())
     assert (card["torch_version"], card["triton_version"]) == (
         torch.__version__,
@@ -224,7 +225,8 @@ class CountingMachine(Machine):
 
 def test_bursts_give_the_time_of_one_call_and_cold_calls_share_no_inputs() -> None:
     machine = CountingMachine()
-    timings = kernel_cases.time_bursts(machine, machine.make_operation)
+    rows = kernel_cases.time_bursts(machine, Row("gemm.csv", {}), machine.make_operation)
+    timings = [row.cells for row in rows]
     summary = [(timing["cache"], timing["launch"], timing["time_us"]) for timing in timings]
     assert summary == [("warm", "graph", 100), ("cold", "graph", 100)]
     assert [timing["clock_mhz"] for timing in timings] == [1400, 1400]

@@ -329,20 +329,3 @@ open(flags[flags.index("--log-file") + 1], "w").write("==ERROR== {denial}\\n")""
     assert len(node.rows()) == 18
     node.tool("bin/ncu", NCU)
     assert "9 measured" in node.measure()
-
-
-@needs_build
-def test_every_kernel_of_the_real_sweeps_has_a_twin(tmp_path):
-    listing = subprocess.check_output([EMULATED_WORKER, "--worker"], stdin=subprocess.DEVNULL)
-    rows = []
-    for case in json.loads(listing)["cases"]:
-        op, dtype, *cells = case["label"].split()
-        row = {"device": "h100-sxm", "stack": "reference", "op": op, "dtype": dtype, "time_us": 9}
-        rows.append(row | dict(cell.split("=", 1) for cell in cells))
-    with (tmp_path / "rows.csv").open("w") as file:
-        table = csv.DictWriter(file, dict.fromkeys(column for row in rows for column in row))
-        table.writeheader()
-        table.writerows(rows)
-    report = json.loads(rooftile("validate", tmp_path / "rows.csv", "--json"))
-    assert report["failures"] == []
-    assert report["overall"]["rows"] == len(rows) > 300

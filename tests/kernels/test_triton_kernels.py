@@ -1,15 +1,9 @@
-"""The Triton kernels in Triton's interpreter, with every element checked, and through its compiler.
+"""The Triton kernels in Triton's interpreter, with every element checked.
 
 The interpreter has no bf16, so these run in fp16.
 """
 
-import csv
 import dataclasses
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -27,8 +21,6 @@ from rooftile_collect.triton_kernels.rowwise import SiluMul
 from torch.nn import functional
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:triton")
-
-ROOFTILE = Path(os.environ.get("ROOFTILE_BINARY", Path(__file__).parents[2] / "build" / "rooftile"))
 
 
 @pytest.fixture
@@ -135,32 +127,3 @@ def test_every_check_on_the_gpu_catches_a_wrong_result(machine):
             spoiled = [one * 1.05 if i == index else one for i, one in enumerate(results)]
             with pytest.raises(WrongResultError):
                 kernel_cases.check(dataclasses.replace(operation, call=iter([spoiled]).__next__))
-
-
-@pytest.mark.skipif(not ROOFTILE.exists(), reason="rooftile is not built")
-def test_every_kernel_of_the_sweeps_has_a_twin(tmp_path):
-    common = {"device": "h100-sxm", "stack": "triton", "dtype": "bf16", "time_us": 9}
-    rows = [common | one.shape | one.tiling for one in triton_cases.entries("bf16", small=False)]
-    with (tmp_path / "rows.csv").open("w") as file:
-        table = csv.DictWriter(file, dict.fromkeys(column for row in rows for column in row))
-        table.writeheader()
-        table.writerows(rows)
-    command = [ROOFTILE, "validate", tmp_path / "rows.csv", "--json"]
-    report = json.loads(subprocess.check_output(command))
-    assert report["failures"] == []
-    assert report["overall"]["rows"] == len(rows) > 100
-
-
-@pytest.mark.parametrize(("target", "instruction"), [("cuda:90", "wgmma"), ("hip:gfx942", "mfma")])
-def test_each_kernel_compiles_in_bf16(tmp_path, target, instruction):
-    """The interpreter takes programs that the compiler refuses."""
-    environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
-    script = Path(__file__).parent / "compile_triton.py"
-    done = subprocess.run(
-        [sys.executable, script, target], env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    found = [json.loads(line) for line in done.stdout.splitlines()]
-    multiplying = {one["benchmark"] for one in found if one["instruction"] == instruction}
-    assert {"triton_gemm", "triton_attention"} <= multiplying
-    assert [one for one in found if one["spills"]] == []

@@ -26,12 +26,24 @@ CASES = {
     "study/sampled.yaml": ("sweep {} --out new.db", "failed", 0),
     "study/variants.yaml": ("compare {}", "variants", 3),
     "program/product.yaml": ("kernel --program {} --device h100", "flop", 2 * 4096**3),
+    "program/parameters.yaml": (
+        "kernel --program {} --device h100 --arg m=8k",
+        "flop",
+        4 * 4096**3,
+    ),
+    "description/bindings.yaml": (
+        "kernel gemm --m 128 --n 512 --k 64 --device h100 --stack {}",
+        "kernel.blocks",
+        2,
+    ),
     "graph/layer.csv": ("replay {} --device h100", "kernel_count", 6),
     "measurements/kernels.csv": ("validate {}", "overall.rows", 2),
     "measurements/runs.csv": ("validate {} --fidelity analytic", "overall.rows", 2),
     "measurements/all_reduce.log": ("validate {}", "overall.rows", 2),
     "measurements/micro.csv": ("validate {}", "microbenchmarks", 2),
     "measurements/counters.csv": ("validate {}", "profiles", 2),
+    "measurements/designs.csv": ("validate {}", "overall.rows", 2),
+    "measurements/twin.csv": ("validate {}", "overall.rows", 1),
 }
 
 

@@ -8,6 +8,8 @@
 
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
+#include "readers/measurements/columns.h"
+#include "scenario/kernel/twin_case.h"
 #include "sim/gpu/dram.h"
 #include "sim/graph/executor.h"
 #include "validate/accuracy/statistics.h"
@@ -144,8 +146,12 @@ schema::Scenario kernel_of(const MicroRow& row, const schema::Scenario& machine)
     const std::size_t equals = field.find('=');
     if (equals == std::string::npos)
       throw InputError("kernel", in_quotes(field) + " is not NAME=VALUE");
-    set_field(own, field.substr(0, equals), field.substr(equals + 1), "kernel");
+    const std::string name = field.substr(0, equals);
+    if (!is_condition(name) && !is_retired_column(name))
+      set_field(own, name, field.substr(equals + 1), "kernel");
   }
+  place_twin_beside(row.file, own);
+  if (machine.has_twin()) own.clear_twin();
   // Merging adds the row's `set` to the user's own.
   schema::Scenario scenario = machine;
   scenario.MergeFrom(own);

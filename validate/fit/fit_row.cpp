@@ -1,6 +1,7 @@
 #include "validate/fit/fit_row.h"
 
 #include "readers/configs/model_file.h"
+#include "scenario/kernel/twin_case.h"
 #include "validate/accuracy/predict.h"
 
 namespace rooftile {
@@ -24,7 +25,7 @@ Context TrialMachine::context(Fidelity fidelity, const ModelCache& models) const
 }
 
 void FitRow::choose_tiling(const TrialMachine& on) {
-  if (!kernel) return;
+  if (!kernel || kernel->twin) return;
   const auto lowering =
       time_kernel(*kernel, on.description().machine, Fidelity::analytic).detail.lowering;
   if (lowering) frozen = lowering->tiling;
@@ -35,6 +36,9 @@ std::vector<double> FitRow::predict(const TrialMachine& on, Fidelity fidelity, b
   if (kernel) {
     KernelCase timed = *kernel;
     if (is_frozen) timed.tiling = frozen;
+    // A reading depends a little on fitted values, such as the usable share of the cache.
+    if (!is_frozen && timed.twin)
+      timed.twin = read_twin(timed.twin->path, timed.warm, on.description());
     return {time_kernel(timed, on.description().machine, fidelity).time() / microsecond};
   }
   const schema::Result result = run_in(on.context(fidelity, simulator.models()), resolved.scenario);

@@ -38,7 +38,7 @@ struct FitRow {
 
   // Freezes the tiling that a kernel's library takes on that machine.
   void choose_tiling(const TrialMachine& on);
-  // A value for each column. `is_frozen` keeps a kernel's tiling.
+  // A value for each column. `is_frozen` keeps a kernel's tiling, or the reading of its twin.
   [[nodiscard]] std::vector<double> predict(const TrialMachine& on, Fidelity fidelity,
                                             bool is_frozen, const Simulator& simulator) const;
 };

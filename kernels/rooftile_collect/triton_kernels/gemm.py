@@ -134,5 +134,6 @@ def grouped_gemm(a: Tensor, b: Tensor, c: Tensor, loads: list[int], tiling: Gemm
             for row in range(start, start + load, tiling.tile_m)
         ]
         start += load
-    table = torch.tensor(tiles, dtype=torch.int32).to(a.device)
+    # Beside arrays that have only a shape, the table still needs its values.
+    table = torch.tensor(tiles, dtype=torch.int32, device="cpu" if a.is_meta else a.device)
     return Launch(_grouped_gemm, (len(tiles),), (a, b, c, table, n, k), tiling.options(k))

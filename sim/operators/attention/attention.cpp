@@ -88,16 +88,16 @@ std::vector<Spelling<Attention>> Attention::spellings() {
   constexpr std::string_view options =
       "kv_dtype batch kv_heads head_dim value_dim window kv_cache attention causal";
   constexpr std::string_view prefill_tuning =
-      "instruction tile_m tile_n stages warps group_m cluster_m prefetch specialized bulk_copies "
-      "persistent overlapped registers shared_bytes blocks_per_sm atomics";
+      "instruction tile_m tile_n stages warps group_m cluster_m registers shared_bytes "
+      "blocks_per_sm atomics twin";
   return {
       {{names[0], names[0], "seq|lengths heads", options, prefill_tuning},
        std::bind_front(read_attention, prefill)},
       {{names[1], names[0], "seq|lengths heads", options, prefill_tuning},
        std::bind_front(read_attention, backward)},
       {{names[2], names[2], "context|lengths heads", options.substr(0, options.find(" attention")),
-        "instruction tile_m tile_n stages warps split_k group_m prefetch registers shared_bytes "
-        "blocks_per_sm"},
+        "instruction tile_m tile_n stages warps split_k group_m registers shared_bytes "
+        "blocks_per_sm twin"},
        std::bind_front(read_attention, decode)},
       {{"mla_prefill", "mla_prefill", "seq|lengths heads", "kv_dtype batch kv_cache",
         "instruction tile_m tile_n stages warps"},

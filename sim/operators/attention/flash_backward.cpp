@@ -65,11 +65,6 @@ gpu::TileProgram flash_backward(const AttentionProblem& problem, const Tiling& t
        .prologue = {gpu::copy(keys).signalling(keys_full)},
        .loop = {gpu::wait(empty, tiling.stages), gpu::copy(queries).signalling(full)}});
 
-  if (const Count prefetch = problem.target.wanted.known.prefetch; prefetch > 0) {
-    std::vector<gpu::Instruction>& loop = program.groups.back().loop;
-    loop.insert(loop.begin() + 1, gpu::wait(full, prefetch));
-  }
-
   const Count teams = unit.specialized() ? std::clamp<Count>(tiling.n / unit.long_edge(), 1,
                                                              ceil_div(tiling.warps, unit.team()))
                                          : 1;

@@ -139,9 +139,6 @@ class ForwardBuilder {
     group.loop.reserve(6);
     group.loop.push_back(gpu::wait(keys_empty, tiling_.stages));
     add_lookups(library_.looks_up_pages ? 1 : 0, program_, group.loop);
-    if (known_.prefetch > 0)
-      group.loop.push_back(
-          gpu::wait(op_.values_in_keys() ? keys_full : values_full, known_.prefetch));
     group.loop.push_back(cached("keys", op_.head_dim).signalling(keys_full));
     if (!op_.values_in_keys()) {
       group.loop.push_back(gpu::wait(values_empty, tiling_.stages));

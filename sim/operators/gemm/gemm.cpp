@@ -48,9 +48,7 @@ std::vector<Spelling<Gemm>> Gemm::spellings() {
       {{"gemm", "gemm", "m n k",
         "weight_dtype activation_dtype batch layout sparse accumulates narrow_input input_overlap",
         "weights instruction tile_m tile_n tile_k stages warps split_k stream_k group_m raster "
-        "swizzle cluster_m cluster_n "
-        "prefetch specialized bulk_copies persistent overlapped registers shared_bytes "
-        "blocks_per_sm"},
+        "swizzle cluster_m cluster_n registers shared_bytes blocks_per_sm twin"},
        read_product},
       {{"conv2d", "conv2d", "height in_channels out_channels",
         "weight_dtype activation_dtype batch width filter stride",

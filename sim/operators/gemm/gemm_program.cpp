@@ -256,9 +256,7 @@ class GemmBuilder {
     // Where the computing warps copy too, they do so only once an earlier step has arrived.
     const bool one_behind =
         problem_.library.fragments_are_a_stage && unit_.copies_by_thread() && unit_.reads_shared();
-    const Count prefetch =
-        known_.prefetch == 0 && one_behind ? tiling_.stages - 1 : known_.prefetch;
-    if (prefetch > 0) group.loop.push_back(gpu::wait(full, prefetch));
+    if (one_behind && tiling_.stages > 1) group.loop.push_back(gpu::wait(full, tiling_.stages - 1));
     add_copy(group, input);
     add_copy(group, weight);
     return group;

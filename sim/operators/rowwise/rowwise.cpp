@@ -52,7 +52,7 @@ std::vector<Spelling<Rowwise>> Rowwise::spellings() {
   for (int index = 0; index < rowwise_kinds; ++index) {
     const auto own = static_cast<RowwiseKind>(index);
     all.push_back({{work_of(own).name, "rowwise", "rows cols", "",
-                    "warps registers shared_bytes blocks_per_sm"},
+                    "warps registers shared_bytes blocks_per_sm twin"},
                    [own](const schema::Scenario& s) {
                      return Rowwise{own, s.rows(), s.cols(), precision_in(s).result};
                    }});
