@@ -14,6 +14,22 @@ double instructions_of(const BlockWork& work, double blocks, double steps) {
   return (work.per_block.instructions + 1) * blocks + (work.per_step.instructions + 1) * steps;
 }
 
+// Listed steps may follow no pattern, so the sample grows from `least` waves until its blocks are
+// about as long as the grid's.
+Count typical_waves(const Grid& grid, Count wave, double mean_steps, Count least) {
+  constexpr double tolerance = 0.2;
+  constexpr Count most_blocks = 50'000;
+  if (grid.steps.listed.empty()) return least;
+  double steps = 0;
+  Count waves = 1;
+  for (; (waves + 1) * wave <= std::min(grid.blocks(), most_blocks); ++waves) {
+    const double expected = mean_steps * product(waves - 1, wave);
+    if (waves >= least && std::abs(steps - expected) <= tolerance * expected) break;
+    for (Count i = 0; i < wave; ++i) steps += as_double(grid.block_at(waves * wave + i).steps());
+  }
+  return std::max(waves, least);
+}
+
 }  // namespace
 
 bool SamplingPlan::skips_blocks() const {
@@ -39,7 +55,9 @@ void skip_waves(const TileProgram& program, const BlockWork& work, double budget
     GridPlan& grid = plan.grids[i];
     const StepSummary steps = program.grids[i].summarize_steps();
     const Count waves = grid.blocks / plan.wave;
-    const Count head = std::max(fewest_waves, static_cast<Count>(as_double(waves) * affordable));
+    const Count head =
+        typical_waves(program.grids[i], plan.wave, grid.steps / as_double(grid.blocks),
+                      std::max(fewest_waves, static_cast<Count>(as_double(waves) * affordable)));
     // Uneven blocks end raggedly, which takes a further wave to show.
     const Count tail = steps.longest - steps.shortest > 1 ? 1 : 0;
     if (waves <= head + tail) continue;

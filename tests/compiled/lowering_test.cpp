@@ -69,6 +69,20 @@ TEST(Lowering, MaskedThreadsMoveNothing) {
   EXPECT_NEAR(run(read(gather(512 + 64), launch_of(3, 256, 1))).traffic.dram().value(), 576 * 8, 1);
 }
 
+TEST(Lowering, BlocksPastTheEndMoveNothingWhetherMaskedOrExiting) {
+  const Launch launch = launch_of(1000, 256, 1);
+  EXPECT_NEAR(run(read(gather(300 * 256 + 64), launch)).traffic.dram().value(), 76864 * 8, 1);
+  const std::string exit = "setp.ge.s32 %p1, %x, 300; @%p1 ret;\n";
+  EXPECT_NEAR(run(read(exit + gather(), launch)).traffic.dram().value(), 76800 * 8, 1);
+}
+
+TEST(Lowering, AMaskThatIsNoEdgeIsSampled) {
+  // Block x has its first x threads, which is half of them on average.
+  const KernelProgram kernel =
+      read("setp.gt.u32 %p1, %t, %x; @%p1 ret;\n" + gather(), launch_of(256, 256, 1));
+  EXPECT_NEAR(run(kernel).traffic.dram().value() / (256 * 128 * 8), 1, 0.05);
+}
+
 TEST(Lowering, WarnsOfAnAccessOutsideItsArrayAndRefusesOneOutsideAll) {
   Launch launch = launch_of(1, 256, 1);
   launch.arrays[2].size = Bytes(1000);
@@ -161,7 +175,7 @@ TEST(Lowering, ALoopMayDependOnItsBlock) {
           pipeline(2, "%r15"),
       launch_of(90, 128));
   const gpu::KernelStats stats = run(kernel);
-  EXPECT_NEAR(stats.work.tensor_flops.value(), 3 * (30 * 31 / 2) * step_flop, 1);
+  EXPECT_NEAR(stats.work.tensor_flops.value(), 3 * (15 * 31) * step_flop, 1);
   EXPECT_NEAR(stats.traffic.read.dram.value(), 3 * 30 * 4096, 1);
 }
 

@@ -97,10 +97,10 @@ bool is_number(std::string_view text) {
 // 0f and 0d give a real's bits in hexadecimal.
 std::optional<Word> number_in(std::string_view text) {
   if (text.ends_with('U')) text.remove_suffix(1);
-  const char* const end = text.data() + text.size();
+
   if (contains(text, ".")) {
     float real = 0;
-    if (std::from_chars(text.data(), end, real).ptr != end) return std::nullopt;
+    if (std::from_chars(text.begin(), text.end(), real).ptr != text.end()) return std::nullopt;
     return std::bit_cast<std::uint32_t>(real);
   }
   int base = 10;
@@ -110,8 +110,8 @@ std::optional<Word> number_in(std::string_view text) {
     text.remove_prefix(base == 8 ? 1 : 2);
   }
   Word value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
-  return stop == end && error == std::errc() ? std::optional(value) : std::nullopt;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value, base);
+  return stop == text.end() && error == std::errc() ? std::optional(value) : std::nullopt;
 }
 
 bool is_library(std::string_view file) {

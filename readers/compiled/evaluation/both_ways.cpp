@@ -8,6 +8,8 @@
 namespace rooftile::compiled {
 namespace {
 
+constexpr std::size_t little_arithmetic = 128;  // calculations
+
 // The first basic block that every way from `block` passes, which is past the end if one exits.
 // Nothing if a way goes back to the header of a loop around it first.
 std::optional<int> join_of(const Listing& listing, const Flow& flow, int block) {
@@ -30,6 +32,7 @@ std::optional<int> join_of(const Listing& listing, const Flow& flow, int block) 
 struct Way {
   bool loops = false;
   bool refuses = false;
+  bool acts = false;
   bool is_private = true;  // it uses no shared memory, and stores to no array
   bool uses_local = false;
   std::vector<Register> written;
@@ -38,6 +41,7 @@ struct Way {
     for (const Calculation& each : statement.calculations) written.push_back(each.result);
     for (const Register loaded : loaded_registers(statement)) written.push_back(loaded);
     refuses |= std::holds_alternative<Refusal>(statement.effect);
+    acts |= statement.effect.index() != 0 && !std::holds_alternative<Branch>(statement.effect);
     if (const auto* access = std::get_if<Access>(&statement.effect)) {
       uses_local |= access->window == local_window;
       is_private &= access->window != shared_window &&
@@ -81,12 +85,15 @@ std::optional<BothWays> both_ways(const Listing& listing, const Flow& flow, int 
   const std::optional<int> join = join_of(listing, flow, block);
   if (!join) return std::nullopt;
   if (*join < std::ssize(flow.blocks)) ways.join = join;
+  ways.matters = !ways.join;
   ways.starts.clear();
   for (const int start : successors) {
     const Way way = way_from(listing, flow, start, *join);
     ways.written.insert(ways.written.end(), way.written.begin(), way.written.end());
     const bool is_slow_way = way.is_private && (way.refuses || (way.loops && way.uses_local));
-    if (!is_slow_way) ways.starts.push_back(start);
+    if (is_slow_way) continue;
+    ways.starts.push_back(start);
+    ways.matters |= way.acts || way.loops || way.written.size() > little_arithmetic;
   }
   // A special case, such as an infinity, may share its way with the slow one.
   if (ways.starts.empty()) ways.starts = successors;

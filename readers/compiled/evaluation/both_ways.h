@@ -13,6 +13,7 @@ struct BothWays {
   std::optional<int> join;  // where the ways meet again, if they do
   // What those ways write, which is unknown from there on.
   std::vector<Register> written;
+  bool matters = false;  // one of them does more than a little arithmetic, or exits
 };
 
 // Nothing if the branch decides how often a loop runs. A way to a failed assertion is left out, and

@@ -25,6 +25,15 @@ bool leaves(const Effect& effect) {
          std::holds_alternative<Refusal>(effect);
 }
 
+// Gives the lanes that are written. Those under an unknown guard become unknown.
+Word apply_guard(WarpValues guard, Word lanes, std::span<Word> results) {
+  for (std::size_t lane = 0; lane < results.size(); ++lane) {
+    if (guard[lane] == 0) lanes &= ~(Word{1} << lane);
+    if (is_unknown(guard[lane])) results[lane] = guard[lane];
+  }
+  return lanes;
+}
+
 std::size_t warps_of(const Launch& launch, const Listing& listing) {
   return ceil_div(launch.block[0] * launch.block[1] * launch.block[2], listing.warp_size);
 }
@@ -198,50 +207,51 @@ void Evaluator::go_both_ways(const Strand& strand, Word condition) {
     ways_[strand.block] = *found;
   }
   const BothWays& ways = ways_[strand.block];
-  if (ways.starts.size() > 1 || ways.starts.size() == flow_.blocks[strand.block].successors.size())
-    guess_at(condition, "this branch");
+  if (ways.matters) guess_at(condition, "this branch");
   if (ways.join) joins_.emplace(*ways.join, std::pair{&ways, condition});
   for (const int start : ways.starts) send(strand.block, start, strand.threads);
 }
 
+void Evaluator::work_out(const Calculation& calculation, const std::array<WarpValues, 3>& inputs,
+                         Word lanes, std::span<Word> results) {
+  if (calculation.function == Function::unknown) {
+    std::ranges::fill(results, Unknown{statement_}.word());
+  } else if (calculation.function == Function::assume) {
+    for (std::size_t lane = 0; lane < results.size(); ++lane) {
+      const bool guesses = is_unknown(inputs[0][lane]);
+      if (guesses) guess_at(inputs[0][lane], "this mask");
+      results[lane] = inputs[guesses ? 1 : 0][lane];
+    }
+  } else {
+    compiled::calculate(calculation.function, calculation.type, inputs, lanes, results);
+  }
+}
+
 void Evaluator::calculate(const Calculation& calculation, const Threads& threads) {
-  std::array<Word, widest_warp> results;  // NOLINT(*-member-init): `calculate` fills what is used
+  std::array<Word, widest_warp> results;  // NOLINT(*-member-init): `work_out` fills what is used
   // Most calculations are the same for every warp, so the last warp's inputs are remembered.
-  std::optional<std::array<Word, 3>> last;
-  each_bit(threads.warps, [&](std::size_t warp) {
+  std::array<Word, 3> last{};
+  bool remembers = false;
+  for (Word warps = threads.warps; warps != 0; warps &= warps - 1) {
+    const auto warp = static_cast<std::size_t>(std::countr_zero(warps));
     const std::array<WarpValues, 3> inputs = {read(calculation.inputs[0], warp),
                                               read(calculation.inputs[1], warp),
                                               read(calculation.inputs[2], warp)};
     const WarpValues guard = read(calculation.guard, warp);
     Word lanes = threads.lanes[warp];
-    if (!guard.varies() && guard[0] == 0) return;
-    const bool varies = inputs[0].varies() || inputs[1].varies() || inputs[2].varies();
-    const std::span own(results.data(), varies || guard.varies() ? warp_size_ : 1);
-    work_ += own.size() > 1 || lanes != registers_.all_lanes() ? work_of_lanes : 1;
-    const bool is_plain =
-        own.size() == 1 && !crosses_lanes(calculation.function) && !is_unknown(guard[0]);
+    if (!guard.varies() && guard[0] == 0) continue;
+    const bool varies =
+        (inputs[0].stride | inputs[1].stride | inputs[2].stride | guard.stride) != 0;
+    const std::span own(results.data(), varies ? warp_size_ : 1);
+    work_ += varies || lanes != registers_.all_lanes() ? work_of_lanes : 1;
+    const bool is_plain = !varies && !crosses_lanes(calculation.function) && !is_unknown(guard[0]);
     const std::array<Word, 3> words = {inputs[0][0], inputs[1][0], inputs[2][0]};
-    if (std::exchange(last, is_plain ? std::optional(words) : std::nullopt) == words && is_plain)
-      return registers_.write(calculation.result, warp, lanes, {own.data()});
-    if (calculation.function == Function::unknown) {
-      std::ranges::fill(own, Unknown{statement_}.word());
-    } else if (calculation.function == Function::assume) {
-      for (std::size_t lane = 0; lane < own.size(); ++lane) {
-        const bool guesses = is_unknown(inputs[0][lane]);
-        if (guesses) guess_at(inputs[0][lane], "this mask");
-        own[lane] = inputs[guesses ? 1 : 0][lane];
-      }
-    } else {
-      compiled::calculate(calculation.function, calculation.type, inputs, lanes, own);
-    }
-    if (guard.varies() || is_unknown(guard[0])) {
-      for (std::size_t lane = 0; lane < own.size(); ++lane) {
-        if (guard[lane] == 0) lanes &= ~(Word{1} << lane);
-        if (is_unknown(guard[lane])) own[lane] = guard[lane];
-      }
-    }
-    registers_.write(calculation.result, warp, lanes, {own.data(), own.size() > 1 ? 1U : 0U});
-  });
+    if (!is_plain || !remembers || words != last) work_out(calculation, inputs, lanes, own);
+    remembers = is_plain;
+    last = words;
+    if (guard.varies() || is_unknown(guard[0])) lanes = apply_guard(guard, lanes, own);
+    registers_.write(calculation.result, warp, lanes, {own.data(), std::size_t{varies}});
+  }
 }
 
 // An unknown condition counts as true.

@@ -70,6 +70,8 @@ class Evaluator {
   void send(int from, int to, const Threads& threads);
   void advance(Strand strand, Observer& observer);
   void calculate(const Calculation& calculation, const Threads& threads);
+  void work_out(const Calculation& calculation, const std::array<WarpValues, 3>& inputs, Word lanes,
+                std::span<Word> results);
   [[nodiscard]] Word lanes_where(const Operand& condition, std::size_t warp, Word lanes);
   [[nodiscard]] Threads threads_where(const Operand& condition, const Threads& threads);
   void leave(const Strand& strand);

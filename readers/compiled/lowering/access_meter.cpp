@@ -38,7 +38,11 @@ void AccessMeter::touch(Word sector, Bytes bytes, Transfer& transfer) {
   const bool writes = transfer.family.writes;
   if (is_new || !transfer.through_l1 || distance > room_.l1) {
     transfer.asked += bytes;
-    if (is_new || distance > room_.l2 || (writes && !last.written)) transfer.fresh += bytes;
+    if (is_new || (writes && !last.written)) {
+      transfer.fresh += bytes;
+    } else if (distance > room_.l2) {
+      transfer.refetched += bytes;
+    }
     clock_ += bytes;
   }
   last = {clock_, last.written || writes};

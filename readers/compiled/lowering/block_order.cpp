@@ -30,7 +30,10 @@ class OrderFinder {
     for (const auto& [family, footprint] : Footprints(prober_.at(traced_)))
       compare_neighbours(family);
     make_grids(merge_axes());
-    even_out_edges();
+    for (const Axis& axis : order_.axes) {
+      if (band_ == 0 || axis.stride > 1) even_out_edges(axis);
+    }
+    sample_masks();
     return std::move(order_);
   }
 
@@ -90,25 +93,28 @@ class OrderFinder {
     for (; bad < limit - 1 && holds(bad); bad *= 2) good = bad;
     bad = std::min(bad, limit - 1);
     // Runs are mostly a power of two long.
-    if (holds(bad - 1)) return holds(bad) ? limit : bad;
+    if (holds(bad - 1)) good = bad - 1;
     while (bad - good > 1) (holds((good + bad) / 2) ? good : bad) = (good + bad) / 2;
-    return bad;
+    // The next run must start as this one did, or the break was only the end of a clamp.
+    const bool repeats = 2 * bad >= limit || std::ranges::all_of(lines, [&](const auto& line) {
+                           const auto& [family, first, delta] = line;
+                           const std::optional<Word> start = address(family, bad * stride);
+                           const std::optional<Word> next = address(family, (bad + 1) * stride);
+                           return !start || !next || (*next == *start) == (delta == 0);
+                         });
+    return repeats && !holds(bad) ? bad : limit;
   }
 
   void compare_neighbours(const Family& family) {
     Pattern& pattern = order_.patterns[family];
     for (Axis& axis : order_.axes) {
-      // Along an axis from the first block, or else from the traced one, which runs every family.
-      Count from = 0;
-      Count to = axis.stride;
-      if (!address(family, from) || !address(family, to)) {
-        from = traced_;
-        const bool is_first = traced_ / axis.stride % axis.extent == 0;
-        to = is_first ? traced_ + axis.stride : traced_ - axis.stride;
-      }
-      const std::optional<Word> other = to < positions_ ? address(family, to) : std::nullopt;
+      // The traced block runs every family, and is the least likely to lie at an edge.
+      const Count index = traced_ / axis.stride % axis.extent;
+      std::optional<Word> other = index > 0 ? address(family, traced_ - axis.stride) : std::nullopt;
+      if (!other && index + 1 < axis.extent && traced_ + axis.stride < positions_)
+        other = address(family, traced_ + axis.stride);
       if (!other) continue;
-      const auto delta = static_cast<Count>(*other - *address(family, from));
+      const auto delta = static_cast<Count>(*other - *address(family, traced_));
       if (delta == 0) axis.shared.insert(family);
       if (pattern.delta == 0) pattern.delta = std::abs(delta);
     }
@@ -156,32 +162,88 @@ class OrderFinder {
     }
   }
 
+  // It comes to its stores, but they are all masked.
+  bool is_masked(Count position) {
+    bool stores = false;
+    for (const auto& [family, own] : prober_.at(position, true)) {
+      if (family.writes && own.bytes > 0) return false;
+      stores |= family.writes;
+    }
+    return stores;
+  }
+
+  // The blocks of an axis that are not masked whole. Those come last, where a grid is too large.
+  Count live_blocks(const Axis& axis, Count first, Count last) {
+    if (!is_masked(last) || is_masked(first)) return axis.extent;
+    Count live = 0;
+    Count masked = axis.extent - 1;
+    while (masked - live > 1) {
+      const Count middle = (live + masked) / 2;
+      (is_masked(first + middle * axis.stride) ? masked : live) = middle;
+    }
+    return masked;
+  }
+
   // The first and the last blocks along each axis may be partly masked, and every block is given
   // the mean.
-  void even_out_edges() {
+  void even_out_edges(const Axis& axis) {
+    const Count first = traced_ - traced_ / axis.stride % axis.extent * axis.stride;
+    Count last = first + (axis.extent - 1) * axis.stride;
+    if (last >= positions_) last = first;
+    Count live = live_blocks(axis, first, last);
+    Count extent = axis.extent;
+    if (live < extent) {
+      has_masked_tail_ |= order_.axes.size() == 1;
+      last = first + (live - 1) * axis.stride;
+    } else if (band_ > 0 && axis.stride == band_ * order_.grids.front().extent[1]) {
+      live = extent = order_.grids.front().extent[0];
+      last = (axis.extent - 1) * axis.stride + (extent - 1) % band_;
+    }
+    const Count middle =
+        std::min(last, first + (std::min(live, axis.extent) - 1) / 2 * axis.stride);
+    const Count inner = traced_ != first && traced_ != last ? traced_ : middle;
+    for (const auto& [family, own] : Footprints(prober_.at(traced_, true))) {
+      if (own.bytes == 0) continue;
+      // A prefetch that is masked in a short loop says nothing of the block's tiles.
+      const auto part = [&, key = family, whole = own.bytes](Count position) {
+        const Footprints& all = prober_.at(position, true);
+        return all.contains(key) && all.at(key).bytes > 0 ? all.at(key).bytes / whole : 1;
+      };
+      order_.patterns[family].filled *=
+          (part(first) + part(last) + as_double(live - 2) * part(inner)) / as_double(extent);
+    }
+  }
+
+  // Masks that do not follow the edges, such as a triangle's, show in inner blocks. Then the mean
+  // comes from a sample.
+  void sample_masks() {
+    constexpr Count checked = 4;
+    constexpr Count sampled = 64;
     const Footprints traced = prober_.at(traced_, true);
-    for (const Axis& axis : order_.axes) {
-      if (band_ > 0 && axis.stride == 1) continue;
-      const Count first = traced_ - traced_ / axis.stride % axis.extent * axis.stride;
-      Count last = first + (axis.extent - 1) * axis.stride;
-      Count extent = axis.extent;
-      if (band_ > 0 && axis.stride == band_ * order_.grids.front().extent[1]) {
-        extent = order_.grids.front().extent[0];
-        last = (axis.extent - 1) * axis.stride + (extent - 1) % band_;
-      }
-      if (last >= positions_) last = first;
-      const Count inner = traced_ != first && traced_ != last ? traced_
-                          : axis.extent > 2 ? first + axis.extent / 2 * axis.stride
-                                            : first;
-      for (const auto& [family, own] : traced) {
-        if (own.bytes == 0) continue;
-        const auto part = [&, key = family, whole = own.bytes](Count position) {
-          const Footprints& all = prober_.at(position, true);
-          return all.contains(key) && all.at(key).bytes > 0 ? all.at(key).bytes / whole : 1;
-        };
-        order_.patterns[family].filled *=
-            (part(first) + part(last) + as_double(extent - 2) * part(inner)) / as_double(extent);
-      }
+    const auto is_inner = [&](Count position) {
+      return std::ranges::all_of(order_.axes, [&](const Axis& axis) {
+        const Count index = position / axis.stride % axis.extent;
+        return axis.extent <= 2 || (index > 0 && index < axis.extent - 1);
+      });
+    };
+    bool differs = false;
+    for (Count i = 0; i < checked && band_ == 0 && !has_masked_tail_; ++i) {
+      if (!is_inner(scattered(i, positions_))) continue;
+      for (const auto& [family, own] : prober_.at(scattered(i, positions_), true))
+        differs |= family.writes && traced.contains(family) && own.bytes != traced.at(family).bytes;
+    }
+    if (!differs) return;
+    std::map<Family, std::pair<double, double>> sums;
+    for (Count i = 0; i < std::min(sampled, positions_); ++i) {
+      const Count position = positions_ <= sampled ? i : scattered(i, positions_);
+      const bool masked = is_masked(position);
+      for (const auto& [family, own] : prober_.at(position, true))
+        sums[family] = {sums[family].first + own.bytes,
+                        sums[family].second + (own.bytes > 0 || masked ? 1 : 0)};
+    }
+    for (const auto& [family, own] : traced) {
+      if (const auto [bytes, count] = sums[family]; own.bytes > 0 && bytes > 0)
+        order_.patterns[family].filled = bytes / count / own.bytes;
     }
   }
 
@@ -191,6 +253,7 @@ class OrderFinder {
   Count positions_;
   Count traced_;
   Count band_ = 0;
+  bool has_masked_tail_ = false;
   BlockOrder order_;
 };
 

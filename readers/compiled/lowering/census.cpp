@@ -6,29 +6,6 @@
 namespace rooftile::compiled {
 namespace {
 
-class Counter final : public Observer {
- public:
-  Counter(const Flow& flow, const Slice& slice, std::size_t warps, std::vector<double>& visits,
-          std::vector<double>& entries)
-      : slice_(slice), warps_(warps), loops_(flow, warps), visits_(visits), entries_(entries) {}
-
-  const Slice* enter(int block, const Threads& threads) override {
-    const int loop = loops_.enter(block, threads.warps);
-    each_bit(threads.warps, [&](std::size_t warp) {
-      ++visits_[block * warps_ + warp];
-      if (loop != no_loop && loops_.iteration(loop, warp) == 0) ++entries_[loop * warps_ + warp];
-    });
-    return &slice_;
-  }
-
- private:
-  const Slice& slice_;
-  std::size_t warps_;
-  LoopCounter loops_;
-  std::vector<double>& visits_;
-  std::vector<double>& entries_;
-};
-
 double weight_of(const Statement& statement) {
   constexpr double of_access = 4;
   constexpr double of_tile = 64;
@@ -49,6 +26,29 @@ std::optional<Access::Kind> global_kind(const Effect& effect) {
 }
 
 }  // namespace
+
+class Counter final : public Observer {
+ public:
+  Counter(const Slice& slice, const std::vector<double>& weights, Census& census)
+      : slice_(slice), weights_(weights), census_(census), loops_(*census.flow_, census.warps_) {}
+
+  const Slice* enter(int block, const Threads& threads) override {
+    const int loop = loops_.enter(block, threads.warps);
+    each_bit(threads.warps, [&](std::size_t warp) {
+      ++census_.visits_[block * census_.warps_ + warp];
+      if (loop != no_loop && loops_.iteration(loop, warp) == 0)
+        ++census_.entries_[loop * census_.warps_ + warp];
+    });
+    census_.first_warps_weight += weights_[block] * std::popcount(threads.lanes[0]);
+    return &slice_;
+  }
+
+ private:
+  const Slice& slice_;
+  const std::vector<double>& weights_;
+  Census& census_;
+  LoopCounter loops_;
+};
 
 bool is_global(const Effect& effect) { return global_kind(effect).has_value(); }
 
@@ -104,7 +104,7 @@ const Census& Kernel::census(Count block, std::size_t warps) {
   if (control_.reads_shared || censuses_.contains({block, this->warps()})) warps = this->warps();
   const auto [known, fresh] = censuses_.try_emplace({block, warps}, flow, this->warps());
   if (fresh) {
-    Counter counter(flow, control_, this->warps(), known->second.visits_, known->second.entries_);
+    Counter counter(control_, weights_, known->second);
     evaluator.run(block, warps, counter);
   }
   return known->second;

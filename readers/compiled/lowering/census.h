@@ -39,8 +39,12 @@ class Census {
     return visits(flow_->loops[loop].header, warp);
   }
 
+  // The weight of all that the first warp runs, once for each lane that takes part.
+  double first_warps_weight = 0;
+
  private:
   friend class Kernel;
+  friend class Counter;
 
   const Flow* flow_;
   std::size_t warps_;

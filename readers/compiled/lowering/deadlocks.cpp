@@ -6,18 +6,25 @@
 
 namespace rooftile::compiled {
 
+namespace {
+
+std::vector<gpu::Instruction*> instructions_of(gpu::WarpGroup& group) {
+  std::vector<gpu::Instruction*> all;
+  for (auto* section : {&group.prologue, &group.loop, &group.epilogue}) {
+    for (gpu::Instruction& each : *section) all.push_back(&each);
+  }
+  return all;
+}
+
+}  // namespace
+
 // Only waits without a lag can form a circle, so one step of one block shows them all.
 void break_deadlocks(KernelProgram& kernel) {
   std::vector<std::vector<gpu::Instruction*>> groups;
   std::map<int, int> signals_left;
   for (gpu::WarpGroup& group : kernel.program.groups) {
-    std::vector<gpu::Instruction*>& own = groups.emplace_back();
-    for (auto* section : {&group.prologue, &group.loop, &group.epilogue}) {
-      for (gpu::Instruction& each : *section) {
-        own.push_back(&each);
-        if (each.signals()) ++signals_left[each.barrier];
-      }
-    }
+    for (const gpu::Instruction* each : groups.emplace_back(instructions_of(group)))
+      signals_left[each->barrier] += each->signals() ? 1 : 0;
   }
   const auto blocks = [&](const gpu::Instruction& each) {
     return each.opcode == gpu::Opcode::wait && each.lag == 0 && signals_left[each.barrier] > 0;

@@ -199,8 +199,9 @@ class Builder {
       // Each iteration that the trace leaves out makes its own trip to memory.
       if (source.transfer && source.stretch > 1 && iterations_[&source] == phase.iteration) {
         const Device& device = kernel_.device;
-        const Seconds trip =
-            source.transfer->fresh > Bytes(0) ? device.hbm.latency : device.l2.latency;
+        const Seconds trip = source.transfer->fresh + source.transfer->refetched > Bytes(0)
+                                 ? device.hbm.latency
+                                 : device.l2.latency;
         if (source.transfer->asked > Bytes(0))
           skipped = std::max(skipped, trip * device.clock * (source.stretch - 1));
       }

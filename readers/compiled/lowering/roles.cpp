@@ -30,9 +30,7 @@ class RoleFinder {
     samples_ = {0};
     for (Count i = 0; i < sampled_blocks; ++i) samples_.push_back(scattered(i, blocks));
     samples_.insert(samples_.end(), {kernel.launch.grid[0] - 1, blocks - 1});
-    const auto total = [&](Count block) {
-      return kernel.weight(kernel.census(block, 1), 0, no_loop);
-    };
+    const auto total = [&](Count block) { return kernel.census(block, 1).first_warps_weight; };
     // The first block is the least likely to lie at a ragged edge.
     const Count busiest = std::ranges::max(samples_, {}, total);
     roles_.block = total(0) * 1.05 >= total(busiest) ? 0 : busiest;
@@ -75,14 +73,13 @@ class RoleFinder {
   [[nodiscard]] int main_loop(std::size_t warp, bool specialized) const {
     constexpr double least_share = 0.3;
     int main = heaviest_in(no_loop, warp);
-    while (main != no_loop) {
-      const int inner = heaviest_in(main, warp);
+    for (int inner = main; inner != no_loop;) {
+      inner = heaviest_in(inner, warp);
       if (inner == no_loop || !is_busy(inner, warp)) break;
-      const bool matters = trips(inner, warp) > longest_written_out &&
-                           kernel_.weight(*census_, warp, inner) >
-                               least_share * kernel_.weight(*census_, warp, main);
-      if (!specialized && !matters) break;
-      main = inner;
+      if (specialized || (trips(inner, warp) > longest_written_out &&
+                          kernel_.weight(*census_, warp, inner) >
+                              least_share * kernel_.weight(*census_, warp, main)))
+        main = inner;
     }
     return main;
   }

@@ -8,6 +8,8 @@ namespace {
 
 constexpr Count most_listed = 4096;
 constexpr Count fewest_listed = 32;
+constexpr Count checked_blocks = 6;
+constexpr Count sampled_blocks = 160;
 // Of the evaluator's work, for a list of steps. A longer list is sampled.
 constexpr double list_budget = 4e6;
 
@@ -73,9 +75,13 @@ class StepCounter {
     const double other = other_weight(census);
     const double usual = other_weight(traced_);
     if (!role_.loops || role_.iterations(census) == 0) {
-      const bool stores = kernel_.runs(census, role_.lead, 0,
-                                       static_cast<int>(kernel_.flow.blocks.size()), writes_global);
-      if (other < usual / 2 && !stores) return {.idle = true};
+      const auto runs = [&](const Census& own, bool (*is_such)(const Effect&)) {
+        return kernel_.runs(own, role_.lead, 0, static_cast<int>(kernel_.flow.blocks.size()),
+                            is_such);
+      };
+      if (runs(traced_, is_global) &&
+          (!runs(census, is_global) || (other < usual / 2 && !runs(census, writes_global))))
+        return {.idle = true};
       if (!role_.loops) return {};
     }
     double iterations = role_.iterations(census) / role_.tiles(census);
@@ -176,16 +182,17 @@ Count count_positions(Kernel& kernel, const Roles& roles) {
   };
   const Count first = tiles(0);
   const Count last = tiles(blocks - 1);
-  if (kernel.control().reads_arrays || std::abs(first - last) > 1) {
-    const Count sampled = std::min<Count>(blocks, 64);
-    double sum = 0;
-    for (Count i = 0; i < sampled; ++i) sum += as_double(tiles(i * blocks / sampled));
-    return std::max(blocks, static_cast<Count>(std::llround(sum * ratio(blocks, sampled))));
-  }
   Count low = first == last ? blocks - 1 : 0;
   Count high = first == last ? blocks : blocks - 1;
   while (high - low > 1) (tiles((low + high) / 2) == first ? low : high) = (low + high) / 2;
-  return first * high + last * (blocks - high);
+  bool holds = true;
+  for (Count i = 0; i < checked_blocks; ++i)
+    holds &= tiles(scattered(i, blocks)) == (scattered(i, blocks) < high ? first : last);
+  if (holds) return std::max<Count>(1, first * high + last * (blocks - high));
+  const Count sampled = std::min(blocks, sampled_blocks);
+  double sum = 0;
+  for (Count i = 0; i < sampled; ++i) sum += as_double(tiles(i * blocks / sampled));
+  return std::max<Count>(1, std::llround(sum * ratio(blocks, sampled)));
 }
 
 Workload count_steps(Kernel& kernel, const Roles& roles, BlockOrder& order) {

@@ -12,10 +12,29 @@ namespace {
 
 constexpr std::size_t most_buffers = 250;
 constexpr double widest_access = 16;
+// As many as are traced of any other loop, which may have touched the same bytes.
+constexpr Count measured_steps = 8;
 constexpr double least_alignment = 1e-3;
 // Blocks that read an array up to so many times over are taken to overlap at their edges, which
 // neighbours read at about the same time.
 constexpr double edge_overlap = 2.5;
+
+// Blocks that share tiles touch those of the longest loop among them. This is the mean of that.
+double distinct_steps(const gpu::Grid& grid, const std::bitset<gpu::grid_rank>& shared) {
+  constexpr Count sampled_blocks = 8192;
+  if (grid.steps.listed.empty()) return as_double(grid.summarize_steps().longest);
+  std::map<gpu::BlockIndex, Count> longest;
+  const Count period = std::min(grid.blocks(), grid.steps.period);
+  for (Count i = 0; i < std::min(period, sampled_blocks); ++i) {
+    gpu::Block block = grid.block_at(period <= sampled_blocks ? i : scattered(i, period));
+    for (std::size_t axis = 0; axis < gpu::grid_rank; ++axis)
+      block.index.at(axis) *= shared[axis] ? 0 : 1;
+    longest[block.index] = std::max(longest[block.index], block.steps());
+  }
+  double steps = 0;
+  for (const auto& [index, own] : longest) steps += ratio(own, std::ssize(longest));
+  return steps;
+}
 
 auto shape_of(const gpu::Buffer& b) {
   return std::tie(b.name, b.tile, b.alignment, b.run, b.row, b.pitch, b.atomic, b.through_l1);
@@ -28,10 +47,11 @@ Streams::Streams(const Kernel& kernel, const Trace& trace, const BlockOrder& ord
     : kernel_(kernel), order_(order), program_(program) {
   for (const std::vector<Event>& events : trace.roles) {
     for (const Event& event : events) {
-      if (!event.transfer || event.tile > 0) continue;
+      if (!event.transfer || event.tile > 0 || event.step >= measured_steps) continue;
       Mean& mean = means_[event.key];
       mean.asked += event.transfer->asked;
       mean.fresh += event.transfer->fresh;
+      mean.refetched += event.transfer->refetched;
       ++mean.steps;
       mean.addresses.push_back(event.transfer->address);
     }
@@ -78,34 +98,19 @@ double Streams::overlap(const Event& event, const gpu::Buffer& buffer) const {
              : 1;
 }
 
-// The distinct tiles of one instruction. Blocks that share tiles touch those of the longest loop.
+// The distinct tiles of one instruction. A further grid adds some only where it lies beyond the
+// first.
 double Streams::tiles_of(const Use& use) const {
-  constexpr Count sampled_blocks = 4096;
   double total = 0;
   for (const gpu::Grid& grid : program_.grids) {
     double distinct = 1;
-    bool is_new = true;
-    for (std::size_t axis = 0; axis < gpu::grid_rank; ++axis)
-      distinct *= use.shared[axis] ? 1 : as_double(grid.extent.at(axis));
-    if (&grid != &program_.grids.front()) {
-      is_new = false;
-      for (std::size_t axis = 0; axis < gpu::grid_rank; ++axis)
-        is_new |= !use.shared[axis] && grid.origin.at(axis) > 0;
+    bool is_new = &grid == &program_.grids.front();
+    for (std::size_t axis = 0; axis < gpu::grid_rank; ++axis) {
+      if (use.shared[axis]) continue;
+      distinct *= as_double(grid.extent.at(axis));
+      is_new |= grid.origin.at(axis) > 0;
     }
-    double steps = use.in_loop ? as_double(grid.summarize_steps().longest) : 1;
-    if (use.in_loop && !grid.steps.listed.empty()) {
-      std::map<gpu::BlockIndex, Count> longest;
-      const Count count = std::min({grid.blocks(), grid.steps.period, sampled_blocks});
-      for (Count i = 0; i < count; ++i) {
-        gpu::Block block = grid.block_at(count < sampled_blocks ? i : scattered(i, grid.blocks()));
-        for (std::size_t axis = 0; axis < gpu::grid_rank; ++axis)
-          block.index.at(axis) *= use.shared[axis] ? 0 : 1;
-        longest[block.index] = std::max(longest[block.index], block.steps());
-      }
-      steps = 0;
-      for (const auto& [index, own] : longest) steps += ratio(own, std::ssize(longest));
-    }
-    total += is_new ? distinct * steps : 0;
+    if (is_new) total += distinct * (use.in_loop ? distinct_steps(grid, use.shared) : 1);
   }
   return total;
 }
@@ -116,8 +121,8 @@ gpu::TileAddress Streams::address_in(gpu::Buffer buffer, Use use) {
   const auto is_alike = [&] {
     const Use& other = uses_[index];
     return shape_of(program_.buffers[index]) == shape_of(buffer) &&
-           std::tie(other.writes, other.shared, other.in_loop, other.fresh) ==
-               std::tie(use.writes, use.shared, use.in_loop, use.fresh);
+           std::tie(other.writes, other.shared, other.in_loop, other.fresh, other.refetched) ==
+               std::tie(use.writes, use.shared, use.in_loop, use.fresh, use.refetched);
   };
   while (index < uses_.size() && !is_alike()) ++index;
   if (index == most_buffers) {
@@ -149,6 +154,8 @@ gpu::Instruction Streams::instruction(const Events& events, double scale, bool w
   const Pattern pattern = pattern_of(transfer.family);
   Bytes asked;
   Bytes fresh;
+  Bytes refetched;
+
   double lines = 0;
   std::vector<Word> sectors;
   for (const Event* event : events) {
@@ -157,6 +164,7 @@ gpu::Instruction Streams::instruction(const Events& events, double scale, bool w
                          pattern_of(event->transfer->family).filled;
     asked += mean.asked * (times / mean.steps);
     fresh += mean.fresh * (times / mean.steps);
+    refetched += mean.refetched * (times / mean.steps);
     lines += event->transfer->lines * times;
     sectors.insert(sectors.end(), event->transfer->sectors.begin(), event->transfer->sectors.end());
   }
@@ -184,7 +192,8 @@ gpu::Instruction Streams::instruction(const Events& events, double scale, bool w
                 .writes = transfer.family.writes,
                 .shared = pattern.shared,
                 .in_loop = first.key.section == Section::loop,
-                .fresh = fresh / asked / overlap(first, buffer)};
+                .fresh = fresh / asked / overlap(first, buffer),
+                .refetched = refetched / asked};
   gpu::TileAddress tile = address_in(std::move(buffer), use);
   tile.multicast = transfer.multicast;
   return use.writes ? gpu::store(tile) : copies ? gpu::copy(tile) : gpu::load(tile);
@@ -221,7 +230,7 @@ void Streams::finish() {
                                 : array.resident;
       missed *= (1 - cached + (times - 1) * (1 - kept)) / times;
     }
-    program_.buffers[index].resident = std::clamp(1 - missed, 0.0, 1.0);
+    program_.buffers[index].resident = std::clamp(1 - missed - use.refetched, 0.0, 1.0);
   }
 }
 

@@ -34,6 +34,7 @@ class Streams {
   struct Mean {
     Bytes asked;
     Bytes fresh;
+    Bytes refetched;
     double steps = 0;
     std::vector<Word> addresses;  // of the first steps
   };
@@ -43,7 +44,8 @@ class Streams {
     bool writes = false;
     std::bitset<gpu::grid_rank> shared;
     bool in_loop = false;
-    double fresh = 1;
+    double fresh = 1;  // these two are shares of its tiles' bytes, as in Transfer
+    double refetched = 0;
     Count instructions = 0;
   };
 

@@ -20,7 +20,8 @@ struct Transfer {
   Word address = 0;  // the lowest
   double lines = 0;  // passes through L1, or the boxes of a bulk copy
   Bytes asked;       // of L2
-  Bytes fresh;       // of those, the ones that this block has not just brought there
+  Bytes refetched;   // of those, the ones that this block had there, but too long ago
+  Bytes fresh;       // and the ones that are new to it
   std::vector<Word> sectors;
   Rows rows;  // of a bulk copy, which has no sectors
 };

@@ -130,6 +130,14 @@ TEST(Extrapolation, IsExactForEvenWavesAndSaysHowMuchItSkipped) {
   EXPECT_EQ(run(computing(40)).extrapolated_share, 0);
 }
 
+TEST(Extrapolation, SamplesPastFirstBlocksThatAreUnlikeTheRest) {
+  // All blocks read the same tiles, and the first quarter of them only the first one.
+  TileProgram kernel = program(8000, 1, {looping({load({0, {}, 1})})});
+  kernel.grids[0].steps = {.listed = {1, 100, 100, 100}, .period = 8000};
+  kernel.buffers[0].size = tile * 100;
+  EXPECT_NEAR(simulate(kernel, device(), toy::clock).cycles.value() / cycles(kernel), 1, 0.02);
+}
+
 TEST(Extrapolation, ShortensALoopOfAnyLength) {
   const KernelStats stats =
       simulate(pipeline(4, 100'000'000, 4, Cycles(980)), device(), toy::clock);
