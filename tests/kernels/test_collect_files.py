@@ -47,7 +47,7 @@ def test_the_clock_is_cycles_over_time_within_the_samples_alone() -> None:
 def test_rows_are_quoted_and_added_to_earlier_ones(tmp_path: Path) -> None:
     for _ in range(2):
         ResultFolder(tmp_path, 'lab "A", 2').append(ROW)
-    line = '1,"lab ""A"", 2",torch,softmax,,2,8,,,,,,,,,,,,,,,,,,,0.333333,,,,,rooftile-collect'
+    line = '1,"lab ""A"", 2",torch,softmax,,2,8,,,,,,,,,0.333333,,,,,rooftile-collect'
     assert (tmp_path / "rowwise.csv").read_text().splitlines()[1:] == [line, line]
     assert slug("AMD Instinct MI300X (OAM)") == "amd-instinct-mi300x-oam"
 
