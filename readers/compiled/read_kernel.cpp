@@ -95,8 +95,8 @@ CacheRoom cache_room(const gpu::TileProgram& program, const Kernel& kernel) {
           kernel.device.last_cache().capacity / as_double(running)};
 }
 
-void add_warnings(const Kernel& kernel, const Workload& workload, const Trace& trace,
-                  std::vector<std::string>& warnings) {
+void add_warnings(const Kernel& kernel, const Roles& roles, const Workload& workload,
+                  const Trace& trace, std::vector<std::string>& warnings) {
   const Listing& listing = kernel.listing;
   warnings = listing.warnings;
   warnings.insert(warnings.end(), trace.warnings.begin(), trace.warnings.end());
@@ -107,6 +107,16 @@ void add_warnings(const Kernel& kernel, const Workload& workload, const Trace& t
     warnings.push_back(fmt::format("a condition depends on data at {}, so both ways are counted",
                                    fmt::join(places, ", ")));
   }
+  if (roles.missed_access) {
+    warnings.push_back(fmt::format(
+        "blocks take different branches, and the access at {} is not in the one that is timed",
+        listing.where(listing.statements[*roles.missed_access])));
+  }
+  if (std::ranges::any_of(trace.roles.back(), [&](const Event& event) {
+        const Statement& own = listing.statements[event.key.statement];
+        return own.name.ends_with(".f64") && own.issue.vector > 0;
+      }))
+    warnings.emplace_back("fp64 arithmetic is taken to run at half of the fp32 rate");
   if (workload.folds_loops) {
     warnings.emplace_back(
         "several loops vary in length from block to block, and are timed as steps of the busiest "
@@ -125,7 +135,8 @@ KernelProgram read_kernel(const Binary& binary, const Launch& launch, const Devi
   const CacheRoom room = cache_room(program, kernel);
   const Bytes local = listing.stack * product(kernel.warps(), listing.warp_size);
 
-  const Roles roles = find_roles(kernel);
+  Roles roles = find_roles(kernel);
+  roles.block = fullest_block(kernel, roles);
   const Count positions = count_positions(kernel, roles);
   BlockOrder order = find_block_order(kernel, roles, positions);
   const Workload workload = count_steps(kernel, roles, order);
@@ -145,7 +156,7 @@ KernelProgram read_kernel(const Binary& binary, const Launch& launch, const Devi
   build_groups(kernel, roles, order, workload, trace, local > room.l1 ? 1 - room.l1 / local : 0,
                result);
   gpu::check_program(program, device);
-  add_warnings(kernel, workload, trace, result.warnings);
+  add_warnings(kernel, roles, workload, trace, result.warnings);
   break_deadlocks(result);
   return result;
 }

@@ -83,7 +83,8 @@ double TileProgram::l2_cost(const Instruction& instruction, const Device& device
   const TileAddress& tile = instruction.tile;
   const Buffer& buffer = buffers[tile.buffer];
   const double cost = buffer.padding_to(l2.least_access);
-  if (buffer.atomic && !instruction.reads_memory()) return cost / l2.atomic_share;
+  if (buffer.atomic && !instruction.reads_memory())
+    return cost / l2.atomic_share * std::max(1.0, buffer.crowding(l2));
   // A line that does not stay is read out again, to be written back.
   if (!instruction.reads_memory())
     return cost / l2.write_share + (device.l3 ? 0 : 1 - buffer.resident);

@@ -77,6 +77,7 @@ TEST(Evaluation, GivesEachInstructionsResult) {
       {"cvt.rn.f32.s32 %r1, 7; div.rn.f32 %r1, %r1, 0f40000000; cvt.rpi.s32.f32 %r0, %r1;", 4},
       {"setp.lt.s32 %p0|%p1, -1, 0; selp.b32 %r0, 5, 6, %p1;", 6},
       {"setp.lo.u32 %p0, -1, 0; mov.b32 %r0, 1; @!%p0 mov.b32 %r0, 2;", 2},
+      {".const .b16 table[4] = {5, -2}; ld.const.u32 %r0, [table+2];", 0xfffe},
       {"{ .reg .b32 %r0; mov.b32 %r0, 9; }", 0}};
   for (const auto& [code, expected] : cases) EXPECT_EQ(results_of(code).front(), expected) << code;
 }

@@ -83,6 +83,30 @@ TEST(Lowering, AMaskThatIsNoEdgeIsSampled) {
   EXPECT_NEAR(run(kernel).traffic.dram().value() / (256 * 128 * 8), 1, 0.05);
 }
 
+TEST(Lowering, ARowsMaskMayGrowWithItsBlock) {
+  const KernelProgram kernel = read(R"(mad.lo.s32 %r0, %x, 256, %t; mad.wide.s32 %r1, %r0, 4, %c;
+rem.u32 %r2, %x, 256; setp.le.u32 %p0, %t, %r2; @%p0 st.global.f32 [%r1], %r0;)",
+                                    launch_of(1024, 256));
+  EXPECT_NEAR(run(kernel).traffic.dram().value() / (1024 * 130 * 4), 1, 0.05);
+}
+
+TEST(Lowering, AtomicsOnOneWordTakeTurns) {
+  const auto written_bytes = [](Word stride) {
+    const std::string add =
+        "mul.lo.s32 %r0, %t, %n; mad.wide.s32 %r1, %r0, 4, %c; red.global.add.f32 [%r1], %t;";
+    return run(read(add, launch_of(10, 64, stride))).work.written;
+  };
+  EXPECT_EQ(written_bytes(1), Bytes(640 * 4));
+  EXPECT_EQ(written_bytes(0), Bytes(640 * 32));
+}
+
+TEST(Lowering, WarnsOfBlocksThatTakeAnotherBranch) {
+  const std::string either = R"(setp.ge.u32 %p0, %x, 50; @%p0 bra other;
+st.global.f32 [%a], %t; st.global.f32 [%b], %t; ret;
+other: st.global.f32 [%c], %t;)";
+  EXPECT_THAT(read(either, launch_of(100, 32)).warnings, Contains(HasSubstr("access at k.cu:3")));
+}
+
 TEST(Lowering, WarnsOfAnAccessOutsideItsArrayAndRefusesOneOutsideAll) {
   Launch launch = launch_of(1, 256, 1);
   launch.arrays[2].size = Bytes(1000);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -257,6 +258,8 @@ struct Listing {
   std::vector<Statement> statements;  // a block starts at the first, and exits after the last
   Register register_count = preset_count;
   std::vector<ParameterSlot> parameters;
+  // The module's initialised variables, by their offsets from constant_window.
+  std::map<Word, std::vector<std::uint8_t>> tables;
   Count warp_size = 32;
   Count registers = 0;  // that the hardware gives each thread
   Bytes stack;          // of each thread

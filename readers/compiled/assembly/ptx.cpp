@@ -110,9 +110,10 @@ void Translator::place_variables_in(const Term& term, int scope) {
   const auto key = variable_named(term.name, scope);
   if (!key || addresses_.contains(*key)) return;
   const Variable& variable = entry_.scopes[key->first].variables.at(term.name);
-  Word& end = space_ends_[variable.space];
+  Word& end = space_ends_[variable.space == "global" ? "const" : variable.space];
   end = aligned(end, variable.alignment);
   addresses_[*key] = end + (variable.space == "global" ? constant_window : 0);
+  if (!variable.initial.empty()) listing_.tables[end] = variable.initial;
   end += variable.bytes;
 }
 

@@ -19,7 +19,7 @@ bool begin(Translator& t, bool can_calculate = true) {
   const Type type = t.type();
   Issue& issue = t.statement().issue;
   (is_real(type) ? issue.vector : issue.integer) = type.bits > 32 ? 2 : 1;
-  if (t.has("f64")) t.warn("fp64 arithmetic is taken to run at half of the fp32 rate");
+
   if (can_calculate && !t.has("sat") && !t.has("relu") &&
       std::ranges::all_of(t.types(), is_calculated))
     return true;

@@ -109,6 +109,9 @@ Translator::Rules control_rules() {
       {"exit", [](Translator& t) { act(t, Exit()); }},
       {"trap", [](Translator& t) { act(t, Refusal{"the kernel traps here"}); }},
       {"call", call},
+      // Libraries sleep between their tests of a barrier, which here succeed at once.
+      {"nanosleep",
+       [](Translator& t) { act(t, Refusal{"the PTX instruction 'nanosleep' is not modelled"}); }},
       {"bar", barrier},
       {"barrier", barrier},
       {"mbarrier", mbarrier},

@@ -13,6 +13,7 @@ namespace rooftile::compiled::ptx {
 namespace {
 
 constexpr std::size_t most_instructions = 500'000;
+constexpr std::size_t largest_table = 1 << 16;
 constexpr int deepest_braces = 64;
 constexpr Word largest_variable = Word{1} << 40;
 
@@ -194,8 +195,24 @@ class Parser {
     return variable;
   }
 
+  // What the list leaves out is 0. One with anything but numbers stays unknown.
+  void read_initial_values(std::size_t element, Variable& variable) {
+    bool is_known = element <= sizeof(Word) && variable.bytes <= largest_table;
+    while (lexer_.peek().text != ";") {
+      if (lexer_.peek().text != "-" && !is_number(lexer_.peek().text)) {
+        is_known &= contains("{,}", lexer_.take().text);
+        continue;
+      }
+      Word value = read_number();
+      for (std::size_t byte = 0; is_known && byte < element; ++byte, value >>= 8)
+        variable.initial.push_back(static_cast<std::uint8_t>(value));
+    }
+    variable.initial.resize(is_known ? variable.bytes : 0);
+  }
+
   std::string_view read_variable(Variable variable, int scope) {
     const std::string_view name = lexer_.take().text;
+    const std::size_t element = variable.bytes;
     while (lexer_.accept("[")) {
       const Word extent = lexer_.peek().text == "]" ? 0 : read_number();
       if (as_double(extent) * as_double(variable.bytes) > as_double(largest_variable))
@@ -203,7 +220,8 @@ class Parser {
       variable.bytes *= extent;
       lexer_.expect("]");
     }
-    entry_.scopes[scope].variables[name] = variable;
+    if (lexer_.accept("=")) read_initial_values(element, variable);
+    entry_.scopes[scope].variables[name] = std::move(variable);
     return name;
   }
 

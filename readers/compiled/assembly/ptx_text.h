@@ -41,6 +41,7 @@ struct Variable {
   std::string_view space;  // "param", "shared", "local", "const" or "global"
   std::size_t bytes = 0;   // 0 for dynamic shared memory
   std::size_t alignment = 1;
+  std::vector<std::uint8_t> initial;  // of one that is initialised with numbers
 };
 
 // What one pair of braces declares. The first is the module's.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/core/error.h"
 #include "base/text/text.h"
@@ -95,28 +96,38 @@ class Attribution {
     }
   }
 
+  // Accesses and real arithmetic are never merged with their copies, as counters and addresses are.
+  [[nodiscard]] bool keeps_its_copies(std::size_t at) const {
+    static const std::set<std::string_view> reals = {"FFMA", "FADD",  "FMUL",  "DFMA", "DADD",
+                                                     "DMUL", "HADD2", "HMUL2", "HFMA2"};
+    const std::string_view name = code_.instructions[at].name;
+    const Statement& owner = listing_.statements[owners_[at]];
+    if (std::holds_alternative<Access>(owner.effect))
+      return name != "LDL" && name != "STL" && (name.starts_with("LD") || name.starts_with("ST"));
+    const bool is_plain = owner.name.starts_with("fma") || owner.name.starts_with("add") ||
+                          owner.name.starts_with("mul") || owner.name.starts_with("sub");
+    return name == "BAR" || name == "UTMALDG" ||
+           (is_plain && contains(owner.name, "f") && reals.contains(name));
+  }
+
   // How often the same opcode repeats for one statement says how many iterations the machine code
-  // has. Accesses and real arithmetic tell best, since counters and addresses are merged.
+  // has. A loop of integers alone has to go by all its statements.
   void count_copies() {
-    std::map<std::pair<std::size_t, std::string_view>, int> repeats;
+    std::map<std::tuple<std::size_t, std::string_view, bool>, int> repeats;
     for (std::size_t at = 0; at < owners_.size(); ++at) {
-      const std::string_view name = code_.instructions[at].name;
-      const Statement& owner = listing_.statements[owners_[at]];
-      const bool is_access = std::holds_alternative<Access>(owner.effect) && name != "LDL" &&
-                             name != "STL" && (name.starts_with("LD") || name.starts_with("ST"));
-      const bool is_real = owner.name.ends_with(".f32") && !owner.name.starts_with("div") &&
-                           (name == "FFMA" || name == "FADD" || name == "FMUL");
-      if (machine_.block_of[at] != unreachable && is_at_home(at) &&
-          (is_access || is_real || name == "BAR" || name == "UTMALDG"))
-        ++repeats[{owners_[at], name}];
+      if (machine_.block_of[at] != unreachable && is_at_home(at))
+        ++repeats[{owners_[at], code_.instructions[at].name, keeps_its_copies(at)}];
     }
-    std::vector<std::vector<int>> counts(ptx_.loops.size());
+    std::vector<std::array<std::vector<int>, 2>> counts(ptx_.loops.size());
     for (const auto& [key, count] : repeats) {
-      if (const int loop = ptx_.loop_of(key.first); loop != no_loop) counts[loop].push_back(count);
+      const auto& [owner, opcode, is_sure] = key;
+      if (const int loop = ptx_.loop_of(owner); loop != no_loop)
+        counts[loop].at(is_sure ? 0 : 1).push_back(count);
     }
-    for (std::vector<int>& own : counts) {
+    for (auto& [sure, others] : counts) {
+      std::vector<int>& own = sure.empty() ? others : sure;
       std::ranges::sort(own);
-      copies_.push_back(own.empty() ? 1 : own[(own.size() - 1) / 2]);
+      copies_.push_back(own.empty() ? 1 : own[(own.size() - (sure.empty() ? 0 : 1)) / 2]);
     }
   }
 

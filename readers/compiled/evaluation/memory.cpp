@@ -26,7 +26,7 @@ Word preset_value(Register preset, const Launch& launch) {
 
 }  // namespace
 
-Memory::Memory(const Listing& listing, const Launch& launch) : launch_(launch) {
+Memory::Memory(const Listing& listing, const Launch& launch) : listing_(listing), launch_(launch) {
   for (std::size_t index = 0; index < listing.parameters.size(); ++index) {
     const ParameterSlot& slot = listing.parameters[index];
     if (slot.offset > largest_parameters || slot.bytes > largest_parameters)
@@ -67,6 +67,13 @@ Word Memory::load_array(std::size_t index, Word address, int bytes, std::size_t 
   return value;
 }
 
+std::int16_t Memory::constant_at(Word offset) const {
+  const auto next = listing_.tables.upper_bound(offset);
+  if (next == listing_.tables.begin()) return unknown_byte;
+  const auto& [start, bytes] = *std::prev(next);
+  return offset - start < bytes.size() ? bytes[offset - start] : unknown_byte;
+}
+
 Word Memory::load(Word address, int bytes, std::size_t thread, std::size_t statement) const {
   if (bytes > 8) return Unknown{statement, array_at(address)}.word();
   if (const auto array = array_at(address)) return load_array(*array, address, bytes, statement);
@@ -79,7 +86,8 @@ Word Memory::load(Word address, int bytes, std::size_t thread, std::size_t state
     } else if (window == shared_window) {
       byte = at < shared_.size() ? shared_[at] : unknown_byte;
     } else if (window != local_window) {
-      return Unknown{statement}.word();
+      byte = window == constant_window ? constant_at(at) : unknown_byte;
+      if (byte == unknown_byte) return Unknown{statement}.word();
     } else if (const auto found = local_.find(local_key(at, thread)); found != local_.end()) {
       byte = found->second.at(at % 4);
     }

@@ -36,6 +36,9 @@ class Memory {
   [[nodiscard]] Word load_array(std::size_t index, Word address, int bytes,
                                 std::size_t statement) const;
 
+  [[nodiscard]] std::int16_t constant_at(Word offset) const;
+
+  const Listing& listing_;
   const Launch& launch_;
   std::vector<std::uint8_t> parameters_;
   std::map<Word, TensorMap> given_maps_;

@@ -64,9 +64,9 @@ void AccessMeter::measure_warp(const Access& access, std::size_t warp, Word lane
   const Word window = window_of(lowest);
   if (window == shared_window) {
     // Atomics on one word take turns, and each reads and writes.
-    const bool collide = access.kind == Access::Kind::atomic && lowest == highest;
-    const Count passes =
-        collide ? std::popcount(lanes) : bank_passes(addresses, lanes, bytes, device.sm);
+    Count passes = bank_passes(addresses, lanes, bytes, device.sm);
+    if (access.kind == Access::Kind::atomic)
+      passes = std::max(passes, most_on_one_word(addresses, lanes));
     event.shared += pass * as_double(passes) * (access.kind == Access::Kind::atomic ? 2 : 1);
   } else if (window == local_window) {
     (access.kind == Access::Kind::load ? event.refilled : event.spilled) +=
@@ -83,6 +83,9 @@ void AccessMeter::measure_warp(const Access& access, std::size_t warp, Word lane
     transfer.lines += as_double(coalesce(addresses, lanes, bytes, device, transfer.sectors));
     for (const Word sector : std::span(transfer.sectors).subspan(first))
       touch(sector, Bytes(sector_bytes), transfer);
+    // The lanes that add to one word take turns in L2.
+    if (access.kind == Access::Kind::atomic)
+      transfer.asked += Bytes(product(sector_bytes, most_on_one_word(addresses, lanes) - 1));
   }
 }
 

@@ -68,11 +68,16 @@ class OrderFinder {
   // A family whose addresses neither stay nor grow evenly follows a table, and has no say.
   Count run_length(Count stride, Count limit) {
     if (limit <= 2) return limit;
+    // The line through the traced block, since the first ones may have nothing to do.
+    const Count origin = traced_ - traced_ % boundary_after(stride) + traced_ % stride;
+    const auto along = [&](const Family& family, Count index) {
+      return address(family, origin + index * stride);
+    };
     std::vector<std::tuple<Family, Word, Word>> lines;
-    for (const auto& [family, first] : Footprints(prober_.at(0))) {
+    for (const auto& [family, first] : Footprints(prober_.at(origin))) {
       if (may_look_ahead(family)) continue;
-      const std::optional<Word> second = address(family, stride);
-      const std::optional<Word> third = address(family, 2 * stride);
+      const std::optional<Word> second = along(family, 1);
+      const std::optional<Word> third = along(family, 2);
       if (!second || !third) continue;
       if (*third - *second == *second - first.address) {
         lines.emplace_back(family, first.address, *second - first.address);
@@ -84,7 +89,7 @@ class OrderFinder {
       return std::ranges::all_of(lines, [&](const auto& line) {
         const auto& [family, first, delta] = line;
         const Word expected = first + delta * index;
-        return address(family, index * stride).value_or(expected) == expected;
+        return along(family, index).value_or(expected) == expected;
       });
     };
     if (holds(limit - 1) && holds(limit / 2)) return limit;
@@ -98,8 +103,8 @@ class OrderFinder {
     // The next run must start as this one did, or the break was only the end of a clamp.
     const bool repeats = 2 * bad >= limit || std::ranges::all_of(lines, [&](const auto& line) {
                            const auto& [family, first, delta] = line;
-                           const std::optional<Word> start = address(family, bad * stride);
-                           const std::optional<Word> next = address(family, (bad + 1) * stride);
+                           const std::optional<Word> start = along(family, bad);
+                           const std::optional<Word> next = along(family, bad + 1);
                            return !start || !next || (*next == *start) == (delta == 0);
                          });
     return repeats && !holds(bad) ? bad : limit;

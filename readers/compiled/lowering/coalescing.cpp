@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "readers/compiled/evaluation/registers.h"
 
@@ -50,6 +51,13 @@ Count bank_passes(std::span<const Word> addresses, Word lanes, int bytes, const 
     passes += most;
   }
   return passes;
+}
+
+Count most_on_one_word(std::span<const Word> addresses, Word lanes) {
+  std::map<Word, Count> counts;
+  Count most = 0;
+  each_bit(lanes, [&](std::size_t lane) { most = std::max(most, ++counts[addresses[lane]]); });
+  return most;
 }
 
 Count coalesce(std::span<const Word> addresses, Word lanes, int bytes, const Device& device,

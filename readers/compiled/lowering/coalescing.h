@@ -15,6 +15,9 @@ inline constexpr Word sector_bytes = 32;
 // `addresses` are those of the lanes whose bits are set.
 Count bank_passes(std::span<const Word> addresses, Word lanes, int bytes, const Sm& sm);
 
+// The most lanes that have the same address.
+Count most_on_one_word(std::span<const Word> addresses, Word lanes);
+
 // Appends the numbers of the distinct sectors, and gives the passes through L1: one for each line.
 Count coalesce(std::span<const Word> addresses, Word lanes, int bytes, const Device& device,
                std::vector<Word>& sectors);

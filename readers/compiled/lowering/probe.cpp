@@ -144,4 +144,20 @@ const Footprints& Prober::at(Count position, bool all_warps) {
   return tiles[tile];
 }
 
+Count fullest_block(Kernel& kernel, const Roles& roles) {
+  constexpr std::size_t trials = 3;
+  if (roles.pacing().tile_loop != no_loop) return roles.block;
+  Prober prober(kernel, roles, kernel.blocks());
+  const auto bytes = [&](Count block) {
+    double sum = 0;
+    for (const auto& [family, own] : prober.at(block, true)) sum += own.bytes;
+    return sum;
+  };
+  Count fullest = roles.block;
+  for (std::size_t i = 0; i < roles.peers.size() && (i < trials || fullest != roles.block); ++i) {
+    if (bytes(roles.peers[i]) > bytes(fullest)) fullest = roles.peers[i];
+  }
+  return fullest;
+}
+
 }  // namespace rooftile::compiled

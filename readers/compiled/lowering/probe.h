@@ -50,4 +50,7 @@ class Prober {
   std::map<std::pair<Count, bool>, std::map<Count, Footprints>> tiles_;  // by block
 };
 
+// Of the blocks that run as much as the traced one, that whose accesses are the least masked.
+Count fullest_block(Kernel& kernel, const Roles& roles);
+
 }  // namespace rooftile::compiled

@@ -34,6 +34,9 @@ class RoleFinder {
     // The first block is the least likely to lie at a ragged edge.
     const Count busiest = std::ranges::max(samples_, {}, total);
     roles_.block = total(0) * 1.05 >= total(busiest) ? 0 : busiest;
+    for (const Count block : samples_) {
+      if (total(block) == total(roles_.block)) roles_.peers.push_back(block);
+    }
     census_ = &kernel.census(roles_.block, kernel.warps());
   }
 
@@ -42,10 +45,23 @@ class RoleFinder {
     for (Role& role : roles_.all) find_tiles(role);
     share_tiles();
     choose_pacer();
+    for (const Count block : samples_) find_missed_access(kernel_.census(block, 1));
     return std::move(roles_);
   }
 
  private:
+  // Loops that the traced block skips are folded into its steps instead.
+  void find_missed_access(const Census& other) {
+    for (int block = 0; block < std::ssize(flow_.blocks); ++block) {
+      const BasicBlock& own = flow_.blocks[block];
+      if (own.loop != no_loop || other.visits(block, 0) == 0 || census_->visits(block, 0) > 0)
+        continue;
+      for (std::size_t at = own.first; at < own.end; ++at) {
+        if (is_global(kernel_.listing.statements[at].effect)) roles_.missed_access = at;
+      }
+    }
+  }
+
   [[nodiscard]] double trips(int loop, std::size_t warp) const {
     return census_->iterations(loop, warp) / std::max(1.0, census_->entries(loop, warp));
   }

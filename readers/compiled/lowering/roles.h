@@ -27,7 +27,9 @@ struct Role {
 };
 
 struct Roles {
-  Count block = 0;  // that is traced, as the busiest of a sample
+  Count block = 0;                           // that is traced, as the busiest of a sample
+  std::vector<Count> peers;                  // of that sample, which run as much
+  std::optional<std::size_t> missed_access;  // a statement that only other blocks of it run
   std::vector<Role> all;
   std::size_t pacer = 0;  // the role whose loop counts the steps
 

@@ -58,6 +58,9 @@ Streams::Streams(const Kernel& kernel, const Trace& trace, const BlockOrder& ord
   }
   for (const gpu::Grid& grid : program.grids)
     longest_loop_ = std::max(longest_loop_, grid.summarize_steps().longest);
+  for (const auto& [key, mean] : means_)
+    of_block_ +=
+        mean.asked / mean.steps * as_double(key.section == Section::loop ? longest_loop_ : 1);
 }
 
 Pattern Streams::pattern_of(const Family& family) const {
@@ -113,6 +116,22 @@ double Streams::tiles_of(const Use& use) const {
     if (is_new) total += distinct * (use.in_loop ? distinct_steps(grid, use.shared) : 1);
   }
   return total;
+}
+
+// The engine samples a grid's first waves, and would never see a tile being found again many waves
+// later. Where the cache keeps it that long, each of its readers gets an even part of the one miss.
+void Streams::spread_late_reuse(Use& use) const {
+  const gpu::Grid& grid = program_.grids.front();
+  const Device& device = kernel_.device;
+  if (grid.band < grid.extent[0] || program_.grids.size() > 1) return;
+  double between = 1;
+  for (std::size_t axis = 0; axis < gpu::grid_rank; between *= as_double(grid.extent.at(axis++))) {
+    if (!use.shared[axis] || between < product(device.sm.count, device.sm.max_blocks) / 4 ||
+        of_block_ * between > device.last_cache().capacity)
+      continue;
+    use.shared.reset(axis);
+    use.fresh /= as_double(grid.extent.at(axis));
+  }
 }
 
 // Instructions whose tiles are alike share a buffer, in which each has tiles of its own.
@@ -188,12 +207,13 @@ gpu::Instruction Streams::instruction(const Events& events, double scale, bool w
     buffer.run = adjoins ? std::max(rows.row, device.l2.line) : rows.row;
   }
 
-  const Use use{.array = transfer.family.array,
-                .writes = transfer.family.writes,
-                .shared = pattern.shared,
-                .in_loop = first.key.section == Section::loop,
-                .fresh = fresh / asked / overlap(first, buffer),
-                .refetched = refetched / asked};
+  Use use{.array = transfer.family.array,
+          .writes = transfer.family.writes,
+          .shared = pattern.shared,
+          .in_loop = first.key.section == Section::loop,
+          .fresh = fresh / asked / overlap(first, buffer),
+          .refetched = refetched / asked};
+  if (!buffer.atomic) spread_late_reuse(use);
   gpu::TileAddress tile = address_in(std::move(buffer), use);
   tile.multicast = transfer.multicast;
   return use.writes ? gpu::store(tile) : copies ? gpu::copy(tile) : gpu::load(tile);
@@ -230,7 +250,14 @@ void Streams::finish() {
                                 : array.resident;
       missed *= (1 - cached + (times - 1) * (1 - kept)) / times;
     }
-    program_.buffers[index].resident = std::clamp(1 - missed - use.refetched, 0.0, 1.0);
+    gpu::Buffer& buffer = program_.buffers[index];
+    buffer.resident = std::clamp(1 - missed - use.refetched, 0.0, 1.0);
+    // Atomics crowd the slices that their few distinct bytes lie in.
+    if (const Bytes own = buffer.size * use.fresh;
+        buffer.atomic && own < device.l2.interleave * device.l2.slices) {
+      buffer.size = std::max(own, gpu::sector);
+      buffer.resident = 0;
+    }
   }
 }
 

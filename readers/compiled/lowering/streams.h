@@ -52,6 +52,7 @@ class Streams {
   [[nodiscard]] Pattern pattern_of(const Family& family) const;
   [[nodiscard]] double overlap(const Event& event, const gpu::Buffer& buffer) const;
   [[nodiscard]] double tiles_of(const Use& use) const;
+  void spread_late_reuse(Use& use) const;
   gpu::TileAddress address_in(gpu::Buffer buffer, Use use);
 
   const Kernel& kernel_;
@@ -60,6 +61,7 @@ class Streams {
   std::map<EventKey, Mean> means_;
   std::vector<Use> uses_;  // of each buffer
   Count longest_loop_ = 1;
+  Bytes of_block_;  // that the traced block asks of L2
 };
 
 }  // namespace rooftile::compiled
