@@ -39,7 +39,6 @@ pytestmark = needs_build
 # Where the reader of compiled code is known to be off. Any other fault fails.
 KNOWN_FAULTS = {
     r"attention_prefill .*specialized.* 256 .* bytes for": "a short loader misses keys and values",
-    r"attention_decode .* bytes for": "splits of uneven length are taken to overlap",
     r"attention_backward .*wgmma.* FLOP": "mma beside wgmma counts as wgmma of the same duration",
 }
 
@@ -87,6 +86,9 @@ def flop_range(row):
         return each_key * keys, each_key * (keys + size["tile_n"] * size["split_k"])
     if row["op"] in ("attention_prefill", "attention_backward"):
         products = 2 if row["op"] == "attention_prefill" else 5
+        if row["op"] == "attention_prefill" and row["instruction"] == "mfma":
+            # Each warp makes 32 x 32 scores, so in a smaller tile some repeat their neighbours'.
+            products = 1 + max(1, size["warps"] * 32 * 32 / (size["tile_m"] * size["tile_n"]))
         each_pair = 2 * products * size["batch"] * size["heads"] * size["head_dim"]
         seq, seen = size["seq"], min(size["seq"], size["window"] or math.inf)
         pairs = seen * seq - seen * (seen - 1) / 2
