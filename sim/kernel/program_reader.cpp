@@ -201,7 +201,7 @@ class ProgramReader {
                              .keeps_neighbours_together = from.keeps_neighbours_together(),
                              .dealt_blocks = from.dealt_blocks(),
                              .slots = from.slots(),
-.spreads_tail = from.spreads_tail()};
+                             .spreads_tail = from.spreads_tail()};
     while (name_of(program.format) != from.format())
       program.format = static_cast<MathFormat>(static_cast<int>(program.format) + 1);
     within(path, [&] {

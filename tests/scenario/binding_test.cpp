@@ -159,7 +159,7 @@ TEST_F(Bindings, AttentionKeepsThePassThatFillsItsCacheAndTellsMixedBatchesApart
                              tokens));
   };
   const std::string decode =
-      "op: attention_decode, heads: 8, set: [stack.kernels.decode.prepare=append], ";
+      "op: attention_decode, heads: 8, set: [stack.kernels.decode.prepare=cache], ";
   const std::string mixed = decode + "lengths: [1024, 7168], batch: 2, cache: cold";
   const schema::Result even =
       run(reading("batch * context"), decode + "context: 4096, batch: 4, cache: cold");
@@ -202,8 +202,9 @@ TEST_F(Bindings, AFilesOwnComeFirstAndItsPathsStartFromIt) {
             1.3 * deep);
   EXPECT_GT(run(child, square + ", set: [stack.bindings.large.let.depth.value=1]").time_us(),
             1.3 * deep);
-  const std::string copy = folder_.write(
-      "team/copy/c.yaml", to_yaml(describe_machine({fixed_gpu, "", child}).stack.fields, true));
+  schema::Stack whole = describe_machine({fixed_gpu, "", child}).stack.fields;
+  whole.clear_extends();
+  const std::string copy = folder_.write("team/copy/c.yaml", to_yaml(whole, true));
   EXPECT_EQ(run(copy, square).time_us(), deep);
 }
 
