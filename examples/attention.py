@@ -6,9 +6,9 @@ import triton.language as tl
 
 @triton.jit
 def attention(
-    q, k, v, out, scale, length,
+    q: tl.tensor, k: tl.tensor, v: tl.tensor, out: tl.tensor, scale: tl.tensor, length: tl.tensor,
     width: tl.constexpr, tile_q: tl.constexpr, tile_k: tl.constexpr, longest_first: tl.constexpr,
-):  # fmt: skip
+) -> None:  # fmt: skip
     tile = tl.num_programs(1) - 1 - tl.program_id(1) if longest_first else tl.program_id(1)
     rows = tile * tile_q + tl.arange(0, tile_q)[:, None]
     head = tl.program_id(0) * length * width + tl.arange(0, width)[None, :]

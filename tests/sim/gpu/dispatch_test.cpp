@@ -91,9 +91,9 @@ TEST(Grid, SplitStepsCoverTheLoop) {
 
 TEST(Grid, ListedStepsAreDealtEvenlyOverEachPeriod) {
   const Grid grid{.extent = {5, 2, 1, 1}, .steps = {.listed = {1, 7}, .period = 4}};
-  std::vector<Count> steps;
+  std::vector<Count> steps(10);
   for (Count position = 0; position < 10; ++position)
-    steps.push_back(grid.block_at(position).steps());
+    steps[position] = grid.block_at(position).steps();
   EXPECT_EQ(steps, (std::vector<Count>{1, 1, 7, 7, 1, 1, 7, 7, 1, 1}));
   EXPECT_EQ(grid.summarize_steps().total, 34);
   EXPECT_EQ(grid.summarize_steps().shortest, 1);
