@@ -1,7 +1,11 @@
 #include "arch/stack.h"
 
+#include <google/protobuf/reflection.h>
+
+#include <algorithm>
 #include <limits>
 
+#include "base/schema/fields.h"
 #include "base/schema/stack.pb.h"
 
 namespace rooftile {
@@ -36,11 +40,32 @@ Training make_training(const schema::Training& from) {
           .optimizer_passes = from.optimizer_passes()};
 }
 
+// The values of a list of choices, whose order in the schema is that of `Enum`.
+template <class Enum>
+std::set<Enum> choices_in(const schema::Serving& from, int number) {
+  const Field& field = *schema::Serving::descriptor()->FindFieldByNumber(number);
+  const auto& choices = rules_of(field).choices();
+  std::set<Enum> values;
+  for (const std::string& name :
+       schema::Serving::GetReflection()->GetRepeatedFieldRef<std::string>(from, &field))
+    values.insert(static_cast<Enum>(std::ranges::find(choices, name) - choices.begin()));
+  return values;
+}
+
+void apply(const schema::ServerBuild& build, schema::Serving& to) {
+  if (build.has_step_overhead()) to.set_step_overhead(build.step_overhead());
+  if (build.has_sequence_overhead()) to.set_sequence_overhead(build.sequence_overhead());
+  if (build.has_request_overhead()) to.set_request_overhead(build.request_overhead());
+  if (build.has_draft_overhead()) to.set_draft_overhead(build.draft_overhead());
+  if (build.has_piecewise_graph_tokens())
+    to.set_piecewise_graph_tokens(build.piecewise_graph_tokens());
+  if (!build.fuses().empty()) *to.mutable_fuses() = build.fuses();
+  if (!build.overlaps().empty()) *to.mutable_overlaps() = build.overlaps();
+}
+
 Serving make_serving(schema::Serving from, const std::string& instruction) {
   for (const schema::ServerBuild& build : from.when()) {
-    if (build.name() != instruction) continue;
-    if (build.has_sequence_overhead()) from.set_sequence_overhead(build.sequence_overhead());
-    if (build.has_request_overhead()) from.set_request_overhead(build.request_overhead());
+    if (build.name() == instruction) apply(build, from);
   }
   return {.step_overhead = Seconds(from.step_overhead()),
           .sequence_overhead = Seconds(from.sequence_overhead()),
@@ -66,7 +91,13 @@ Serving make_serving(schema::Serving from, const std::string& instruction) {
                                                           : std::numeric_limits<Count>::max(),
           .fuses_quantization = from.fuses_quantization(),
           .sampling_passes = from.sampling_passes(),
-          .narrows_mxfp4_inputs = from.narrows_mxfp4_inputs()};
+          .narrows_mxfp4_inputs = from.narrows_mxfp4_inputs(),
+          .fuses = choices_in<Fusion>(from, schema::Serving::kFusesFieldNumber),
+          .overlaps = choices_in<Overlap>(from, schema::Serving::kOverlapsFieldNumber),
+          .piecewise_graph_tokens = from.piecewise_graph_tokens(),
+          .draft_overhead = Seconds(from.draft_overhead()),
+          .max_speculating =
+              from.has_max_speculating() ? from.max_speculating() : from.max_sequences()};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "arch/kernel_library.h"
@@ -46,6 +47,25 @@ struct Training {
 
 enum class MemoryBase { total, free };
 
+// Groups of a layer's small kernels that a server can run as one. docs/inference.md lists each
+// group's kernels.
+enum class Fusion {
+  all_reduce_norm,
+  qk_norm_rope,
+  rope_cache,
+  latent_norms,
+  block_quantization,
+  shared_experts,
+  expert_sum,
+  recurrent_inputs,
+  index_inputs,
+  hyper_connections,
+  compressor,
+};
+
+// Parts of a layer that a server can run on a second stream.
+enum class Overlap { shared_experts, indexer, projections };
+
 struct Serving {
   Seconds step_overhead;
   Seconds sequence_overhead;
@@ -70,6 +90,11 @@ struct Serving {
   bool fuses_quantization = false;
   double sampling_passes = 0;
   bool narrows_mxfp4_inputs = false;
+  std::set<Fusion> fuses;
+  std::set<Overlap> overlaps;
+  Count piecewise_graph_tokens = 0;
+  Seconds draft_overhead;
+  Count max_speculating = 1024;
 };
 
 struct Stack {

@@ -26,8 +26,14 @@ sources:
   megatron-recompute: {releases: [megatron@2022]}
   simumax: {defaults: {cp_method: all_to_all}}
   aiconfigurator-sglang: {defaults: {length_spread: 0}}
+  aiconfigurator-sglang-0-5-1-: {releases: [sglang@0.5.2]}
   aiconfigurator-trtllm: {defaults: {length_spread: 0}}
+  aiconfigurator-trtllm-1-0: {releases: [trtllm@1.1]}
+  aiconfigurator-vllm-0-12: {releases: [vllm@0.10]}
   argonne: {releases: [vllm@0.4, trtllm@0.9]}
   inferencemax: {defaults: {length_spread: 0.111}}
+  inferencemax-2025: {releases: [vllm@0.10, sglang@0.5.2, trtllm@1.1]}
+  inferencex: {defaults: {length_spread: 0.111}}
+  mlenergy-3: {releases: [vllm@0.10]}
   trtllm-0-9: {releases: [trtllm@0.9]}
   trtllm-0-11: {releases: [trtllm@0.11]}

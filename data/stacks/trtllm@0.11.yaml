@@ -1,5 +1,5 @@
 version: 1
-extends: trtllm
+extends: trtllm@1.1
 summary: TensorRT-LLM 0.11, with compiled engines and in-flight batching
 launch: {eager: 10 us}
 serving:

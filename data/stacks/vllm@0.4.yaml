@@ -1,5 +1,5 @@
 version: 1
-extends: vllm
+extends: vllm@0.10
 summary: vLLM of mid-2024, which schedules in Python between passes
 launch: {eager: 50 us}
 serving:

@@ -11,7 +11,8 @@ namespace {
 constexpr Count usual_input_tokens = 1024;
 constexpr Count usual_output_tokens = 256;
 constexpr double usual_lognormal_spread = 0.5;
-constexpr double usual_acceptance = 0.8;
+// The median of published runs that draft with their own multi-token prediction layers.
+constexpr double usual_acceptance = 0.72;
 // Models with one tokenizer pad their tables differently: Qwen2.5's have 151,936 or 152,064 rows.
 constexpr Count most_vocabulary_padding = 256;
 

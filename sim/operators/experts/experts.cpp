@@ -27,7 +27,8 @@ class ExpertLayer {
   ExpertLayer(const Experts& op, const Target& target)
       : op_(op),
         target_(target),
-        library_(kernels_for(op.precision, target).experts),
+        library_(op.low_latency ? kernels_for(op.precision, target).low_latency_experts
+                                : kernels_for(op.precision, target).experts),
         loads_(expert_loads(op)),
         value_(size_of(op.precision.result)),
         rows_(as_double(loads_.total)),
@@ -190,14 +191,14 @@ Experts read_experts(schema::Scenario& s) {
   }
   return {s.tokens(),    s.hidden(), ceil_div(s.ffn(), s.tp()),  s.experts(),
           s.top_k(),     s.ep(),     parse_routing(s.routing()), read_precision(s),
-          s.dispatched()};
+          s.dispatched(), s.low_latency()};
 }
 
 }  // namespace
 
 std::vector<Spelling<Experts>> Experts::spellings() {
   return {{{"moe", "moe", "tokens hidden ffn experts top_k",
-            "weight_dtype activation_dtype tp ep routing dispatched",
+            "weight_dtype activation_dtype tp ep routing dispatched low_latency",
             "weights instruction tile_m tile_n tile_k stages warps"},
            read_experts}};
 }
@@ -215,6 +216,7 @@ void Experts::write(schema::Scenario& fields) const {
   if (routing.kind == Routing::Kind::power_law)
     fields.set_routing(fmt::format("power_law_{}", routing.exponent));
   if (dispatched) fields.set_dispatched(true);
+  if (low_latency) fields.set_low_latency(true);
 }
 
 // Each routed token meets three matrices of hidden x ffn.

@@ -26,6 +26,7 @@ struct Experts {
   Routing routing;
   Precision precision;
   bool dispatched = false;  // an all-to-all has brought it only the tokens of its own experts
+  bool low_latency = false;  // it uses the stack's kernels for few tokens
 
   static constexpr KernelFamily family = KernelFamily::gemm;
   static std::vector<Spelling<Experts>> spellings();
