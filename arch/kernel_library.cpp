@@ -121,6 +121,34 @@ AttentionKernels make_attention(const schema::AttentionKernels& attention) {
           .transposes_heads = attention.transposes_heads()};
 }
 
+SparseKernels make_sparse(const schema::SparseKernels& sparse) {
+  return {.overhead = Seconds(sparse.overhead()),
+          .query_tiles = sorted(sparse.query_tiles()),
+          .key_tile = sparse.key_tile(),
+          .stages = sparse.stages(),
+          .max_cluster = sparse.max_cluster(),
+          .max_split = sparse.max_split(),
+          .score_work = Flops(sparse.score_flops()),
+          .widen = Flops(sparse.widen_flops()),
+          .narrows_queries = sparse.narrows_queries(),
+          .bulk_copies = sparse.bulk_copies(),
+          .lookups = sparse.lookups(),
+          .block_latency = Cycles(sparse.block_latency())};
+}
+
+TopKKernels make_top_k(const schema::TopKKernels& top_k) {
+  return {Seconds(top_k.overhead()), top_k.threads(), Flops(top_k.score_flops()), top_k.rounds()};
+}
+
+ScanKernels make_scan(const schema::ScanKernels& scan) {
+  const auto fused = [](const schema::FusedScan& kernel) {
+    return FusedScan{kernel.used(), Flops(kernel.value_flops()), Cycles(kernel.step_latency()),
+                     Cycles(kernel.block_latency())};
+  };
+  return {Seconds(scan.overhead()), Flops(scan.value_flops()), fused(scan.fused_delta()),
+          fused(scan.fused_mamba2())};
+}
+
 RowwiseKernels make_rowwise(const schema::RowwiseKernels& rowwise) {
   return {
       Seconds(rowwise.overhead()),     Bytes(rowwise.load_width()), rowwise.threads(),
@@ -154,27 +182,36 @@ CollectiveKernels make_collectives(const schema::CollectiveKernels& library) {
                         make_protocol(library.one_shot()), make_protocol(library.two_shot())}};
 }
 
+ExpertKernels make_experts(const schema::GemmKernels& plain, const schema::ExpertKernels& experts) {
+  return {Seconds(experts.overhead()),
+          make_gemm(overlaid(plain, experts.gemm())),
+          experts.permutes(),
+          experts.fuses_activation(),
+          experts.full_buffers(),
+          Flops(experts.pass_flops()),
+          Flops(experts.routing_flops()),
+          Bytes(experts.pass_width()),
+          experts.sorts_in_one_block(),
+          {experts.tile_tokens().begin(), experts.tile_tokens().end()}};
+}
+
 FormatKernels make_format(const schema::KernelLibrary& library) {
-  const schema::ExpertKernels& experts = library.experts();
   return {make_gemm(library.gemm()),
           make_attention(library.prefill()),
           make_attention(library.decode()),
           make_attention(overlaid(library.prefill(), library.latent_prefill())),
           make_attention(overlaid(library.decode(), library.latent_decode())),
           make_attention(overlaid(library.decode(), library.unpacked_decode())),
-          {Seconds(experts.overhead()),
-           make_gemm(overlaid(library.gemm(), experts.gemm())),
-           experts.permutes(),
-           experts.fuses_activation(),
-           experts.full_buffers(),
-           Flops(experts.pass_flops()),
-           Flops(experts.routing_flops()),
-           Bytes(experts.pass_width()),
-           experts.sorts_in_one_block(),
-           {experts.tile_tokens().begin(), experts.tile_tokens().end()}},
+          make_sparse(library.sparse_prefill()),
+          make_sparse(overlaid(library.sparse_prefill(), library.sparse_decode())),
+          make_sparse(library.index_scores()),
+          make_top_k(library.index_top_k()),
+          make_scan(library.scan()),
+          make_experts(library.gemm(), library.experts()),
+          make_experts(library.gemm(), overlaid(library.experts(), library.low_latency_experts())),
           {Seconds(library.layers().overhead()), Seconds(library.layers().expert_overhead()),
-           Seconds(library.layers().latent_overhead()), library.layers().operators(),
-           library.layers().expert_operators(), library.layers().latent_operators()}};
+           library.layers().operators(), library.layers().expert_operators(),
+           library.layers().latent_operators()}};
 }
 
 using Entries = std::vector<const schema::KernelLibrary*>;
@@ -274,7 +311,7 @@ void KernelLibrary::fit_to(const Device& device) {
     const double growth = std::max(room, faster * faster);
     if (growth <= 1) continue;
     FormatKernels grown = distinct_[index];
-    grown.gemm.growth = grown.experts.gemm.growth = growth;
+    grown.gemm.growth = grown.experts.gemm.growth = grown.low_latency_experts.gemm.growth = growth;
     for (AttentionKernels* attention : {&grown.prefill, &grown.decode, &grown.latent_prefill,
                                         &grown.latent_decode, &grown.unpacked_decode})
       attention->growth = growth;

@@ -102,6 +102,42 @@ struct AttentionKernels {
   double growth = 1;
 };
 
+struct SparseKernels {
+  Seconds overhead;
+  std::vector<Count> query_tiles;  // ascending, never empty
+  Count key_tile = 0;
+  Count stages = 1;
+  Count max_cluster = 1;
+  Count max_split = 1;
+  Flops score_work;
+  Flops widen;
+  bool narrows_queries = false;
+  bool bulk_copies = true;
+  Count lookups = 0;
+  Cycles block_latency;
+};
+
+struct TopKKernels {
+  Seconds overhead;
+  Count threads = 1;
+  Flops score_work;
+  Count rounds = 1;
+};
+
+struct FusedScan {
+  bool used = false;
+  Flops value_work;
+  Cycles step_latency;
+  Cycles block_latency;
+};
+
+struct ScanKernels {
+  Seconds overhead;
+  Flops value_work;
+  FusedScan fused_delta;
+  FusedScan fused_mamba2;
+};
+
 struct ExpertKernels {
   Seconds overhead;
   GemmKernels gemm;
@@ -161,7 +197,6 @@ struct CollectiveKernels {
 struct LayerKernels {
   Seconds overhead;
   Seconds expert_overhead;
-  Seconds latent_overhead;
   double operators = 0;
   double expert_operators = 0;
   double latent_operators = 0;
@@ -175,7 +210,13 @@ struct FormatKernels {
   AttentionKernels latent_prefill;
   AttentionKernels latent_decode;
   AttentionKernels unpacked_decode;
+  SparseKernels sparse_prefill;
+  SparseKernels sparse_decode;
+  SparseKernels index_scores;
+  TopKKernels index_top_k;
+  ScanKernels scan;
   ExpertKernels experts;
+  ExpertKernels low_latency_experts;
   LayerKernels layers;
 };
 

@@ -28,13 +28,23 @@ kernels:
   # A compiled softmax has 3.7 instructions a score, of which 1.5 run at half rate.
   prefill: {overhead: 3 us, query_tiles: [64, 128], max_packed_heads: 0, softmax_flops: 10, lookups: 2}
   decode: {overhead: 3 us, query_tiles: [16, 32, 64], max_split: 64, softmax_flops: 10, lookups: 3}
+  # TileLang's and AITER's kernels, where FlashMLA has none.
+  sparse_prefill: {overhead: 1 us, query_tiles: [16, 32, 64], score_flops: 10, widen_flops: 8}
+  sparse_decode: {max_split: 32, lookups: 2}
+  # DeepGEMM's tiles. A score takes a maximum, at half rate, and a multiply-add.
+  index_scores: {overhead: 1 us, query_tiles: [32, 64, 128], key_tile: 256, stages: 3, score_flops: 6, lookups: 1}
+  index_top_k: {overhead: 1 us, score_flops: 40}
+  scan: {value_flops: 12, fused_delta: {value_flops: 8}}
   experts:
     overhead: 5 us
     routing_flops: 100  # a softmax, and a search for the largest for each of eight experts
     gemm:
       {tile_sizes: [16, 32, 64, 128, 256], min_tile_m: 16, max_split_k: 1, stream_k: false, lookups: 2,
        gemv_rows: 0}
-  rowwise: {overhead: 0.3 us}
+  rowwise:
+    overhead: 0.3 us
+    ops:  # Flash Linear Attention gives a warp 32 rows of a head's state.
+      state_update: {overhead: 1.5 us, threads: 128, load_width: 64 B}
   collectives:  # NCCL
     overhead: 6.6 us
     algorithms: [ring, tree, in_switch]
@@ -69,6 +79,10 @@ kernels:
          simple: {overhead: 28 us}}
       gemm: {overhead: 0 us, min_tile_n: 64, block_latency: 1500 cycles}
       prefill: {key_tile: 128, narrow_query_tile: 192}  # FlashAttention 3
+      # FlashMLA. Its notes count 50 cycles to widen a key, and two blocks halve that for 128 heads.
+      sparse_prefill: {query_tiles: [64], bulk_copies: false, score_flops: 10, widen_flops: 22}
+      sparse_decode: {query_tiles: [64, 128], max_cluster: 2}
+      index_scores: {score_flops: 6}
     tcgen05:  # the instruction applies block scales itself
       collectives:
         {overhead: 7.7 us, channels: 32, channel_rate: 20 B/cycle,
@@ -80,6 +94,12 @@ kernels:
       decode:
         {instruction: tcgen05, query_tiles: [8, 16, 32, 64, 128], key_tile: 128, stages: 4,
          max_split: 16, lookups: 4, looks_up_pages: true, widen_flops: 4}
+      # FlashMLA's prompt kernel gives 128 heads to two SMs. TensorRT-LLM's decoding kernels, which
+      # FlashInfer also ships, put the keys on the instruction's long side and so pad little.
+      sparse_prefill: {query_tiles: [128], max_cluster: 2, key_tile: 128, score_flops: 7}
+      sparse_decode: {query_tiles: [8, 16, 32, 64, 128], narrows_queries: true}
+      index_scores: {score_flops: 3}  # its instructions take two scores each
+      scan: {fused_delta: {block_latency: 16000 cycles}, fused_mamba2: {step_latency: 16000 cycles}}
     mfma:  # with RCCL
       written_for: {shared_memory: 160 KiB, sums: 512 KiB, tensor_rate: 4096 FLOP/cycle}
       collectives:
@@ -101,6 +121,8 @@ kernels:
       gemm: {tile_sizes: [8, 32, 128, 256, 512, 1024, 2048], max_stages: 4}
       prefill: {query_tiles: [256, 512], key_tile: 512}
       decode: {query_tiles: [8, 32, 128], key_tile: 1024, stages: 3}
+      sparse_prefill: {query_tiles: [8, 32, 128], key_tile: 512}
+      index_scores: {query_tiles: [64, 256, 512], key_tile: 1024}
       experts:
         gemm: {tile_sizes: [8, 32, 128, 256, 512, 1024]}
       rowwise: {load_width: 256 B, threads: 1024, packs_rows: true}

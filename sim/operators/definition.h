@@ -32,8 +32,11 @@ struct Footprint {
   Bytes inputs;
   Bytes weights;
   Bytes outputs;
+  Bytes in_place;  // of the outputs, those that overwrite what was read
 
   [[nodiscard]] Bytes total() const { return inputs + weights + outputs; }
+  // The room that they take in a cache.
+  [[nodiscard]] Bytes distinct() const { return total() - in_place; }
 };
 
 // The work that no kernel can avoid, so without masked scores or padding.

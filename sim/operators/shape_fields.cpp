@@ -1,5 +1,7 @@
 #include "sim/operators/shape_fields.h"
 
+#include <fmt/format.h>
+
 #include "base/schema/fields.h"
 
 namespace rooftile {
@@ -14,6 +16,15 @@ bool has_field(const Scenario& fields, std::string_view name) {
 
 void default_to(Scenario& fields, std::string_view name, const std::string& value) {
   if (!has_field(fields, name)) set_field(fields, name, value, "");
+}
+
+void require_even_groups(const Scenario& fields) {
+  if (fields.heads() % fields.kv_heads() == 0) return;
+  throw InputError(
+      "--kv-heads",
+      fmt::format(
+          "{} does not divide the {} query heads; each KV head serves the same number of them",
+          fields.kv_heads(), fields.heads()));
 }
 
 Precision precision_in(const Scenario& fields) {

@@ -10,6 +10,9 @@ namespace rooftile {
 bool has_field(const schema::Scenario& fields, std::string_view name);
 void default_to(schema::Scenario& fields, std::string_view name, const std::string& value);
 
+// Refuses `kv_heads` that do not divide `heads`.
+void require_even_groups(const schema::Scenario& fields);
+
 // From `dtype`, with `weight_dtype` and `activation_dtype` where they are given.
 Precision precision_in(const schema::Scenario& fields);
 // The same, and it writes both of those.

@@ -41,13 +41,7 @@ Attention read_attention(AttentionPass pass, schema::Scenario& s) {
   default_to(s, "kv_heads", std::to_string(s.heads()));
   default_to(s, "head_dim", "128");
   default_to(s, "window", "0");
-  if (s.heads() % s.kv_heads() != 0) {
-    throw InputError(
-        "--kv-heads",
-        fmt::format(
-            "{} does not divide the {} query heads; each KV head serves the same number of them",
-            s.kv_heads(), s.heads()));
-  }
+  require_even_groups(s);
   op.kv_heads = s.kv_heads();
   op.head_dim = s.head_dim();
   op.window = s.window();

@@ -75,7 +75,8 @@ Footprint Rowwise::footprint() const {
   const RowwiseWork& work = work_of(kind);
   const double values = product(rows, cols);
   return {size_of(dtype) * work.inputs * values, work.state_read * values,
-          (size_of(dtype) * work.outputs + work.state_written) * values};
+          (size_of(dtype) * work.outputs + work.state_written) * values,
+          kind == RowwiseKind::state_update ? work.state_written * values : Bytes(0)};
 }
 
 kernel::Lowering Rowwise::lower(const kernel::Target& target) const {
