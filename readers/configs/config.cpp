@@ -26,7 +26,8 @@ double number_in(const Node& node) {
 
 }  // namespace
 
-Config::Config(const Node& object, std::set<std::string>* asked) : object_(&object), asked_(asked) {
+Config::Config(const Node& object, std::set<std::string>* asked, const Node* defaults)
+    : object_(&object), asked_(asked), defaults_(defaults) {
   if (object.kind == Node::Kind::map) return;
   throw InputError(object.place,
                    object.key.empty()
@@ -41,7 +42,7 @@ const Node* Config::find(Keys keys) const {
   for (const std::string_view key : keys) {
     if (const Node* found = object_->find(key)) return found;
   }
-  return nullptr;
+  return defaults_ != nullptr && !is_null(keys) ? Config(*defaults_).find(keys) : nullptr;
 }
 
 bool Config::is_null(Keys keys) const {

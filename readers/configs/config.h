@@ -20,8 +20,10 @@ class Config {
   // The spellings of one quantity, the usual one first.
   using Keys = std::initializer_list<std::string_view>;
 
-  // If `asked` is given, every key that is looked up is added to it.
-  explicit Config(const Node& object, std::set<std::string>* asked = nullptr);
+  // If `asked` is given, every key that is looked up is added to it. `defaults` answers for the
+  // quantities that `object` does not have under any spelling, not even as null.
+  explicit Config(const Node& object, std::set<std::string>* asked = nullptr,
+                  const Node* defaults = nullptr);
 
   [[nodiscard]] const Node& node() const { return *object_; }
   [[nodiscard]] const Node* find(Keys keys) const;
@@ -43,6 +45,7 @@ class Config {
  private:
   const Node* object_;
   std::set<std::string>* asked_;
+  const Node* defaults_;
 };
 
 }  // namespace rooftile

@@ -127,9 +127,33 @@ void read_qwen2_moe(const Config& config, Model& model) {
   read_qwen(config, model);
 }
 
+void read_laguna(const Config& /*config*/, Model& model) { model.experts.shared_gate = false; }
+
+void read_mimo(const Config& config, Model& model) {
+  model.biases.attention_output = false;
+  if (!config.flag({"add_swa_attention_sink_bias"}, true)) model.sinks = Sinks::none;
+  if (config.flag({"add_full_attention_sink_bias"}, false)) model.sinks = Sinks::all_layers;
+}
+
+// LFM2 states the width of an MLP with two matrices, and keeps its size with three.
+void read_lfm2(const Config& config, Model& model) {
+  if (!config.flag({"block_auto_adjust_ff_dim"}, false)) return;
+  const Count narrowed = 2 * model.mlp / 3;
+  const double width = config.number({"block_ffn_dim_multiplier"}, 16, 1) * as_double(narrowed);
+  model.mlp = round_up(std::max<Count>(1, static_cast<Count>(width)),
+                       config.required({"block_multiple_of"}, largest_extent, 256));
+}
+
+void read_mllama(const Config& /*config*/, Model& model) {
+  model.warnings.emplace_back(
+      "requests have no images, so cross-attention layers run their projections but no attention");
+}
+
 const std::vector<Family>& families() {
   // clang-format off
   static const std::vector<Family> table = {
+      {"apertus", {.gated_mlp = false, .qk_norm = QkNorm::shared_by_heads}},
+      {"bamba"},
       {"bloom", {.rotary = false, .gated_mlp = false, .tied_embeddings = true,
                  .embedding_norm = true, .norm = NormKind::layer, .biases = all_biases}},
       {.type = "chatglm", .read_own_keys = read_chatglm},
@@ -142,12 +166,20 @@ const std::vector<Family>& families() {
        .window = 4096, .full_attention_period = 4},
       {"deepseek_v2"},
       {"deepseek_v3"},
+      {"deepseek_v32"},
+      {"deepseek_v4"},
       {"dots1", {.qk_norm = QkNorm::shared_by_heads}},
+      {"ernie4_5", {.tied_embeddings = true}},
+      {"ernie4_5_moe", {.tied_embeddings = true}},
       {"exaone4", {.qk_norm = QkNorm::shared_by_heads}},
+      {"exaone_moe", {.qk_norm = QkNorm::shared_by_heads}},
       {.type = "falcon",
        .defaults = {.gated_mlp = false, .tied_embeddings = true, .norm = NormKind::layer,
                     .biases = {.norms = true}},
        .read_own_keys = read_falcon},
+      {.type = "falcon_h1", .every_mixer = Mixer::attention_and_recurrent},
+      {.type = "falcon_mamba", .defaults = {.rotary = false, .tied_embeddings = true},
+       .every_mixer = Mixer::recurrent},
       {"gemma", {.head_dim = 256, .vocab = 256000, .tied_embeddings = true}},
       {.type = "gemma2",
        .defaults = {.head_dim = 256, .vocab = 256000, .tied_embeddings = true,
@@ -158,11 +190,16 @@ const std::vector<Family>& families() {
                     .max_context = 131072, .tied_embeddings = true, .block = Block::sandwich,
                     .qk_norm = QkNorm::shared_by_heads},
        .window = 4096, .full_attention_period = 6},
+      {.type = "gemma4_text",
+       .defaults = {.head_dim = 256, .tied_embeddings = true, .block = Block::sandwich,
+                    .qk_norm = QkNorm::shared_by_heads, .value_norm = true},
+       .window = 512, .full_attention_period = 6},
       {.type = "glm", .defaults = {.biases = {.qkv = true}}, .read_own_keys = read_glm},
       {.type = "glm4", .defaults = {.block = Block::sandwich, .biases = {.qkv = true}},
        .read_own_keys = read_glm},
       {.type = "glm4_moe", .defaults = {.qk_norm = QkNorm::shared_by_heads},
        .read_own_keys = read_glm},
+      {"glm_moe_dsa"},
       {.type = "gpt2",
        .defaults = {.max_context = 1024, .rotary = false, .gated_mlp = false,
                     .tied_embeddings = true, .norm = NormKind::layer, .biases = all_biases},
@@ -178,7 +215,7 @@ const std::vector<Family>& families() {
       {.type = "gpt_oss",
        .defaults = {.head_dim = 64,
                     .biases = {.qkv = true, .attention_output = true, .mlp = true, .router = true},
-                    .attention_sinks = true},
+                    .sinks = Sinks::all_layers},
        .window = 128, .full_attention_period = 2},
       {"gptj", {.gated_mlp = false, .norm = NormKind::layer, .block = Block::parallel,
                 .biases = {.mlp = true, .norms = true, .head = true}}},
@@ -186,20 +223,36 @@ const std::vector<Family>& families() {
       {"granitemoe"},
       {"granitemoehybrid"},
       {"granitemoeshared"},
+      {"hy_v3", {.qk_norm = QkNorm::shared_by_heads}},
+      {"jamba", {.rotary = false}},
       {"kimi_k2"},
+      {"kimi_linear", {.rotary = false}},
+      {.type = "laguna", .defaults = {.head_dim = 128, .qk_norm = QkNorm::shared_by_heads},
+       .read_own_keys = read_laguna},
+      {.type = "lfm2", .defaults = {.tied_embeddings = true, .qk_norm = QkNorm::shared_by_heads},
+       .read_own_keys = read_lfm2},
+      {"lfm2_moe", {.tied_embeddings = true, .qk_norm = QkNorm::shared_by_heads}},
       {"llama"},
       {.type = "llama4_text", .defaults = {.head_dim = 128, .qk_norm = QkNorm::unweighted},
        .window = 8192, .full_attention_period = 4, .read_own_keys = read_llama4},
+      {.type = "mamba", .defaults = {.rotary = false, .tied_embeddings = true},
+       .every_mixer = Mixer::recurrent},
+      {.type = "mamba2", .defaults = {.rotary = false}, .every_mixer = Mixer::recurrent},
+      {.type = "mimo_v2_flash", .defaults = {.head_dim = 192, .sinks = Sinks::windowed_layers},
+       .window = 128, .read_own_keys = read_mimo},
       {"minimax"},
       {.type = "minimax_m2", .defaults = {.qk_norm = QkNorm::every_value},
        .read_own_keys = read_qk_norm_flag},
+      {"minimax_m3", {.head_dim = 128, .qk_norm = QkNorm::shared_by_heads}},
       {"mistral"},
       {"mixtral"},
+      {.type = "mllama_text_model", .defaults = {.extra_embeddings = 8}, .read_own_keys = read_mllama},
       {.type = "mpt",
        .defaults = {.max_context = 2048, .gated_mlp = false, .tied_embeddings = true,
                     .norm = NormKind::layer},
        .read_own_keys = read_mpt},
       {"nemotron", {.gated_mlp = false, .norm = NormKind::layer, .biases = {.norms = true}}},
+      {"nemotron-nas"},
       {"nemotron_h", {.rotary = false, .gated_mlp = false}},
       {"olmo", {.norm = NormKind::unweighted}},
       {"olmo2", {.qk_norm = QkNorm::every_value}},
@@ -224,14 +277,18 @@ const std::vector<Family>& families() {
        .read_own_keys = read_qwen},
       {.type = "qwen3_moe", .defaults = {.qk_norm = QkNorm::shared_by_heads},
        .read_own_keys = read_qwen},
-      {"qwen3_next", {.head_dim = 256, .qk_norm = QkNorm::shared_by_heads, .gated_attention = true}},
+      {"qwen3_next", {.head_dim = 256, .qk_norm = QkNorm::shared_by_heads, 
+                      .output_gate = OutputGate::every_value}},
+      {"seed_oss", {.biases = {.qkv = true}}},
       {"smollm3", {.tied_embeddings = true}},
+      {"solar_open"},
       {.type = "stablelm", .defaults = {.norm = NormKind::layer, .biases = {.norms = true}},
        .read_own_keys = read_stablelm},
       {.type = "starcoder2",
        .defaults = {.gated_mlp = false, .tied_embeddings = true, .norm = NormKind::layer,
                     .biases = all_biases},
        .read_own_keys = read_starcoder},
+      {"step3p5", {.head_dim = 128, .qk_norm = QkNorm::shared_by_heads}},
   };
   // clang-format on
   return table;
@@ -241,8 +298,17 @@ const std::vector<Family>& families() {
 
 const Family* find_family(std::string_view type) {
   static const std::map<std::string_view, std::string_view> relatives = {
+      {"deci", "nemotron-nas"},
+      {"gemma4", "gemma4_text"},
+      {"gemma4_unified_text", "gemma4_text"},
+      {"glm4_moe_lite", "deepseek_v3"},
+      {"glm4v_moe_text", "glm4_moe"},
+      {"glm4v_text", "glm4"},
       {"minimax_m1", "minimax"},
+      {"minimax_m3_vl", "minimax_m3"},
+      {"minimax_m3_vl_text", "minimax_m3"},
       {"minimax_text_01", "minimax"},
+      {"mistral4", "deepseek_v3"},
       {"ministral", "mistral"},
       {"ministral3", "mistral"},
       {"qwen2_5_vl", "qwen2"},
@@ -252,7 +318,8 @@ const Family* find_family(std::string_view type) {
       {"qwen3_5_moe_text", "qwen3_next"},
       {"qwen3_5_text", "qwen3_next"},
       {"qwen3_vl_moe_text", "qwen3_moe"},
-      {"qwen3_vl_text", "qwen3"}};
+      {"qwen3_vl_text", "qwen3"},
+      {"step3p7", "step3p5"}};
   if (const auto relative = relatives.find(type); relative != relatives.end())
     type = relative->second;
   const auto found = std::ranges::find(families(), type, &Family::type);

@@ -18,6 +18,8 @@ struct Family {
   Count full_attention_period = 0;
   // Reads the keys that only this family has, after the common ones.
   void (*read_own_keys)(const Config& config, Model& model) = nullptr;
+  // The mixer of every layer, where no key says so. Layers that are only recurrent have no MLP.
+  std::optional<Mixer> every_mixer;
 };
 
 // The family of a `model_type`, or null if it is unknown.

@@ -3,80 +3,23 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/text/text.h"
+#include "readers/configs/expert_config.h"
+#include "readers/configs/layer_shapes.h"
+#include "readers/configs/recurrent_config.h"
+#include "readers/configs/sparse_config.h"
 
 namespace rooftile {
 namespace {
 
-constexpr Count most_experts = 16384;
-constexpr Count widest_part = 65536;
-
-struct Structure {
-  std::string_view name;
-  std::vector<std::string_view> marks;            // substrings of the keys that reveal it
-  std::vector<std::string_view> understood_with;  // keys that show a supported variant
-};
-
-bool is_switched_on(const Node& node) {
-  if (node.kind != Node::Kind::scalar) return !node.children.empty();
-  return node.text != "0" && lower(node.text) != "false";
-}
-
-void refuse_unsupported_keys(const Node& object) {
-  static const std::vector<Structure> structures = {
-      {"layers that run attention and a state-space model side by side",
-       {"mamba_d_ssm", "hybrid_layer_ids"}},
-      {"recurrent layers other than Mamba-2, Gated DeltaNet and lightning attention",
-       {"mamba", "ssm_", "state_size", "conv_kernel", "conv_L_cache", "linear_attn_config",
-        "block_types"},
-       {"mamba_num_heads", "mamba_n_heads", "linear_num_value_heads"}},
-      {"experts in this form",
-       {"experts", "moe_"},
-       {"num_local_experts", "num_experts", "n_routed_experts"}},
-      {"expert layers of this kind",
-       {"expert_layer_period", "moe_latent_size", "moe_topk", "zero_expert_num",
-        "parallel_attn_mlp_res", "moe_layer_start_index", "num_dense_layers", "enable_moe_block"}},
-      {"sparse attention that selects its keys", {"index_topk"}},
-      {"encoders and cross-attention", {"is_encoder_decoder", "cross_attention"}},
-      {"layers that differ in shape or share their caches",
-       {"block_configs", "num_kv_shared_layers", "num_key_value_heads_per_layer", "use_cla",
-        "H_cycles", "hybrid_layer_pattern"}},
-  };
-  for (const Structure& structure : structures) {
-    const auto present = [&](std::string_view key) { return object.find(key) != nullptr; };
-    if (std::ranges::any_of(structure.understood_with, present)) continue;
-    for (const Node& child : object.children) {
-      const auto in_key = [&](std::string_view mark) { return contains(child.key, mark); };
-      if (!is_switched_on(child) || std::ranges::none_of(structure.marks, in_key)) continue;
-      throw InputError(
-          child.place,
-          fmt::format("{}: {} cannot be modelled; 'rooftile list models' shows some that can",
-                      child.key, structure.name));
-    }
-  }
-}
-
-// A list with an entry for each layer, or null. It may be longer, since people shrink a model by
-// changing only its number of layers.
-const Node* list_of_layers(const Config& config, Config::Keys keys, const Model& model) {
-  const Node* list = config.find(keys);
-  if (list == nullptr || list->children.size() >= model.layers.size()) return list;
-  throw config.error(keys, fmt::format("has {} entries; list one for each of the {} layers",
-                                       list->children.size(), model.depth()));
-}
-
-std::set<std::string> indices_under(const Config& config, std::string_view key) {
-  std::set<std::string> indices;
-  if (const Node* list = config.find({key})) {
-    for (const Node& item : list->children) indices.insert(item.text);
-  }
-  return indices;
-}
-
 void read_latent(const Config& config, Model& model) {
-  if (!has_latent_attention(config)) return;
+  if (!has_latent_attention(config)) {
+    model.value_dim = config.count({"v_head_dim"}, widest_head).value_or(0);
+    return;
+  }
+  if (config.flag({"mla_use_output_gate"}, false)) model.output_gate = OutputGate::every_value;
+  if (config.flag({"mla_use_nope"}, false)) model.rotary = false;
   model.latent = {config.count({"q_lora_rank"}, widest_part, 0).value_or(0),
                   config.required({"kv_lora_rank"}, widest_head),
                   config.required({"qk_rope_head_dim"}, widest_head),
@@ -86,94 +29,18 @@ void read_latent(const Config& config, Model& model) {
   for (Layer& layer : model.layers) layer.mixer = Mixer::latent;
 }
 
-void read_experts(const Config& config, Model& model) {
-  const Count count =
-      config.count({"num_local_experts", "num_experts", "n_routed_experts"}, most_experts, 0)
-          .value_or(0);
-  const Count granite_shared =
-      config.count({"shared_intermediate_size"}, largest_extent, 0).value_or(0);
-  if (count <= 1 || !config.flag({"is_moe", "use_moe", "enable_moe"}, true)) {
-    if (granite_shared > 0) model.mlp = granite_shared;
-    return;
+// Reads `count` layers of a Nemotron-H pattern, a string or a list, in which each layer is only a
+// mixer or only a feed-forward part.
+std::vector<Layer> single_parts(const Config& config, const Node& key, Count count, Model& model) {
+  const bool listed = key.kind == Node::Kind::list;
+  if ((listed ? std::ssize(key.children) : std::ssize(key.text)) < count) {
+    throw config.error({key.key}, fmt::format("needs {} for each of the {} layers",
+                                              listed ? "an entry" : "a character", count));
   }
-  ExpertShape& experts = model.experts;
-  experts = {
-      count,
-      config.required({"num_experts_per_tok", "experts_per_token", "num_experts_per_token"}, count),
-      config.required({"moe_intermediate_size"}, largest_extent, model.mlp)};
-  const Count shared = config.count({"n_shared_experts", "num_shared_experts"}, 64, 0).value_or(0);
-  experts.shared_width =
-      config
-          .count({"shared_expert_intermediate_size", "moe_shared_expert_intermediate_size"},
-                 largest_extent, 0)
-          .value_or(shared * experts.width + granite_shared);
-  experts.shared_gate =
-      experts.shared_width > 0 && config.find({"shared_expert_intermediate_size"}) != nullptr;
-  experts.groups = config.required({"n_group"}, count, 1);
-  experts.groups_per_token = config.required({"topk_group"}, experts.groups, experts.groups);
-
-  const Count first = config.count({"first_k_dense_replace"}, most_layers, 0).value_or(0);
-  const Count step =
-      config.required({"decoder_sparse_step", "interleave_moe_layer_step"}, most_layers, 1);
-  const Node* frequency = config.find({"moe_layer_freq"});
-  const bool listed = frequency != nullptr && frequency->kind == Node::Kind::list;
-  const Node* types =
-      list_of_layers(config, {"mlp_layer_types", listed ? "moe_layer_freq" : ""}, model);
-  const Count every = listed ? 1 : config.required({"moe_layer_freq"}, most_layers, 1);
-  const std::set<std::string> dense = indices_under(config, "mlp_only_layers");
-  for (Count index = 0; index < model.depth(); ++index) {
-    const bool sparse =
-        types != nullptr
-            ? types->children[index].text != "0" && types->children[index].text != "dense"
-            : index >= first && (index + 1) % step == 0 && index % every == 0 &&
-                  !dense.contains(std::to_string(index));
-    if (sparse) model.layers[index].feed_forward = FeedForward::experts;
-  }
-}
-
-RecurrentShape read_recurrent(const Config& config, const Model& model, const Node& asked_by) {
-  using Kind = RecurrentShape::Kind;
-  if (config.find({"mamba_num_heads", "mamba_n_heads"}) != nullptr) {
-    return {Kind::mamba2,
-            config.required({"mamba_num_heads", "mamba_n_heads"}, most_heads),
-            config.required({"mamba_head_dim", "mamba_d_head"}, widest_head),
-            config.required({"ssm_state_size", "mamba_d_state", "mamba_state_dim"}, widest_head),
-            config.required({"n_groups", "mamba_n_groups", "mamba_num_groups"}, most_heads, 1),
-            config.required({"conv_kernel", "mamba_d_conv"}, 64, 4),
-            config.flag({"use_conv_bias", "mamba_conv_bias"}, true)};
-  }
-  if (config.find({"linear_num_value_heads"}) != nullptr) {
-    return {Kind::gated_delta,
-            config.required({"linear_num_value_heads"}, most_heads),
-            config.required({"linear_value_head_dim"}, widest_head),
-            config.required({"linear_key_head_dim"}, widest_head),
-            config.required({"linear_num_key_heads"}, most_heads),
-            config.required({"linear_conv_kernel_dim"}, 64, 4)};
-  }
-  if (model.type == "minimax")
-    return {Kind::lightning, model.heads, model.head_dim, model.head_dim, model.heads};
-  throw InputError(asked_by.place, asked_by.key +
-                                       ": these recurrent layers cannot be modelled; those of "
-                                       "Mamba-2, Gated DeltaNet and MiniMax can");
-}
-
-// Reads Nemotron-H's layer pattern, where each layer is only a mixer or only a feed-forward block.
-// Returns false if the config has no such pattern.
-bool read_single_parts(const Config& config, Model& model) {
-  const Node* pattern = config.find({"hybrid_override_pattern"});
-  const Node* list = pattern == nullptr && model.type == "nemotron_h"
-                         ? list_of_layers(config, {"layers_block_type"}, model)
-                         : nullptr;
-  if (pattern == nullptr && list == nullptr) return false;
-  if (pattern != nullptr && pattern->text.size() < model.layers.size()) {
-    throw config.error({"hybrid_override_pattern"},
-                       fmt::format("needs a character for each of the {} layers", model.depth()));
-  }
-  const Node& key = pattern != nullptr ? *pattern : *list;
-  for (Count index = 0; index < model.depth(); ++index) {
-    const std::string part =
-        pattern != nullptr ? pattern->text.substr(index, 1) : list->children[index].text;
-    Layer& layer = model.layers[index] = {0, Mixer::none, FeedForward::none};
+  std::vector<Layer> layers(count, {0, Mixer::none, FeedForward::none});
+  for (Count index = 0; index < count; ++index) {
+    const std::string part = listed ? key.children[index].text : key.text.substr(index, 1);
+    Layer& layer = layers[index];
     if (part == "M" || part == "mamba" || part == "linear_attention") {
       layer.mixer = Mixer::recurrent;
       model.recurrent = read_recurrent(config, model, key);
@@ -189,36 +56,52 @@ bool read_single_parts(const Config& config, Model& model) {
                                    key.key, in_quotes(part)));
     }
   }
-  return true;
+  return layers;
+}
+
+// The key that places a hybrid's attention layers among its recurrent ones by a rule, if any.
+const Node* hybrid_rule(const Config& config) {
+  return config.find({"full_attention_interval", "attn_layer_indices", "full_attn_idxs",
+                      "attn_layer_period", "linear_attn_config"});
+}
+
+bool attends_by(const Config& config, const Node& rule, Count index) {
+  if (rule.key == "full_attention_interval")
+    return (index + 1) % config.required({rule.key}, most_layers) == 0;
+  if (rule.key == "attn_layer_period") {
+    const Count period = config.required({rule.key}, most_layers);
+    return index % period == config.count({"attn_layer_offset"}, period - 1, 0).value_or(0);
+  }
+  // Kimi numbers its layers from 1.
+  if (rule.key == "linear_attn_config")
+    return LayerNumbers(Config(rule), {"full_attn_layers"}).contains(index + 1);
+  return LayerNumbers(config, {rule.key}).contains(index);
 }
 
 // The type of each layer, in the words of layer_types, and the key that gave them.
 std::pair<std::vector<std::string>, const Node*> mixer_types(const Config& config,
                                                              const Family& family,
                                                              const Model& model, Count window) {
-  const Node* list =
-      list_of_layers(config, {"layer_types", "layers_block_type", "attn_type_list"}, model);
-  const Node* interval = config.find({"full_attention_interval"});
-  const Node* indices = config.find({"attn_layer_indices"});
-  const std::set<std::string> attending = indices_under(config, "attn_layer_indices");
-  const Count period =
-      list != nullptr
-          ? 0
-          : config.count({"full_attention_interval", "sliding_window_pattern"}, most_layers)
-                .value_or(family.full_attention_period);
+  const Node* list = list_of_layers(
+      config, {"layer_types", "layers_block_type", "attn_type_list", "hybrid_layer_pattern"},
+      model);
+  const Node* rule = hybrid_rule(config);
+  const Count period = list != nullptr ? 0
+                                       : config.count({"sliding_window_pattern"}, most_layers)
+                                             .value_or(family.full_attention_period);
   std::vector<std::string> types;
   for (Count index = 0; index < model.depth(); ++index) {
-    const bool full = period > 0 && (index + 1) % period == 0;
-    if (list != nullptr) {
+    bool full = window == 0 || (period > 0 && (index + 1) % period == 0);
+    if (list != nullptr && list->key != "hybrid_layer_pattern") {
       types.push_back(list->children[index].text);
-    } else if (interval != nullptr || indices != nullptr) {
-      types.emplace_back(full || attending.contains(std::to_string(index)) ? "full_attention"
-                                                                           : "linear_attention");
+    } else if (rule != nullptr) {
+      types.emplace_back(attends_by(config, *rule, index) ? "full_attention" : "linear_attention");
     } else {
-      types.emplace_back(full || window == 0 ? "full_attention" : "sliding_attention");
+      if (list != nullptr) full = count_at(*list, index, 1, 0) == 0;
+      types.emplace_back(full ? "full_attention" : "sliding_attention");
     }
   }
-  return {types, list != nullptr ? list : interval != nullptr ? interval : indices};
+  return {types, list != nullptr ? list : rule};
 }
 
 // Whether sliding-window attention is disabled. Configs keep the window's length when a flag turns
@@ -239,6 +122,10 @@ void exempt_first_layers(const Config& config, Model& model) {
     model.layers[index].window = 0;
 }
 
+bool names_sparse_attention(const std::string& type) {
+  return type == "indexed_attention" || contains(type, "sparse") || contains(type, "compressed");
+}
+
 void read_mixers(const Config& config, const Family& family, Model& model) {
   const bool off = is_window_off(config);
   const Count window =
@@ -252,10 +139,13 @@ void read_mixers(const Config& config, const Family& family, Model& model) {
       if (window == 0 && !off)
         throw config.error({"sliding_window"}, "is needed by layer_types; give it a length");
       model.layers[index].window = window;
-    } else if (type == "linear_attention" || type == "mamba" || type == "0") {
+    } else if (type == "linear_attention" || type == "mamba" || type == "0" ||
+               (type == "conv" && config.find({"conv_L_cache"}) != nullptr)) {
       model.layers[index].mixer = Mixer::recurrent;
       model.recurrent = read_recurrent(config, model, *key);
-    } else if (type != "full_attention" && type != "attention" && type != "1") {
+    } else if (type != "full_attention" && type != "attention" && type != "1" &&
+               !(names_sparse_attention(type) &&
+                 config.find({"index_n_heads", "sparse_attention_config"}) != nullptr)) {
       throw InputError(key->children[index].place,
                        fmt::format("{}: {} layers cannot be modelled; use full_attention, "
                                    "sliding_attention or linear_attention",
@@ -265,27 +155,97 @@ void read_mixers(const Config& config, const Family& family, Model& model) {
   exempt_first_layers(config, model);
 }
 
+// For the families in which every layer has the same recurrent mixer.
+void read_uniform_mixers(const Config& config, Mixer mixer, Model& model) {
+  model.recurrent = read_recurrent(config, model, *config.find({"model_type"}));
+  for (Layer& layer : model.layers) layer.mixer = mixer;
+  if (mixer != Mixer::recurrent) return;
+  for (Layer& layer : model.layers) layer.feed_forward = FeedForward::none;
+  model.heads = model.kv_heads = model.recurrent.heads;
+  model.head_dim = model.recurrent.head_dim;
+}
+
+// The keys of Step and Laguna for a gate on attention's output, and those of Qwen and MiniMax.
+void read_output_gate(const Config& config, Model& model) {
+  if (const std::string gating = config.word({"use_head_wise_attn_gate", "gating"});
+      !gating.empty()) {
+    const bool by_head = gating == "true" || gating == "per-head";
+    model.output_gate = by_head ? OutputGate::every_head : OutputGate::every_value;
+    if (!config.flag({"use_head_wise_attn_gate"}, true)) model.output_gate = OutputGate::none;
+  }
+  if (const Config::Keys keys = {"attn_output_gate", "attention_output_gate"};
+      config.find(keys) != nullptr)
+    model.output_gate = config.flag(keys, false) ? OutputGate::every_value : OutputGate::none;
+}
+
+void read_residual_stream(const Config& config, Model& model) {
+  model.streams = config.required({"hc_mult"}, 16, 1);
+  model.residual_block = config.count({"attn_res_block_size"}, most_layers, 0).value_or(0);
+  model.layer_input = config.count({"hidden_size_per_layer_input"}, widest_part, 0).value_or(0);
+  if (model.layer_input > 0)
+    model.layer_input_vocab = config.required({"vocab_size_per_layer_input"}, largest_extent);
+}
+
+// A module is like the model's last attention layer, with an indexer of its own. DeepSeek-V4's has
+// only a sliding window, and those of Step and MiMo have that and a dense MLP.
+Layer predicting_layer(const Model& model) {
+  const bool light = model.type == "step3p5" || model.type == "mimo_v2_flash";
+  const auto found =
+      std::find_if(model.layers.rbegin(), model.layers.rend(), [&](const Layer& own) {
+        return own.mixer != Mixer::recurrent && own.mixer != Mixer::none &&
+               (!light || own.window > 0);
+      });
+  Layer layer = found != model.layers.rend() ? *found : model.layers.back();
+  layer.feed_forward = light ? FeedForward::dense : model.layers.back().feed_forward;
+  layer.compression = 0;
+  layer.indexer = layer.mixer == Mixer::sparse_latent || layer.mixer == Mixer::block_sparse;
+  return layer;
+}
+
 }  // namespace
 
 bool has_latent_attention(const Config& config) {
   return config.find({"kv_lora_rank"}) != nullptr && config.flag({"use_mla"}, true);
 }
 
-void refuse_unknown_structures(const Config& config) {
-  refuse_unsupported_keys(config.node());
-  if (const Node* mlp = config.find({"ffn_config"})) refuse_unsupported_keys(*mlp);
-}
-
 void read_layers(const Config& config, const Family& family, Model& model) {
+  read_output_gate(config, model);
   read_latent(config, model);
   read_experts(config, model);
-  if (!read_single_parts(config, model)) read_mixers(config, family, model);
-  const Config::Keys recurrent = {"mamba_num_heads", "mamba_n_heads", "linear_num_value_heads"};
-  const bool placed = config.find({"layer_types", "layers_block_type", "hybrid_override_pattern",
-                                   "full_attention_interval", "attn_layer_indices"}) != nullptr;
-  if (config.find(recurrent) != nullptr && !placed) {
+  read_residual_stream(config, model);
+  if (family.every_mixer) return read_uniform_mixers(config, *family.every_mixer, model);
+  if (const Node* pattern = config.find(
+          {"hybrid_override_pattern", model.type == "nemotron_h" ? "layers_block_type" : ""})) {
+    model.layers = single_parts(config, *pattern, model.depth(), model);
+    return;
+  }
+  read_mixers(config, family, model);
+  const Config::Keys recurrent = {"mamba_num_heads", "mamba_n_heads",          "mamba_expand",
+                                  "state_size",      "linear_num_value_heads", "linear_num_heads"};
+  if (config.find(recurrent) != nullptr && hybrid_rule(config) == nullptr &&
+      config.find({"layer_types", "layers_block_type"}) == nullptr) {
     throw config.error(recurrent, "nothing says which layers are recurrent; add layer_types");
   }
+  read_sparse_attention(config, model);
+  read_layer_shapes(config, model);
+}
+
+void read_predictors(const Config& config, Model& model) {
+  constexpr Count most_modules = 16;
+  Predictors& predictors = model.predictors;
+  predictors.count = config
+                         .count({"num_mtp_modules", "num_nextn_predict_layers",
+                                 "mtp_num_hidden_layers", "num_mtp_layers"},
+                                most_modules, 0)
+                         .value_or(0);
+  if (predictors.count == 0) return;
+  const Node* pattern = config.find({"mtp_hybrid_override_pattern", "mtp_layers_block_type"});
+  const Count parts =
+      pattern == nullptr ? 0 : std::max(std::ssize(pattern->text), std::ssize(pattern->children));
+  predictors.layers = parts > 0
+                          ? single_parts(config, *pattern, std::min(parts, most_modules), model)
+                          : std::vector{predicting_layer(model)};
+  predictors.layers.front().joins_embedding = true;
 }
 
 }  // namespace rooftile

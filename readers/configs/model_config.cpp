@@ -9,8 +9,10 @@
 #include <cmath>
 
 #include "base/text/text.h"
+#include "readers/configs/class_defaults.h"
 #include "readers/configs/layer_config.h"
 #include "readers/configs/quantization.h"
+#include "readers/configs/unknown_structures.h"
 #include "readers/configs/vision_tower.h"
 
 namespace rooftile {
@@ -33,15 +35,10 @@ const Family& family_of(const Config& config, const std::string& type) {
                    : unknown_choice("model type", type, family_names()));
 }
 
-void read_shape(const Config& config, Model& model) {
+void read_widths(const Config& config, Model& model) {
   const Config::Keys heads = {"num_attention_heads", "n_head", "n_heads"};
-  model.hidden = config.required({"hidden_size", "n_embd", "n_embed", "d_model"}, widest_model);
-  const Node* listed = config.find({"layers_block_type"});
-  model.layers.resize(
-      config.required({"num_hidden_layers", "n_layer", "n_layers", "num_layers"}, most_layers,
-                      listed != nullptr ? std::min(std::ssize(listed->children), most_layers) : 0));
   model.heads = config.required(heads, most_heads, model.heads);
-  model.kv_heads = config.required({"num_key_value_heads"}, most_heads,
+  model.kv_heads = config.required({"num_key_value_heads", "num_attention_groups"}, most_heads,
                                    model.kv_heads > 0 ? model.kv_heads : model.heads);
   model.head_dim = config.count({"head_dim", "kv_channels", "attention_head_dim"}, widest_head)
                        .value_or(model.head_dim);
@@ -55,10 +52,22 @@ void read_shape(const Config& config, Model& model) {
   }
   // A gated MLP has no customary width.
   const double expansion = config.number({"expansion_ratio"}, 16, model.gated_mlp ? 0 : 4);
-  const Count usual = config.count({"moe_intermediate_size"}, largest_extent, 0)
+  const Count usual = config.count({"moe_intermediate_size", "block_ff_dim"}, largest_extent, 0)
                           .value_or(std::llround(expansion * model.hidden));
+  // Where each layer has its own MLP, the model's width follows from theirs.
+  if (config.find({"block_configs"}) != nullptr) return;
   model.mlp = config.required({"intermediate_size", "ffn_dim", "ffn_hidden_size", "n_inner"},
                               largest_extent, usual);
+  model.mlp = config.required({"block_ff_dim"}, largest_extent, model.mlp);
+}
+
+void read_shape(const Config& config, const Family& family, Model& model) {
+  model.hidden = config.required({"hidden_size", "n_embd", "n_embed", "d_model"}, widest_model);
+  const Node* listed = config.find({"layers_block_type"});
+  model.layers.resize(
+      config.required({"num_hidden_layers", "n_layer", "n_layers", "num_layers"}, most_layers,
+                      listed != nullptr ? std::min(std::ssize(listed->children), most_layers) : 0));
+  if (family.every_mixer != Mixer::recurrent) read_widths(config, model);
   model.vocab = config.required({"vocab_size", "padded_vocab_size"}, largest_extent, model.vocab);
   const Config::Keys context = {"max_position_embeddings", "n_positions", "max_seq_len",
                                 "seq_length"};
@@ -96,7 +105,7 @@ bool is_immaterial(const std::string& key) {
       "attention_multiplier", "embedding_multiplier", "residual_multiplier",
       "*_softcapping", "query_pre_attn_scalar", "qk_head_dim", "initializer_*", "init_std",
       "pretraining_tp", "ep_size", "*aux_loss*", "seq_aux", "router_jitter_noise", "norm_topk_prob",
-      "routed_scaling_factor", "scoring_func", "topk_method", "num_nextn_predict_layers",
+      "routed_scaling_factor", "scoring_func", "topk_method",
       "max_window_layers", "use_cache", "cache_implementation", "attn_implementation",
       "gradient_checkpointing", "output_attentions", "output_hidden_states", "output_scores",
       "output_router_logits", "return_dict*", "torchscript", "use_bfloat16", "tf_legacy_loss",
@@ -137,16 +146,22 @@ void refuse_unread_keys(const Config& config, const std::set<std::string>& asked
 
 Model read_model_config(const Node& root) {
   const Config outer(root);
-  const Node* nested = outer.find({"text_config"});
-  std::set<std::string> asked;
-  const Config config(nested != nullptr ? *nested : root, &asked);
-  refuse_unknown_structures(config);
-  const std::string type = config.word({"model_type"});
+  const Node* nested = outer.find({"text_config", "llm_config"});
+  const Node& own = nested != nullptr ? *nested : root;
+  std::string type = Config(own).word({"model_type"});
+  if (const std::string whole = outer.word({"model_type"});
+      type.empty() && find_family(whole) != nullptr)
+    type = whole;
+  const Family* named = find_family(type);
+  const Node defaults = class_defaults(named != nullptr ? named->type : "", nested != nullptr);
+  refuse_unknown_structures(Config(own, nullptr, &defaults));
+  std::set<std::string> asked = {"model_type"};
+  const Config config(own, &asked, &defaults);
   const Family& family = family_of(config, type);
   Model model = family.defaults;
   model.type = family.type;
   model.multimodal = nested != nullptr;
-  const bool known = find_family(type) != nullptr;
+  const bool known = named != nullptr;
   if (!known) {
     model.type = type;
     model.biases.attention_output = model.biases.mlp = config.flag({"use_bias"}, false);
@@ -156,11 +171,12 @@ Model read_model_config(const Node& root) {
         "model_type {} is not known, and is read as llama: RMSNorm, rotary positions, a gated MLP",
         in_quotes(type)));
   }
-  read_shape(config, model);
-  model.tied_embeddings = config.flag({"tie_word_embeddings"},
+  read_shape(config, family, model);
+  model.tied_embeddings = config.flag({"tie_embedding", "tie_word_embeddings"},
                                       outer.flag({"tie_word_embeddings"}, model.tied_embeddings));
   read_layers(config, family, model);
   if (family.read_own_keys != nullptr) family.read_own_keys(config, model);
+  read_predictors(config, model);
   if (model.heads % model.kv_heads != 0) {
     throw config.error({"num_key_value_heads", "num_kv_heads", "multi_query_group_num"},
                        fmt::format("{} does not divide the {} query heads; use a number that does",

@@ -15,7 +15,8 @@ struct Module {
 };
 
 // The modules that make up a matrix of layer `index`, largest first, under their names in Hugging
-// Face checkpoints. Expert 0 stands for all, since servers run a layer's experts in one format.
+// Face checkpoints. Expert 0 stands for all, since servers run a layer's experts in one format. The
+// layers of a prediction module follow the model's own.
 std::vector<Module> modules_of(const Model& model, Count index, const Matrix& matrix);
 
 }  // namespace rooftile

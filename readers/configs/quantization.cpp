@@ -73,8 +73,31 @@ std::string shorthand_of(const Precision& precision) {
   return std::string(name_of(precision.weight));
 }
 
-void read_weight_formats(const Config& stated, Model& model) {
+// DeepSeek-V4 states the format of its experts beside a method of block FP8 for the rest.
+void read_expert_format(const Config& config, QuantizationRules& rules) {
+  const std::string name = config.word({"expert_dtype"});
+  if (name.empty() || name == "fp8" || rules.experts.precision.weight != DType::fp8_block) return;
+  if (name != "fp4") throw config.error({"expert_dtype"}, "is not understood; use fp4 or fp8");
+  rules.experts = {{DType::mxfp4}, size_of(DType::mxfp4)};
+}
+
+// ModelOpt can quantise the experts of a block-FP8 checkpoint again. What it leaves alone is then
+// still in FP8.
+void keep_earlier_format(const Config& config, QuantizationRules& rules) {
+  const Node* section = config.find({"quantization_config"});
+  if (section == nullptr || section->find("moe_quant_algo") == nullptr ||
+      section->find("weight_block_size") == nullptr)
+    return;
+  const MatrixFormat earlier{{DType::fp8_block, DType::fp8_block}, size_of(DType::fp8_block)};
+  std::ranges::replace(rules.formats, MatrixFormat{}, earlier);
+  rules.others = earlier;
+  if (rules.experts == MatrixFormat{}) rules.experts = earlier;
+}
+
+void read_weight_formats(const Config& config, const Config& stated, Model& model) {
   QuantizationRules rules = read_quantization_rules(stated);
+  keep_earlier_format(config, rules);
+  read_expert_format(stated.find({"expert_dtype"}) != nullptr ? stated : config, rules);
   if (product(rules.patterns.wildcards(), model.depth()) > most_pattern_trials) {
     throw InputError(stated.node().place,
                      fmt::format("has over {:.0f} patterns with wildcards, too many to follow",
@@ -83,17 +106,19 @@ void read_weight_formats(const Config& stated, Model& model) {
   if (model.experts.count == 0 && rules.others == MatrixFormat{}) rules.others = rules.experts;
   Quantization& quantization = model.quantization;
   std::map<Precision, double> parameters;
-  for (Count index = 0; index < model.depth(); ++index) {
+  for (Count index = 0; index < model.depth() + std::ssize(model.predictors.layers); ++index) {
+    const bool predicts = index >= model.depth();
+    Layer& layer = predicts ? model.predictors.layers[index - model.depth()] : model.layers[index];
     std::map<std::string_view, MatrixFormat> formats;
-    for (const Matrix& matrix : shard_of(model, model.layers[index], {}).matrices) {
+    for (const Matrix& matrix : shard_of(model, layer, {}).matrices) {
       if (matrix.role == Role::plain) continue;
       const MatrixFormat& format = formats[matrix.name] = format_of(model, index, matrix, rules);
-      if (format.precision != Precision{})
+      if (!predicts && format.precision != Precision{})
         parameters[format.precision] += as_double(matrix.values());
     }
     auto known = std::ranges::find(quantization.layers, formats);
     if (known == quantization.layers.end()) known = quantization.layers.insert(known, formats);
-    model.layers[index].formats = static_cast<int>(known - quantization.layers.begin());
+    layer.formats = static_cast<int>(known - quantization.layers.begin());
   }
   if (parameters.empty()) {
     if (!rules.names_targets) return;
@@ -117,7 +142,7 @@ void read_formats(const Config& config, const Config& outer, Model& model) {
   try {
     sections = format_sections(config, outer);
     for (const Config& section : sections) {
-      if (!quantization.usual) read_weight_formats(section, model);
+      if (!quantization.usual) read_weight_formats(config, section, model);
     }
     // ChatGLM's own code quantises by this key, in a format that no inference server loads.
     if (const Node* bits = outer.find({"quantization_bit"}); bits != nullptr && bits->text != "0")
@@ -130,6 +155,8 @@ void read_formats(const Config& config, const Config& outer, Model& model) {
     for (const Config& section : sections) {
       if (!quantization.cache) quantization.cache = read_cache_format(section);
     }
+    // DeepSeek-V4 was trained with its keys in FP8, and servers keep them so.
+    if (!quantization.cache && model.type == "deepseek_v4") quantization.cache = DType::fp8;
   } catch (const InputError& error) {
     quantization.unknown_cache = error.what();
   }

@@ -88,26 +88,6 @@ Value flash(const Pass& pass, const Attention& shape, const Value& qkv, Count st
   return output;
 }
 
-// Ulysses context parallelism: switches between a split by tokens and a split by heads.
-Value ulysses_all_to_all(const Pass& pass, const Value& input) {
-  Tape& tape = pass.tape;
-  const auto run = [&pass, &tape](const Value& from) {
-    const Value packed =
-        tape.rowwise("permute", RowwiseKind::copy, {from.id}, tape.value_like(from));
-    const Value to = tape.value_like(from);
-    tape.add({.name = "cp all_to_all",
-              .op = pass.layout.over(pass.layout.cp, pass.layout.tp, CollectiveKind::all_to_all,
-                                     tape.size(from)),
-              .inputs = {packed.id},
-              .outputs = {to.id}});
-    return to;
-  };
-  const Value output = run(input);
-  tape.on_backward(
-      [&tape, run, input, output] { tape.add_gradient(input, run(tape.gradient(output))); });
-  return output;
-}
-
 Value over_ranks(const Pass& pass, const Attention& shape, const Value& qkv) {
   const Count cp = pass.layout.cp;
   if (cp == 1) return pass.flash ? flash(pass, shape, qkv, 1) : unfused(pass, shape, qkv);
@@ -127,26 +107,46 @@ Value over_ranks(const Pass& pass, const Attention& shape, const Value& qkv) {
 }
 
 // The attention operator over one rank's heads, with no KV cache.
-Attention attention_shape(const Model& model, const Layer& layer, const LayerShard& shard,
-                          Count batch, Count tokens, DType dtype) {
+Attention attention_shape(const Layer& layer, const LayerShard& shard, Count batch, Count tokens,
+                          DType dtype) {
+  const bool latent = layer.mixer == Mixer::latent || layer.mixer == Mixer::sparse_latent;
   return {.batch = batch,
           .tokens = tokens,
           .heads = shard.heads,
           .kv_heads = shard.kv_heads,
-          .head_dim = model.head_dim,
+          .head_dim = shard.head_dim,
           .window = layer.window < tokens ? layer.window : 0,
           .dtype = dtype,
           .kv_dtype = dtype,
           .cached = false,
-          .value_dim = layer.mixer == Mixer::latent ? model.latent.value : 0};
+          .value_dim = latent || shard.value_dim != shard.head_dim ? shard.value_dim : 0};
 }
 
 }  // namespace
 
+Value ulysses_all_to_all(const Pass& pass, const Value& input) {
+  Tape& tape = pass.tape;
+  const auto run = [&pass, &tape](const Value& from) {
+    const Value packed =
+        tape.rowwise("permute", RowwiseKind::copy, {from.id}, tape.value_like(from));
+    const Value to = tape.value_like(from);
+    tape.add({.name = "cp all_to_all",
+              .op = pass.layout.over(pass.layout.cp, pass.layout.tp, CollectiveKind::all_to_all,
+                                     tape.size(from)),
+              .inputs = {packed.id},
+              .outputs = {to.id}});
+    return to;
+  };
+  const Value output = run(input);
+  tape.on_backward(
+      [&tape, run, input, output] { tape.add_gradient(input, run(tape.gradient(output))); });
+  return output;
+}
+
 // An FP8 KV cache is multiplied in FP8. Draft tokens count as more query heads on the same keys.
 Attention cached_shape(const LayerPass& pass, const Deployment& deployment, AttentionPass phase) {
-  Attention shape = attention_shape(pass.model, pass.layer, pass.shard, pass.batch, pass.tokens,
-                                    pass.tape.dtype());
+  Attention shape =
+      attention_shape(pass.layer, pass.shard, pass.batch, pass.tokens, pass.tape.dtype());
   shape.pass = phase;
   shape.cached = true;
   shape.kv_dtype = deployment.kv_dtype;
@@ -156,15 +156,15 @@ Attention cached_shape(const LayerPass& pass, const Deployment& deployment, Atte
 }
 
 Value attend(const LayerPass& pass, const Value& qkv, bool recomputes) {
-  const Attention shape = attention_shape(pass.model, pass.layer, pass.shard, pass.batch,
-                                          pass.tokens, pass.tape.dtype());
+  const Attention shape =
+      attention_shape(pass.layer, pass.shard, pass.batch, pass.tokens, pass.tape.dtype());
   const auto body = [&pass, shape](const Value& packed) { return over_ranks(pass, shape, packed); };
   return recomputes ? pass.tape.checkpoint(qkv, body) : body(qkv);
 }
 
 double AttentionKind::core_flops(const Model& model, const Layer& layer, Count seq) const {
-  const Attention shape =
-      attention_shape(model, layer, shard_of(model, layer, {}), 1, seq, DType::bf16);
+  if (layer.keys == KeySource::images) return 0;
+  const Attention shape = attention_shape(layer, shard_of(model, layer, {}), 1, seq, DType::bf16);
   return shape.arithmetic().matrix.value() / as_double(seq);
 }
 

@@ -2,6 +2,7 @@
 
 #include "workloads/layers/linear.h"
 #include "workloads/layers/mlp.h"
+#include "workloads/layers/residual.h"
 
 namespace rooftile {
 namespace {
@@ -9,51 +10,40 @@ namespace {
 // Each token's largest logit, its sum of exponentials and its target's logit, in fp32.
 constexpr Bytes loss_statistics{12};
 
-Value norm(const Pass& pass, const Value& input, bool of_residuals = true) {
-  Tape& tape = pass.tape;
-  const RowwiseKind plain =
-      pass.model.norm == NormKind::rms ? RowwiseKind::rmsnorm : RowwiseKind::layernorm;
-  const bool adds = of_residuals && pass.fuses_residuals;
-  const Value output = tape.rowwise("norm", adds ? RowwiseKind::add_norm : plain, {input.id},
-                                    tape.value_like(input));
-  tape.on_backward([&tape, input, output] {
-    tape.add_gradient(input,
-                      tape.rowwise("norm", RowwiseKind::norm_backward,
-                                   {input.id, tape.gradient(output).id}, tape.value_like(input)));
-  });
-  return output;
+// Adding the partial sums first leaves one collective for the layer.
+Value parallel_block(const LayerPass& pass, SublayerForm form, const Value& input) {
+  const Value normed = norm(pass, input);
+  const Value mixed = (kind_of(pass.layer.mixer)->*form)(pass, normed);
+  const Value expanded =
+      run_mlp(pass, pass.model.block == Block::parallel ? normed : norm(pass, input));
+  return add_residual(pass, input, sum_over_ranks(pass, pass.tape.sum(mixed, expanded)));
 }
 
-Value add_residual(const Pass& pass, const Value& residual, Value branch) {
-  if (pass.model.block == Block::sandwich) branch = norm(pass, branch, false);
-  if (pass.fuses_residuals) return branch;  // the next norm adds them
-  if (pass.software.dropout)
-    branch = pass.tape.reshuffle("dropout", RowwiseKind::dropout, branch, branch.rows, branch.cols);
-  return pass.tape.sum(residual, branch);
-}
-
-Value block(const LayerPass& pass, SublayerForm form, const Value& input) {
+Value block(const LayerPass& pass, SublayerForm form, Value stream) {
   const Sublayer* mixer = kind_of(pass.layer.mixer);
   const Sublayer* feed_forward = kind_of(pass.layer.feed_forward);
-  const Value normed = norm(pass, input);
-  if (mixer == nullptr) return add_residual(pass, input, (feed_forward->*form)(pass, normed));
-  const Value mixed = (mixer->*form)(pass, normed);
+  if (pass.layer.joins_embedding) stream = join_embedding(pass, stream);
   if (const Block kind = pass.model.block;
-      pass.layer.feed_forward == FeedForward::dense &&
-      (kind == Block::parallel || kind == Block::parallel_two_norms)) {
-    // Adding the partial sums first leaves one collective for the layer.
-    const Value expanded = run_mlp(pass, kind == Block::parallel ? normed : norm(pass, input));
-    return add_residual(pass, input, sum_over_ranks(pass, pass.tape.sum(mixed, expanded)));
+      mixer != nullptr && pass.layer.feed_forward == FeedForward::dense &&
+      (kind == Block::parallel || kind == Block::parallel_two_norms))
+    return parallel_block(pass, form, stream);
+  if (mixer != nullptr) {
+    stream = with_residual(pass, "mixer_streams", stream, [&](const Value& normed) {
+      return sum_over_ranks(pass, (mixer->*form)(pass, normed));
+    });
   }
-  const Value middle = add_residual(pass, input, sum_over_ranks(pass, mixed));
-  if (feed_forward == nullptr) return middle;
-  return add_residual(pass, middle, (feed_forward->*form)(pass, norm(pass, middle)));
+  if (feed_forward != nullptr) {
+    stream = with_residual(pass, "mlp_streams", stream, [&](const Value& normed) {
+      return (feed_forward->*form)(pass, normed);
+    });
+  }
+  return pass.model.layer_input > 0 ? add_layer_input(pass, stream) : stream;
 }
 
 void add_unfused_work(const Pass& pass, const Value& input) {
   const auto passes = [&pass](const Value& over) {
     pass.tape.add_passes("copies", pass.software.layer_passes, over,
-                         product(pass.rows(), over.cols) / as_double(pass.layout.tp),
+                         product(pass.rows(), pass.model.hidden) / as_double(pass.layout.tp),
                          pass.tape.dtype());
   };
   passes(input);
@@ -88,10 +78,11 @@ Value embed(const Pass& pass) {
               .outputs = {sum}});
   });
   const Value embedded = sum_over_ranks(pass, rows);
-  return model.embedding_norm ? norm(pass, embedded) : embedded;
+  return start_stream(pass, model.embedding_norm ? norm(pass, embedded) : embedded);
 }
 
 Value run_layer(const LayerPass& pass, SublayerForm form, const Value& input) {
+  if (pass.layer.mixer == Mixer::none && pass.layer.feed_forward == FeedForward::none) return input;
   const auto body = [&pass, form](const Value& stream) {
     add_unfused_work(pass, stream);
     return block(pass, form, stream);
@@ -104,7 +95,7 @@ Value run_layer(const LayerPass& pass, SublayerForm form, const Value& input) {
 void add_loss(const Pass& pass, const Value& input) {
   Tape& tape = pass.tape;
   const Value logits =
-      by_columns(pass, ends_of(pass.model, pass.layout.tp).head, norm(pass, input));
+      by_columns(pass, ends_of(pass.model, pass.layout.tp).head, end_stream(pass, input));
   const double values = product(logits.rows, logits.cols);
   Value kept = logits;
   if (pass.software.loss_passes > 0) kept.id = tape.transient(size_of(DType::fp32) * values);
@@ -123,7 +114,7 @@ void add_loss(const Pass& pass, const Value& input) {
 void add_sampling(const Pass& pass, const Value& input, double passes) {
   Tape& tape = pass.tape;
   const Count tp = pass.layout.tp;
-  const Value part = by_columns(pass, ends_of(pass.model, tp).head, norm(pass, input));
+  const Value part = by_columns(pass, ends_of(pass.model, tp).head, end_stream(pass, input));
   const Value logits = tp > 1 ? tape.value(part.rows, part.cols * tp) : part;
   exchange(pass, CollectiveKind::all_gather, tape.size(logits), part, logits);
   tape.add_passes("sampling", passes, logits, product(logits.rows, logits.cols), DType::fp32);

@@ -5,6 +5,7 @@
 #include "sim/operators/experts/routing.h"
 #include "workloads/layers/linear.h"
 #include "workloads/layers/mlp.h"
+#include "workloads/layers/residual.h"
 
 namespace rooftile {
 namespace {
@@ -76,22 +77,41 @@ Value all_to_all_rows(const Pass& pass, const Value& input, Count rows) {
   return output;
 }
 
+// One of the four norms that some models have in their expert layers.
+Value own_norm(const LayerPass& pass, const Value& input) {
+  return pass.model.experts.own_norms ? norm(pass, input, false) : input;
+}
+
+Value into_experts(const LayerPass& pass, const Value& input) {
+  return pass.model.experts.latent > 0 ? multiply(pass, pass.shard["experts_in"], input)
+                                       : own_norm(pass, input);
+}
+
+Value out_of_experts(const LayerPass& pass, const Value& sum) {
+  const ExpertShape& experts = pass.model.experts;
+  if (experts.latent == 0) return own_norm(pass, sum);
+  return multiply(pass, pass.shard["experts_out"],
+                  experts.latent_norm ? norm(pass, sum, false) : sum);
+}
+
 Value train_routed(const LayerPass& pass, const Value& input) {
   Tape& tape = pass.tape;
-  const Value logits = multiply(pass, pass.shard["router"], input);
+  const Value logits = multiply(pass, pass.shard["router"], own_norm(pass, input));
   tape.rowwise("router", RowwiseKind::softmax, {logits.id}, logits);
   tape.on_backward([&tape, logits] {
     tape.add_gradient(logits,
                       tape.rowwise("router", RowwiseKind::softmax_backward, {logits.id}, logits));
   });
   const Matrix& down = pass.shard["experts_down"];
-  const Value sorted = tape.reshuffle("permute", RowwiseKind::copy, input,
-                                      input.rows * pass.model.experts.top_k, input.cols);
+  const Value tokens = into_experts(pass, input);
+  const Value sorted = tape.reshuffle("permute", RowwiseKind::copy, tokens,
+                                      tokens.rows * pass.model.experts.top_k, tokens.cols);
   const Value up = multiply(pass, pass.shard["experts_up"],
                             all_to_all_rows(pass, sorted, busiest_rows(pass, sorted.rows)));
   const Value results =
       all_to_all_rows(pass, multiply(pass, down, activate(pass, up, down.inputs)), sorted.rows);
-  return tape.reshuffle("permute", RowwiseKind::copy, results, input.rows, input.cols);
+  return out_of_experts(
+      pass, tape.reshuffle("permute", RowwiseKind::copy, results, tokens.rows, tokens.cols));
 }
 
 // Redundant copies of one expert in sixteen are assumed to even out a power-law routing.
@@ -103,13 +123,23 @@ Routing routing_of(const Model& model, const Deployment& deployment) {
 
 class RoutedExperts final : public FeedForwardKind {
  public:
-  void add_weights(const Model& model, const Sharding& sharding, LayerShard& shard) const override {
+  void add_weights(const Model& model, const Layer& /*layer*/, const Sharding& sharding,
+                   LayerShard& shard) const override {
     const ExpertShape& experts = model.experts;
     shard.matrices.push_back(
         {"router", Role::plain, model.hidden, experts.count, model.biases.router});
     add_mlp_weights(model, "experts_up", "experts_down", Role::expert,
                     ceil_div(experts.width, sharding.expert_tp),
                     ceil_div(experts.count + sharding.redundant_experts, sharding.ep), shard);
+    if (experts.latent > 0) {
+      shard.matrices.push_back(
+          {"experts_in", Role::mlp, model.hidden, experts.latent, model.biases.mlp});
+      shard.matrices.push_back(
+          {"experts_out", Role::mlp, experts.latent, model.hidden, model.biases.mlp});
+      if (experts.latent_norm) shard.vectors += experts.latent;
+    }
+    // The norms come with a scale for each expert's result.
+    if (experts.own_norms) shard.vectors += 4 * model.hidden + experts.count;
     if (experts.shared_width == 0) return;
     add_mlp_weights(model, "mlp_up", "mlp_down", Role::mlp,
                     ceil_div(experts.shared_width, sharding.tp), 1, shard);
@@ -118,14 +148,20 @@ class RoutedExperts final : public FeedForwardKind {
 
   [[nodiscard]] Value train(const LayerPass& pass, const Value& input) const override {
     if (pass.model.experts.shared_width == 0) return train_routed(pass, input);
-    const Value common = sum_over_ranks(pass, run_mlp(pass, input));
+    const Value common = own_norm(pass, sum_over_ranks(pass, run_mlp(pass, input)));
     return pass.tape.sum(common, train_routed(pass, input));
   }
 
-  // The one all-reduce here also covers the routed experts' results.
+  // The one all-reduce here also covers the routed experts' results, unless a norm needs their sum
+  // by itself.
   [[nodiscard]] Value serve_tokens(const LayerPass& pass, const Value& input) const override {
-    multiply(pass, pass.shard["router"], input);
-    return sum_over_ranks(pass, pass.model.experts.shared_width > 0 ? run_mlp(pass, input) : input);
+    const ExpertShape& experts = pass.model.experts;
+    multiply(pass, pass.shard["router"], own_norm(pass, input));
+    const Value tokens = into_experts(pass, input);
+    out_of_experts(
+        pass, experts.latent_norm || experts.own_norms ? sum_over_ranks(pass, tokens) : tokens);
+    return own_norm(pass,
+                    sum_over_ranks(pass, experts.shared_width > 0 ? run_mlp(pass, input) : input));
   }
 
   void run_experts(const LayerPass& pass, const Deployment& deployment) const override {
@@ -134,7 +170,7 @@ class RoutedExperts final : public FeedForwardKind {
     const Matrix& down = pass.shard["experts_down"];
     // The kernel has three matrices for each expert, so an ungated one counts as narrower.
     const Experts op{pass.tokens,
-                     model.hidden,
+                     model.expert_input(),
                      model.gated_mlp ? down.inputs : ceil_div(2 * down.inputs, 3),
                      down.copies * ep,
                      model.experts.top_k,
@@ -145,9 +181,9 @@ class RoutedExperts final : public FeedForwardKind {
     Tape& tape = pass.tape;
     tape.add({"experts",
               op,
-              {tape.value(pass.tokens, model.hidden).id},
+              {tape.value(pass.tokens, model.expert_input()).id},
               {tape.lasting(op.footprint().weights)},
-              {tape.value(pass.tokens, model.hidden).id}});
+              {tape.value(pass.tokens, model.expert_input()).id}});
   }
 
   // Without attention DP, every GPU has every token already.
@@ -155,7 +191,7 @@ class RoutedExperts final : public FeedForwardKind {
     const Layout& layout = pass.layout;
     if (layout.attention_dp == 1) return;
     Tape& tape = pass.tape;
-    const Value input = tape.value(pass.tokens, pass.model.hidden);
+    const Value input = tape.value(pass.tokens, pass.model.expert_input());
     const Bytes wide = tape.size(input);
     const Bytes narrow =
         std::min(wide, size_of(pass.formats.of(pass.shard["experts_up"]).activation) *

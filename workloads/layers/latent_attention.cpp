@@ -1,30 +1,17 @@
 // DeepSeek's multi-head latent attention, which expands all heads' keys and values from one row.
+#include "workloads/layers/latent_attention.h"
+
 #include "workloads/layers/attention_core.h"
 #include "workloads/layers/linear.h"
 
 namespace rooftile {
 namespace {
 
-Value compress(const LayerPass& pass, const Value& input) {
-  const Value low = multiply(pass, pass.shard["latent_down"], input);
-  pass.tape.in_place("norm", RowwiseKind::rmsnorm, RowwiseKind::norm_backward, low);
-  return low;
-}
-
-Value queries_of(const LayerPass& pass, const Value& input, const Value& low) {
-  const LatentShape& latent = pass.model.latent;
-  const Value queries = by_columns(pass, pass.shard["query_up"],
-                                   latent.query_rank > 0 ? low.columns(latent.query_rank) : input);
-  pass.tape.in_place("rope", RowwiseKind::rope, RowwiseKind::rope,
-                     queries.columns(pass.shard.heads * latent.rotary));
-  return queries;
-}
-
 // From the latent rows to each head's query, key and value, in one tensor.
 Value expand(const LayerPass& pass, const Value& input, const Value& low) {
   Tape& tape = pass.tape;
   const Model& model = pass.model;
-  const Value queries = queries_of(pass, input, low);
+  const Value queries = latent_queries(pass, input, low);
   const Value keys = by_columns(pass, pass.shard["kv_up"], low.columns(model.latent.kv_rank));
   const Value packed = tape.rowwise(
       "permute", RowwiseKind::copy, {queries.id, keys.id},
@@ -41,7 +28,7 @@ Value expand(const LayerPass& pass, const Value& input, const Value& low) {
 class LatentAttention final : public AttentionKind {
  public:
   // Every rank holds the whole of the projection down to the latent rows.
-  void add_weights(const Model& model, const Sharding& /*sharding*/,
+  void add_weights(const Model& model, const Layer& /*layer*/, const Sharding& /*sharding*/,
                    LayerShard& shard) const override {
     const LatentShape& latent = model.latent;
     shard.matrices = {
@@ -53,30 +40,35 @@ class LatentAttention final : public AttentionKind {
          shard.heads * (model.head_dim - latent.rotary + latent.value)},
         {"attention_out", Role::attention, shard.heads * latent.value, model.hidden,
          model.biases.attention_output}};
+    if (model.output_gate != OutputGate::none)
+      shard.matrices.push_back(
+          {"attention_gate", Role::attention, model.hidden, shard.heads * latent.value});
     shard.vectors += latent.query_rank + latent.kv_rank;
   }
 
-  [[nodiscard]] Bytes cache_bytes(const Model& model, Count /*tp*/, Count tokens,
-                                  DType dtype) const override {
-    return size_of(dtype) * product(model.latent.row(), tokens);
+  [[nodiscard]] LayerCache cache(const Model& model, const Layer& layer, Count /*tp*/,
+                                 DType dtype) const override {
+    const Bytes token = size_of(dtype) * model.latent.row();
+    return layer.window > 0 ? LayerCache{.per_windowed_token = token} : LayerCache{token};
   }
 
   [[nodiscard]] Value train(const LayerPass& pass, const Value& input) const override {
-    const Value low = compress(pass, input);
+    const Value low = latent_rows(pass, input);
     const auto body = [&pass, input](const Value& rows) {
       return attend(pass, expand(pass, input, rows), pass.recomputes(Selective::attention));
     };
     const Tape::Policy keeps_core = [](std::string_view name) {
       return name == "attention" ? 1.0 : 0.0;
     };
-    return multiply(pass, pass.shard["attention_out"],
-                    pass.recomputes(Selective::latent) ? pass.tape.checkpoint(low, body, keeps_core)
-                                                       : body(low));
+    return mix_latent_heads(pass, input,
+                            pass.recomputes(Selective::latent)
+                                ? pass.tape.checkpoint(low, body, keeps_core)
+                                : body(low));
   }
 
   [[nodiscard]] Value serve_tokens(const LayerPass& pass, const Value& input) const override {
-    const Matrix& out = pass.shard["attention_out"];
-    return multiply(pass, out, queries_of(pass, input, compress(pass, input)).columns(out.inputs));
+    const Value queries = latent_queries(pass, input, latent_rows(pass, input));
+    return mix_latent_heads(pass, input, queries.columns(pass.shard["attention_out"].inputs));
   }
 
   void prefill(const LayerPass& pass, const Deployment& deployment) const override {
@@ -86,21 +78,16 @@ class LatentAttention final : public AttentionKind {
                         cached_shape(pass, deployment, AttentionPass::prefill));
   }
 
-  // Weight absorption: the up-projections are applied to the queries and the outputs, so that all
-  // heads read the same cached latent row.
   void decode(const LayerPass& pass, const Deployment& deployment) const override {
     const LatentShape& latent = pass.model.latent;
-    const Count heads = pass.shard.heads;
     const Count rows = pass.batch * (deployment.speculation.tokens + 1);
-    const Precision wide = pass.formats.plain();
     Attention shape = cached_shape(pass, deployment, AttentionPass::decode);
     shape.kv_heads = 1;
     shape.head_dim = latent.row();
     shape.value_dim = latent.kv_rank;
-    pass.tape.add_alone(
-        "kv_up", Gemm{heads, rows, latent.kv_rank, pass.model.head_dim - latent.rotary, wide});
+    pass.tape.add_alone("kv_up", absorbed_keys(pass, rows));
     pass.tape.add_alone("decode attention", shape);
-    pass.tape.add_alone("kv_up", Gemm{heads, rows, latent.value, latent.kv_rank, wide});
+    pass.tape.add_alone("kv_up", absorbed_values(pass, rows));
   }
 };
 
@@ -109,6 +96,41 @@ class LatentAttention final : public AttentionKind {
 const MixerKind& latent_attention() {
   static const LatentAttention kind;
   return kind;
+}
+
+Value latent_rows(const LayerPass& pass, const Value& input) {
+  const Value low = multiply(pass, pass.shard["latent_down"], input);
+  pass.tape.in_place("norm", RowwiseKind::rmsnorm, RowwiseKind::norm_backward, low);
+  return low;
+}
+
+Value latent_queries(const LayerPass& pass, const Value& input, const Value& low) {
+  const LatentShape& latent = pass.model.latent;
+  const Value queries = by_columns(pass, pass.shard["query_up"],
+                                   latent.query_rank > 0 ? low.columns(latent.query_rank) : input);
+  if (pass.model.rotary)
+    pass.tape.in_place("rope", RowwiseKind::rope, RowwiseKind::rope,
+                       queries.columns(pass.shard.heads * latent.rotary));
+  return queries;
+}
+
+Value mix_latent_heads(const LayerPass& pass, const Value& input, const Value& heads) {
+  const Matrix& out = pass.shard["attention_out"];
+  if (pass.model.output_gate == OutputGate::none) return multiply(pass, out, heads);
+  const Value gate = by_columns(pass, pass.shard["attention_gate"], input);
+  return multiply(pass, out,
+                  pass.tape.combine("output gate", {heads, gate}, heads.rows, heads.cols));
+}
+
+Gemm absorbed_keys(const LayerPass& pass, Count rows) {
+  const LatentShape& latent = pass.model.latent;
+  return {pass.shard.heads, rows, latent.kv_rank, pass.model.head_dim - latent.rotary,
+          pass.formats.plain()};
+}
+
+Gemm absorbed_values(const LayerPass& pass, Count rows) {
+  const LatentShape& latent = pass.model.latent;
+  return {pass.shard.heads, rows, latent.value, latent.kv_rank, pass.formats.plain()};
 }
 
 }  // namespace rooftile

@@ -174,6 +174,19 @@ Value sum_over_ranks(const Pass& pass, const Value& partial) {
   return total;
 }
 
+Value gather_rows(const Pass& pass, const Value& part) {
+  if (!pass.sequence_parallel) return part;
+  Tape& tape = pass.tape;
+  const Value whole = tape.value(pass.rows(), part.cols);
+  exchange(pass, all_gather, tape.size(whole), part, whole);
+  tape.on_backward([&pass, &tape, part, whole] {
+    const Value own = tape.value_like(part);
+    exchange(pass, reduce_scatter, tape.size(whole), tape.gradient(whole), own);
+    tape.add_gradient(part, own);
+  });
+  return whole;
+}
+
 void exchange(const Pass& pass, CollectiveKind kind, Bytes bytes, const Value& input,
               const Value& output, Stream stream) {
   if (pass.layout.tp == 1) return;

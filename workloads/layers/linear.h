@@ -15,6 +15,9 @@ Value multiply(const Pass& pass, const Matrix& matrix, const Value& input);
 // Adds up the ranks' partial sums. With sequence parallelism each keeps its own tokens.
 Value sum_over_ranks(const Pass& pass, const Value& partial);
 
+// With sequence parallelism, all-gathers the rows that a replicated layer gave for the rank's own.
+Value gather_rows(const Pass& pass, const Value& part);
+
 // Any collective of the tensor-parallel ranks; nothing when there is one rank.
 void exchange(const Pass& pass, CollectiveKind kind, Bytes bytes, const Value& input,
               const Value& output, Stream stream = Stream::compute);

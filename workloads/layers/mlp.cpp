@@ -7,9 +7,10 @@ namespace {
 
 class DenseMlp final : public FeedForwardKind {
  public:
-  void add_weights(const Model& model, const Sharding& sharding, LayerShard& shard) const override {
-    add_mlp_weights(model, "mlp_up", "mlp_down", Role::mlp, ceil_div(model.mlp, sharding.tp), 1,
-                    shard);
+  void add_weights(const Model& model, const Layer& layer, const Sharding& sharding,
+                   LayerShard& shard) const override {
+    add_mlp_weights(model, "mlp_up", "mlp_down", Role::mlp,
+                    ceil_div(layer.mlp > 0 ? layer.mlp : model.mlp, sharding.tp), 1, shard);
   }
 
   [[nodiscard]] Value train(const LayerPass& pass, const Value& input) const override {
@@ -33,9 +34,10 @@ const FeedForwardKind& dense_mlp() {
 
 void add_mlp_weights(const Model& model, std::string_view up, std::string_view down, Role role,
                      Count width, Count copies, LayerShard& shard) {
+  const Count ends = role == Role::expert ? model.expert_input() : model.hidden;
   shard.matrices.push_back(
-      {up, role, model.hidden, model.gated_mlp ? 2 * width : width, model.biases.mlp, copies});
-  shard.matrices.push_back({down, role, width, model.hidden, model.biases.mlp, copies});
+      {up, role, ends, model.gated_mlp ? 2 * width : width, model.biases.mlp, copies});
+  shard.matrices.push_back({down, role, width, ends, model.biases.mlp, copies});
 }
 
 Value activate(const Pass& pass, const Value& up, Count width) {

@@ -17,7 +17,7 @@ class Sublayer {
  public:
   virtual ~Sublayer() = default;
 
-  virtual void add_weights(const Model& model, const Sharding& sharding,
+  virtual void add_weights(const Model& model, const Layer& layer, const Sharding& sharding,
                            LayerShard& shard) const = 0;
   // `train` and `serve_tokens` take the normed tokens. `train` adds all of the sublayer's work,
   // with its backward pass.
@@ -29,9 +29,9 @@ class Sublayer {
 // Its `train` and `serve_tokens` give a partial sum over the tensor-parallel ranks.
 class MixerKind : public Sublayer {
  public:
-  // The KV cache or recurrent state of one sequence that keeps `tokens` tokens, on one rank.
-  [[nodiscard]] virtual Bytes cache_bytes(const Model& model, Count tp, Count tokens,
-                                          DType dtype) const = 0;
+  // `dtype` is that of the KV cache.
+  [[nodiscard]] virtual LayerCache cache(const Model& model, const Layer& layer, Count tp,
+                                         DType dtype) const = 0;
   // One token's forward matrix FLOP that involve no weights, such as attention scores.
   [[nodiscard]] virtual double core_flops(const Model& model, const Layer& layer,
                                           Count seq) const = 0;
@@ -52,7 +52,11 @@ class FeedForwardKind : public Sublayer {
 
 const MixerKind& plain_attention();
 const MixerKind& latent_attention();
+const MixerKind& sparse_latent_attention();
+const MixerKind& compressed_attention();
+const MixerKind& block_sparse_attention();
 const MixerKind& recurrent_mixer();
+const MixerKind& attention_and_recurrent();
 const FeedForwardKind& dense_mlp();
 const FeedForwardKind& routed_experts();
 
@@ -63,6 +67,14 @@ inline const MixerKind* kind_of(Mixer mixer) {
       return &plain_attention();
     case Mixer::latent:
       return &latent_attention();
+    case Mixer::sparse_latent:
+      return &sparse_latent_attention();
+    case Mixer::compressed:
+      return &compressed_attention();
+    case Mixer::block_sparse:
+      return &block_sparse_attention();
+    case Mixer::attention_and_recurrent:
+      return &attention_and_recurrent();
     case Mixer::recurrent:
       return &recurrent_mixer();
     case Mixer::none:

@@ -4,6 +4,27 @@
 #include <utility>
 
 namespace rooftile {
+namespace {
+
+// A pass that reads as much as it writes, with the traffic of the given operands in all.
+Task mean_pass(std::string_view name, RowwiseKind kind, const std::vector<Value>& read,
+               const std::vector<Value>& written, DType dtype) {
+  Task task{.name = std::string(name)};
+  double values = 0;
+  for (const Value& value : read) {
+    task.inputs.push_back(value.id);
+    values += product(value.rows, value.cols) / 2;
+  }
+  for (const Value& value : written) {
+    task.outputs.push_back(value.id);
+    values += product(value.rows, value.cols) / 2;
+  }
+  const Count cols = written.front().cols;
+  task.op = Rowwise{kind, std::llround(std::ceil(values / as_double(cols))), cols, dtype};
+  return task;
+}
+
+}  // namespace
 
 Value Tape::value(Count rows, Count cols) {
   return {graph_.add_tensor(size_of(dtype_) * product(rows, cols)), rows, cols};
@@ -84,19 +105,36 @@ Value Tape::sum(const Value& first, const Value& second) {
 Value Tape::reshuffle(std::string_view name, RowwiseKind kind, const Value& input, Count rows,
                       Count cols) {
   const Value output = value(rows, cols);
-  // One side is read or written several times over, so the traffic is that of their mean.
   const auto pass = [this, name, kind](const Value& from, const Value& to) {
-    const double values = (product(from.rows, from.cols) + product(to.rows, to.cols)) / 2;
-    add({.name = std::string(name),
-         .op = Rowwise{kind, std::llround(std::ceil(values / as_double(to.cols))), to.cols, dtype_},
-         .inputs = {from.id},
-         .outputs = {to.id}});
+    add(mean_pass(name, kind, {from}, {to}, dtype_));
     return to;
   };
   on_backward([this, pass, input, output] {
     add_gradient(input, pass(gradient(output), value_like(input)));
   });
   return pass(input, output);
+}
+
+void Tape::stream(std::string_view name, const std::vector<Value>& read,
+                  const std::vector<Value>& written) {
+  add(mean_pass(name, RowwiseKind::copy, read, written, dtype_));
+}
+
+Value Tape::combine(std::string_view name, const std::vector<Value>& inputs, Count rows,
+                    Count cols) {
+  const Value output = value(rows, cols);
+  stream(name, inputs, {output});
+  on_backward([this, name, inputs, output] {
+    std::vector<Value> read = inputs;
+    read.push_back(gradient(output));
+    std::vector<Value> gradients;
+    gradients.reserve(inputs.size());
+    for (const Value& input : inputs) gradients.push_back(value_like(input));
+    stream(name, read, gradients);
+    for (std::size_t index = 0; index < inputs.size(); ++index)
+      add_gradient(inputs[index], gradients[index]);
+  });
+  return output;
 }
 
 void Tape::add_passes(std::string_view name, double passes, const Value& over, double values,

@@ -17,6 +17,8 @@ struct Value {
 
   // A view of `count` of its columns.
   [[nodiscard]] Value columns(Count count) const { return {id, rows, count}; }
+  // A view of the same values in rows of `count`.
+  [[nodiscard]] Value reshaped(Count count) const { return {id, rows * cols / count, count}; }
 };
 
 // Builds an operator graph and, as autograd does, remembers how to run it backward. An activation
@@ -56,6 +58,11 @@ class Tape {
   // Adds an operator whose backward pass is the same operator, and needs no saved activation.
   Value reshuffle(std::string_view name, RowwiseKind kind, const Value& input, Count rows,
                   Count cols);
+  // Adds an elementwise kernel that reads and writes each of these once, with no backward pass.
+  void stream(std::string_view name, const std::vector<Value>& read,
+              const std::vector<Value>& written);
+  // The same with a result and a backward pass, which needs all of the inputs again.
+  Value combine(std::string_view name, const std::vector<Value>& inputs, Count rows, Count cols);
   // Adds `passes` elementwise passes over `values` values, which stand for a stack's unfused
   // kernels.
   void add_passes(std::string_view name, double passes, const Value& over, double values,

@@ -28,11 +28,15 @@ std::string nearest(Count value, Count most, Valid valid) {
 // `others` is the product of the other degrees where tp followed from them, and otherwise 0.
 void check_heads(const Model& model, Count tp, Count others) {
   if (can_shard(model, tp)) return;
-  std::string rule =
-      fmt::format("must divide, or be a multiple of, the {} KV heads", model.kv_heads);
-  if (model.recurrent.heads % tp != 0)
-    rule = fmt::format("must divide the {} recurrent heads", model.recurrent.heads);
-  if (model.heads % tp != 0) rule = fmt::format("must divide the {} attention heads", model.heads);
+  std::string rule = fmt::format("must divide the {} recurrent heads", model.recurrent.heads);
+  for (const Layer& layer : model.layers) {
+    if (const Count kv_heads = model.kv_heads_in(layer); kv_heads % tp != 0 && tp % kv_heads != 0)
+      rule = fmt::format("must divide, or be a multiple of, the {} KV heads", kv_heads);
+  }
+  for (const Layer& layer : model.layers) {
+    if (model.heads_in(layer) % tp != 0)
+      rule = fmt::format("must divide the {} attention heads", model.heads_in(layer));
+  }
   const Count scale = std::max<Count>(1, others);
   const std::string valid = nearest(tp * scale, model.heads * scale, [&](Count to) {
     return to % scale == 0 && can_shard(model, to / scale);

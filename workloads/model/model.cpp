@@ -14,11 +14,16 @@ void summarize_layers(const Model& model, schema::ModelSummary& summary) {
       summary.set_window(layer.window);
       summary.set_windowed_layers(summary.windowed_layers() + count);
     }
-    if (layer.mixer == Mixer::latent) summary.set_latent_size(model.latent.row());
-    if (layer.mixer == Mixer::recurrent) {
+    if (layer.mixer == Mixer::recurrent || layer.mixer == Mixer::attention_and_recurrent)
       summary.set_recurrent_layers(summary.recurrent_layers() + count);
-      summary.set_state_bytes_per_request(kv_bytes(model, 1, 0, DType::bf16).value());
-    }
+    if (layer.indexer) summary.set_indexer_layers(summary.indexer_layers() + count);
+    if (layer.compression > 0) summary.set_compressed_layers(summary.compressed_layers() + count);
+    if (layer.keys == KeySource::earlier_layer)
+      summary.set_cache_sharing_layers(summary.cache_sharing_layers() + count);
+    if (layer.keys == KeySource::images)
+      summary.set_cross_attention_layers(summary.cross_attention_layers() + count);
+    if (layer.heads + layer.kv_heads + layer.head_dim + layer.mlp > 0)
+      summary.set_layers_of_other_shapes(summary.layers_of_other_shapes() + count);
     if (layer.feed_forward != FeedForward::experts) continue;
     summary.set_experts(model.experts.count);
     summary.set_experts_per_token(model.experts.top_k);
@@ -26,6 +31,20 @@ void summarize_layers(const Model& model, schema::ModelSummary& summary) {
     summary.set_shared_expert_size(model.experts.shared_width);
     summary.set_expert_layers(summary.expert_layers() + count);
   }
+}
+
+void summarize_parts(const Model& model, schema::ModelSummary& summary) {
+  if (model.latent.row() > 0) summary.set_latent_size(model.latent.row());
+  if (const Bytes state = kv_bytes(model, 1, 0, DType::bf16); state > Bytes(0))
+    summary.set_state_bytes_per_request(state.value());
+  if (summary.has_indexer_layers())
+    summary.set_selected_keys(model.indexer.top_k * model.indexer.block);
+  if (model.experts.latent > 0) summary.set_expert_latent_size(model.experts.latent);
+  if (model.streams > 1) summary.set_residual_streams(model.streams);
+  if (model.vision_parameters > 0) summary.set_vision_parameters(model.vision_parameters);
+  if (model.predictors.count == 0) return;
+  summary.set_prediction_modules(model.predictors.count);
+  summary.set_prediction_parameters(predictor_parameters(model));
 }
 
 }  // namespace
@@ -49,15 +68,20 @@ Count total_parameters(const Model& model) {
 }
 
 Count active_parameters(const Model& model) {
-  Model used = model;
-  used.experts.count = model.experts.top_k;
-  Count routers = 0;
+  Count idle = 0;
   for (const auto& [layer, count] : layer_kinds(model)) {
     if (layer.feed_forward != FeedForward::experts) continue;
-    routers += count * (shard_of(model, layer, {})["router"].parameters() -
-                        shard_of(used, layer, {})["router"].parameters());
+    const Count each = shard_of(model, layer, {}).expert_parameters() / model.experts.count;
+    idle += count * each * (model.experts.count - model.experts.top_k);
   }
-  return total_parameters(used) + routers;
+  return total_parameters(model) - idle;
+}
+
+Count predictor_parameters(const Model& model) {
+  Count each = 0;
+  for (const Layer& layer : model.predictors.layers)
+    each += shard_of(model, layer, {}).parameters();
+  return model.predictors.count * each;
 }
 
 schema::ModelSummary summarize(const Model& model) {
@@ -77,6 +101,7 @@ schema::ModelSummary summarize(const Model& model) {
   summary.set_tied_embeddings(model.tied_embeddings);
   if (model.max_context > 0) summary.set_max_context(model.max_context);
   summarize_layers(model, summary);
+  summarize_parts(model, summary);
   const Quantization& stored = model.quantization;
   if (stored.unknown_weights.empty()) {
     summary.set_dtype(model.dtype);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "workloads/layers/sublayer.h"
+#include "workloads/layers/residual.h"
 
 namespace rooftile {
 namespace {
@@ -14,6 +14,7 @@ Count norm_parameters(const Model& model) {
 }
 
 Count norms_in(const Model& model, const Layer& layer) {
+  if (layer.mixer == Mixer::none && layer.feed_forward == FeedForward::none) return 0;
   if (layer.mixer == Mixer::none || layer.feed_forward == FeedForward::none) return 1;
   if (model.block == Block::sandwich) return 4;
   return model.block == Block::parallel ? 1 : 2;
@@ -82,17 +83,27 @@ Bytes LayerShard::bytes(const Formats& formats) const {
 }
 
 bool can_shard(const Model& model, Count tp) {
-  return model.heads % tp == 0 && (model.kv_heads % tp == 0 || tp % model.kv_heads == 0) &&
+  const auto divides = [&](const Layer& layer) {
+    const Count kv_heads = model.kv_heads_in(layer);
+    return model.heads_in(layer) % tp == 0 && (kv_heads % tp == 0 || tp % kv_heads == 0);
+  };
+  return divides({}) && std::ranges::all_of(model.layers, divides) &&
          model.recurrent.heads % tp == 0;
 }
 
 LayerShard shard_of(const Model& model, const Layer& layer, const Sharding& sharding) {
   const Count tp = sharding.tp;
-  LayerShard shard{.heads = model.heads / tp,
-                   .kv_heads = ceil_div(model.kv_heads, tp),
+  const Count head_dim = layer.head_dim > 0 ? layer.head_dim : model.head_dim;
+  const Count value_dim = std::max(model.latent.value, model.value_dim);
+  LayerShard shard{.heads = model.heads_in(layer) / tp,
+                   .kv_heads = ceil_div(model.kv_heads_in(layer), tp),
+                   .head_dim = head_dim,
+                   .value_dim = value_dim > 0 ? value_dim : head_dim,
                    .vectors = norms_in(model, layer) * norm_parameters(model)};
-  if (const Sublayer* kind = kind_of(layer.mixer)) kind->add_weights(model, sharding, shard);
-  if (const Sublayer* kind = kind_of(layer.feed_forward)) kind->add_weights(model, sharding, shard);
+  if (const Sublayer* kind = kind_of(layer.mixer)) kind->add_weights(model, layer, sharding, shard);
+  if (const Sublayer* kind = kind_of(layer.feed_forward))
+    kind->add_weights(model, layer, sharding, shard);
+  add_residual_weights(model, layer, sharding, shard);
   if (!model.quantization.usual) return shard;
   const auto& stored = model.quantization.layers[layer.formats];
   for (Matrix& matrix : shard.matrices) {
@@ -107,10 +118,12 @@ Ends ends_of(const Model& model, Count tp) {
       "lm_head",         Role::plain, model.hidden,           ceil_div(model.vocab, tp),
       model.biases.head, 1,           model.quantization.head};
   const Count norm = norm_parameters(model);
+  const Count rows = model.learned_positions + model.extra_embeddings;
   return {
       head,
-      head.values() + model.learned_positions * model.hidden + (model.embedding_norm ? norm : 0),
-      norm + head.parameters() - (model.tied_embeddings ? head.values() : 0)};
+      head.values() + rows * model.hidden + (model.embedding_norm ? norm : 0) + model.layer_input,
+      norm + final_mixing_parameters(model) + head.parameters() -
+          (model.tied_embeddings ? head.values() : 0)};
 }
 
 Bytes vision_bytes(const Model& model, Count tp, const Formats& formats) {
@@ -131,15 +144,18 @@ Bytes weight_bytes(const Model& model, const Sharding& sharding, const Formats& 
   return total;
 }
 
-Bytes kv_bytes(const Model& model, const Layer& layer, Count tp, Count tokens, DType dtype) {
-  const Count kept = layer.window > 0 ? std::min(layer.window, tokens) : tokens;
+LayerCache cache_of(const Model& model, const Layer& layer, Count tp, DType dtype) {
   const MixerKind* kind = kind_of(layer.mixer);
-  return kind != nullptr ? kind->cache_bytes(model, tp, kept, dtype) : Bytes(0);
+  return kind != nullptr ? kind->cache(model, layer, tp, dtype) : LayerCache();
 }
 
 Bytes kv_bytes(const Model& model, Count tp, Count tokens, DType dtype) {
   Bytes total;
-  for (const Layer& layer : model.layers) total += kv_bytes(model, layer, tp, tokens, dtype);
+  for (const Layer& layer : model.layers) {
+    const LayerCache cache = cache_of(model, layer, tp, dtype);
+    total += cache.recurrent_state + cache.compressor_state + cache.per_token * tokens +
+             cache.per_windowed_token * std::min(layer.window, tokens);
+  }
   return total;
 }
 

@@ -54,6 +54,8 @@ struct Sharding {
 struct LayerShard {
   Count heads = 0;
   Count kv_heads = 0;  // at least one: ranks hold copies once they outnumber the heads
+  Count head_dim = 0;
+  Count value_dim = 0;
   std::vector<Matrix> matrices;
   Count vectors = 0;  // norms' weights and the like
 
@@ -82,8 +84,16 @@ Bytes head_bytes(const Ends& ends, const Formats& formats);
 // One rank's weights: all layers, the embedding, the head and any vision tower.
 Bytes weight_bytes(const Model& model, const Sharding& sharding, const Formats& formats);
 
-// One sequence's cache or state in one layer, and in all. A window caps it.
-Bytes kv_bytes(const Model& model, const Layer& layer, Count tp, Count tokens, DType dtype);
+// What one sequence keeps in one layer, on one rank.
+struct LayerCache {
+  Bytes per_token;
+  Bytes per_windowed_token;  // for the tokens in the layer's sliding window only
+  Bytes recurrent_state;
+  Bytes compressor_state;
+};
+
+LayerCache cache_of(const Model& model, const Layer& layer, Count tp, DType dtype);
+// One sequence's cache and state in all layers.
 Bytes kv_bytes(const Model& model, Count tp, Count tokens, DType dtype);
 
 }  // namespace rooftile

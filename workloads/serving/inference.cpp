@@ -34,7 +34,9 @@ Dataflow recorded(const Model& model, const Deployment& deployment, const Layer&
   });
 }
 
-Value residual_stream(const Pass& pass) { return pass.tape.value(pass.tokens, pass.model.hidden); }
+Value residual_stream(const Pass& pass) {
+  return pass.tape.value(pass.tokens, pass.model.stream_width());
+}
 
 }  // namespace
 
@@ -45,7 +47,10 @@ double Speculation::tokens_per_pass() const {
 
 std::pair<Model, Deployment> drafter_of(const Model& model, const Deployment& deployment) {
   Model draft = deployment.speculation.draft.value_or(model);
-  if (!deployment.speculation.draft) draft.layers = {model.layers.back()};
+  if (!deployment.speculation.draft) {
+    draft.layers =
+        model.predictors.count > 0 ? model.predictors.layers : std::vector{model.layers.back()};
+  }
   Deployment own = deployment;
   if (deployment.speculation.draft) own.formats = deployment.speculation.draft_formats;
   own.speculation = {};

@@ -13,7 +13,8 @@ namespace rooftile {
 struct Speculation {
   Count tokens = 0;
   double acceptance = 0;
-  std::optional<Model> draft;  // otherwise one more layer of the model itself
+  // Otherwise the model's multi-token prediction module drafts, or else one more of its last layer.
+  std::optional<Model> draft;
   Formats draft_formats;
 
   // The expected tokens per pass: 1 + a + ... + a^tokens, for an acceptance rate a.

@@ -8,13 +8,13 @@
 namespace rooftile {
 namespace {
 
+// A recurrent state cannot be rolled back, so a server keeps a copy for each draft token.
 void add_cache(const Model& model, const Deployment& deployment, const Layer& layer,
                CacheShape& cache) {
-  const auto bytes = [&](Count tokens) {
-    return kv_bytes(model, layer, deployment.layout.tp, tokens, deployment.kv_dtype);
-  };
-  cache.state += bytes(0);
-  (layer.window > 0 ? cache.per_windowed_token : cache.per_token) += bytes(1) - bytes(0);
+  const LayerCache own = cache_of(model, layer, deployment.layout.tp, deployment.kv_dtype);
+  cache.state += own.recurrent_state * (1 + deployment.speculation.tokens) + own.compressor_state;
+  cache.per_token += own.per_token;
+  cache.per_windowed_token += own.per_windowed_token;
   cache.window = std::max(cache.window, layer.window);
 }
 
@@ -25,8 +25,8 @@ Bytes expert_workspace(const Model& model, const Deployment& deployment, Count t
   if (model.experts.count == 0) return {};
   const Layout& layout = deployment.layout;
   const Count width = ceil_div(model.experts.width, deployment.sharding().expert_tp);
-  const Count row =
-      std::max((model.gated_mlp ? 2 : 1) * width, model.hidden) + std::max(width, model.hidden);
+  const Count ends = model.expert_input();
+  const Count row = std::max((model.gated_mlp ? 2 : 1) * width, ends) + std::max(width, ends);
   return size_of(deployment.formats.flowing()) *
          product(tokens, layout.attention_dp, model.experts.top_k, row) /
          std::min(layout.ep, layout.attention_dp);
@@ -62,7 +62,8 @@ Activations peak_activations(const Model& model, const Deployment& deployment, c
   const Count tokens = software.chunked_prefill
                            ? software.max_batched_tokens
                            : std::max({software.max_batched_tokens, room.pass_tokens, room.tokens});
-  const Bytes hidden = size_of(deployment.formats.flowing()) * product(tokens, model.hidden);
+  const Bytes hidden =
+      size_of(deployment.formats.flowing()) * product(tokens, model.stream_width());
   // The stages of a pipeline keep buffers for the hidden states and the residual that they pass on.
   const Bytes kept = rotary_table(model, deployment.formats) + software.slot_memory * room.slots +
                      expert_workspace(model, deployment, tokens) +
@@ -96,11 +97,18 @@ Bytes room_beside_cache(const Deployment& deployment, Bytes capacity, Bytes want
 void add_drafter(const Model& model, const Deployment& deployment, ServerMemory& memory) {
   if (deployment.speculation.tokens == 0) return;
   const auto [draft, own] = drafter_of(model, deployment);
-  // The model's own further layer shares its embedding and head.
-  memory.weights += deployment.speculation.draft
-                        ? weight_bytes(draft, own.sharding(), own.formats)
-                        : shard_of(draft, draft.layers[0], own.sharding()).bytes(own.formats);
-  for (const Layer& layer : draft.layers) add_cache(draft, own, layer, memory.cache);
+  const bool separate = deployment.speculation.draft.has_value();
+  if (separate) memory.weights += weight_bytes(draft, own.sharding(), own.formats);
+  // The model's own modules share its embedding and head. Each draft token takes the next module,
+  // while there are any.
+  const Count modules =
+      separate ? 1 : std::clamp<Count>(model.predictors.count, 1, deployment.speculation.tokens);
+  for (Count module = 0; module < modules; ++module) {
+    for (const Layer& layer : draft.layers) {
+      if (!separate) memory.weights += shard_of(draft, layer, own.sharding()).bytes(own.formats);
+      add_cache(draft, own, layer, memory.cache);
+    }
+  }
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ struct CacheShape {
   Bytes per_token;           // in the full-attention layers
   Bytes per_windowed_token;  // in the sliding-window layers; `window` is their longest
   Count window = 0;
-  Bytes state;  // of the recurrent layers
+  Bytes state;  // of the recurrent layers and the compressors
   Count page = 1;
 
   [[nodiscard]] Bytes exactly(Count tokens) const;

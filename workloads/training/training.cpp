@@ -61,7 +61,8 @@ void add_graphs(const Model& model, const TrainingJob& job, TrainingBlock& block
   Tape tape("forward", job.precision.result, true);
   LayerPass pass{pass_of(model, job, tape), block.layer.value_or(Layer())};
   if (block.layer) pass.shard = shard_of(model, pass.layer, {job.layout.tp, job.layout.ep});
-  const std::optional<Value> output = forward(pass, tape.value(pass.own_rows(), model.hidden));
+  const std::optional<Value> output =
+      forward(pass, tape.value(pass.own_rows(), model.stream_width()));
   const std::size_t middle = tape.tasks();
   if (output) tape.add_gradient(*output, tape.value_like(*output));
   tape.run_backward();
@@ -112,7 +113,7 @@ std::pair<double, double> layer_flops(const Model& model, const Layer& layer, Co
   double weights = 0;
   for (const Matrix& matrix : shard.matrices) {
     weights += product(2, matrix.inputs, matrix.outputs,
-                       matrix.role == Role::expert ? model.experts.top_k : 1);
+                       matrix.role == Role::expert ? model.experts.top_k : matrix.copies);
   }
   const MixerKind* mixer = kind_of(layer.mixer);
   return {weights, mixer != nullptr ? mixer->core_flops(model, layer, seq) : 0};
@@ -162,7 +163,8 @@ TrainingPlan plan_parameters(const Model& model, const TrainingJob& job) {
   TrainingPlan plan{.blocks = std::vector<TrainingBlock>(2)};
   // Even without sequence parallelism each rank sends 1 / tp, which the receivers all-gather.
   plan.boundary = size_of(job.precision.result) *
-                  product(job.micro_batch, ceil_div(job.seq, layout.cp), model.hidden) / layout.tp;
+                  product(job.micro_batch, ceil_div(job.seq, layout.cp), model.stream_width()) /
+                  layout.tp;
   plan.blocks[embedding_block].parameters[0] = whole_set(ends.embedding_parameters);
   // A head on another stage than the embedding keeps its own copy of tied embeddings.
   const bool copies_embedding =
