@@ -30,11 +30,11 @@ kernels:
   decode: {overhead: 3 us, query_tiles: [16, 32, 64], max_split: 64, softmax_flops: 10, lookups: 3}
   # TileLang's and AITER's kernels, where FlashMLA has none.
   sparse_prefill: {overhead: 1 us, query_tiles: [16, 32, 64], score_flops: 10, widen_flops: 8}
-  sparse_decode: {max_split: 32, lookups: 2}
+  sparse_decode: {overhead: 1 us, max_split: 32, lookups: 2}
   # DeepGEMM's tiles. A score takes a maximum, at half rate, and a multiply-add.
   index_scores: {overhead: 1 us, query_tiles: [32, 64, 128], key_tile: 256, stages: 3, score_flops: 6, lookups: 1}
   index_top_k: {overhead: 1 us, score_flops: 40}
-  scan: {value_flops: 12, fused_delta: {value_flops: 8}}
+  scan: {value_flops: 12, fused_delta: {value_flops: 16}}
   experts:
     overhead: 5 us
     routing_flops: 100  # a softmax, and a search for the largest for each of eight experts
@@ -43,8 +43,9 @@ kernels:
        gemv_rows: 0}
   rowwise:
     overhead: 0.3 us
-    ops:  # Flash Linear Attention gives a warp 32 rows of a head's state.
-      state_update: {overhead: 1.5 us, threads: 128, load_width: 64 B}
+    ops:
+      # Flash Linear Attention gives one warp 32 rows of a head's state, and sums each by shuffles.
+      state_update: {threads: 32, load_width: 256 B, slow_ops: 2.5}
   collectives:  # NCCL
     overhead: 6.6 us
     algorithms: [ring, tree, in_switch]
@@ -99,7 +100,9 @@ kernels:
       sparse_prefill: {query_tiles: [128], max_cluster: 2, key_tile: 128, score_flops: 7}
       sparse_decode: {query_tiles: [8, 16, 32, 64, 128], narrows_queries: true}
       index_scores: {score_flops: 3}  # its instructions take two scores each
-      scan: {fused_delta: {block_latency: 16000 cycles}, fused_mamba2: {step_latency: 16000 cycles}}
+      scan:
+        fused_delta: {value_flops: 12, block_latency: 16000 cycles}
+        fused_mamba2: {step_latency: 16000 cycles}
     mfma:  # with RCCL
       written_for: {shared_memory: 160 KiB, sums: 512 KiB, tensor_rate: 4096 FLOP/cycle}
       collectives:

@@ -73,7 +73,7 @@ gpu::TileProgram stream_program(const StreamPass& pass, const Sm& sm, const Roww
   if (pass.state.per_value > Bytes(0)) {
     group.loop.push_back(gpu::load(tiles_of("state", pass.state, 1)).signalling(loaded));
   }
-  group.loop.push_back(gpu::wait(loaded));
+  if (!group.loop.empty()) group.loop.push_back(gpu::wait(loaded));
   // A later pass takes each piece of the row once more, so its cost is counted in the same step.
   if (input && pass.reductions > 0) group.loop.insert(group.loop.end(), library.passes - 1, *input);
   group.loop.push_back(gpu::vector(pass.vector * layout.values_per_step));

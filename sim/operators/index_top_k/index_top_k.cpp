@@ -41,8 +41,10 @@ gpu::TileProgram select_program(const IndexTopK& op, const TopKKernels& library,
   const double length = rows > 0 ? choosers.keys_seen() / as_double(rows) : 0;
   const auto steps = static_cast<Count>(std::ceil(length / product(threads, loads_in_flight)));
 
+  constexpr Bytes candidates{128 * 1024};  // so large that a block has its SM to itself
   gpu::TileProgram program{.name = std::string(name),
-                           .registers = std::min(sm.registers, fp32_size * product(32, threads))};
+                           .registers = std::min(sm.registers, fp32_size * product(32, threads)),
+                           .shared_memory = std::min(sm.shared_capacity, candidates)};
   if (rows > 0)
     program.grids.push_back({.extent = {rows, 1, 1, 1}, .steps = gpu::fixed_steps(steps)});
   if (rows < all_rows)
@@ -51,11 +53,12 @@ gpu::TileProgram select_program(const IndexTopK& op, const TopKKernels& library,
   const int lists =
       program.add_buffer({"indices", list * all_rows, list, target.residency.outputs});
   gpu::WarpGroup workers{.name = "threads", .warps = warps};
-  // The chosen positions are turned into places in the cache on their way out.
-  kernel::add_lookups(1, program, workers.epilogue);
+  // A block looks up its row's length, and where its sequence's keys start.
+  kernel::add_lookups(2, program, workers.prologue);
+  // In decoding, the page table turns the chosen positions into places in the cache.
+  kernel::add_lookups(NewTokens::of(op).are_few() ? 1 : 0, program, workers.epilogue);
   workers.epilogue.push_back(gpu::store({lists, {1}}));
   if (rows == 0) {
-    kernel::add_lookups(1, program, workers.prologue);
     program.groups = {workers};
     return program;
   }

@@ -1,6 +1,7 @@
 #include "sim/operators/scan/chunk_kernel.h"
 
 #include <cmath>
+#include <utility>
 
 #include "sim/kernel/reuse.h"
 #include "sim/kernel/stream_pass.h"
@@ -10,7 +11,7 @@ namespace {
 
 enum Barrier { full, empty, first_free };
 
-constexpr Count stages = 2;
+constexpr Count stages = 3;
 
 // Separate kernels leave each other a state for each chunk, and about four arrays like the values.
 double cached_share(const Scan& op, const Target& target, Count chunks, bool fused) {
@@ -101,6 +102,7 @@ ChunkKernel& ChunkKernel::load(std::initializer_list<ChunkArray> arrays) {
     if (!once) staged += program_.bytes_of(tile);
   }
   section.push_back(gpu::wait(barriers_++));
+  if (once) section.push_back(conversion(state_values(*arrays.begin())));
   program_.shared_memory = std::max(program_.shared_memory, staged);
   return *this;
 }
@@ -118,17 +120,35 @@ ChunkKernel& ChunkKernel::prefetch(std::initializer_list<ChunkArray> arrays) {
   return *this;
 }
 
-ChunkKernel& ChunkKernel::multiply(Count m, Count n, Count k) {
-  threads_.loop.push_back(unit_.multiply({m, n, k, problem_.value, problem_.value},
-                                         unit_.reads_shared() ? 1 : threads_.warps));
+ChunkKernel& ChunkKernel::hand_over(const char* name) {
+  threads_.loop.push_back(gpu::arrive(barriers_));
+  program_.groups.push_back({.name = name,
+                             .warps = sm_.partitions,
+                             .loop = std::exchange(threads_.loop, {gpu::wait(barriers_)})});
+  ++barriers_;
   return *this;
 }
 
-ChunkKernel& ChunkKernel::convert(Count values, Count exponentials) {
+ChunkKernel& ChunkKernel::multiply(Count m, Count n, Count k) {
+  threads_.loop.push_back(unit_.multiply({m, n, k, problem_.value, problem_.value},
+                                         unit_.reads_shared() ? 1 : threads_.warps));
+  // Sums in tensor memory are put there, awaited and fetched from there.
+  return unit_.sums_in_tensor_memory() ? exchange(2) : *this;
+}
+
+double ChunkKernel::state_values(const ChunkArray& state) const {
+  return ratio(problem_.op.state_dim * problem_.op.head_dim, state.is_sliced ? layout_.slices : 1);
+}
+
+gpu::Instruction ChunkKernel::conversion(double values) const {
   const Flops work =
       layout_.fused != nullptr ? layout_.fused->value_work : problem_.library.value_work;
+  return gpu::vector(work * values, problem_.value * (2 * values));
+}
+
+ChunkKernel& ChunkKernel::convert(Count values, Count exponentials) {
   if (exponentials > 0) threads_.loop.push_back(gpu::special(Flops(as_double(exponentials))));
-  threads_.loop.push_back(gpu::vector(work * values, problem_.value * product(2, values)));
+  threads_.loop.push_back(conversion(as_double(values)));
   return exchange(1);
 }
 
@@ -146,8 +166,10 @@ ChunkKernel& ChunkKernel::reduce(double times) {
 }
 
 ChunkKernel& ChunkKernel::store(std::initializer_list<ChunkArray> arrays) {
-  for (const ChunkArray& array : arrays)
+  for (const ChunkArray& array : arrays) {
+    if (array.of_sequence) threads_.epilogue.push_back(conversion(state_values(array)));
     (array.of_sequence ? threads_.epilogue : threads_.loop).push_back(gpu::store(tiles_of(array)));
+  }
   return *this;
 }
 

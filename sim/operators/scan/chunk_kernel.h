@@ -73,8 +73,10 @@ class ChunkKernel {
 
   // The arrays share one trip to memory. A sequence's own come before its first chunk.
   ChunkKernel& load(std::initializer_list<ChunkArray> arrays);
-  // Warps of their own fetch these two chunks ahead.
+  // Warps of their own fetch these for the chunks ahead.
   ChunkKernel& prefetch(std::initializer_list<ChunkArray> arrays);
+  // The phases so far get warps of their own, which go on to the next chunk from here.
+  ChunkKernel& hand_over(const char* name);
   ChunkKernel& multiply(Count m, Count n, Count k);
   // Scales, masks and converts `values`, and passes them through shared memory into the layout of
   // their next use.
@@ -88,6 +90,9 @@ class ChunkKernel {
 
  private:
   gpu::TileAddress tiles_of(const ChunkArray& array);
+  // Those of a head's state that one block has.
+  [[nodiscard]] double state_values(const ChunkArray& state) const;
+  [[nodiscard]] gpu::Instruction conversion(double values) const;
 
   const ScanProblem& problem_;
   const Sm& sm_;

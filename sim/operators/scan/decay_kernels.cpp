@@ -41,15 +41,14 @@ class DecayScan {
         "values' gradients");
   }
 
-  // The kernel takes whole chunks only, so a ragged prompt's operands are padded first.
-  [[nodiscard]] Lowering fused() const {
+  // The kernel takes whole chunks only, and this is the scan of those. Each operand of a prompt
+  // that `is_padded` is first copied into a cleared array.
+  [[nodiscard]] Lowering fused(bool is_padded) const {
     std::vector<gpu::TileProgram> launches;
-    if (p_.op.tokens % chunk != 0) {
-      for (const ChunkArray& array : {p_.queries, p_.keys, p_.values, p_.gates}) {
-        ChunkArray padded = array;
-        padded.tile *= as_double(chunk) / p_.filled;
-        launches.push_back(p_.pass("pad", array, padded));
-      }
+    for (const ChunkArray& array : {p_.queries, p_.keys, p_.values, p_.gates}) {
+      if (!is_padded) break;
+      launches.push_back(p_.pass("clear padding", {}, array));
+      launches.push_back(p_.pass("pad", array, array));
     }
     launches.push_back(p_.pass("clear states", {}, p_.first_state));
     launches.push_back(sum_decays());
@@ -159,8 +158,12 @@ class DecayScan {
 Lowering lower_decay_scan(const Scan& op, const Target& target) {
   const bool fused = op.kind == ScanKind::mamba2 && !op.backward &&
                      target.library.for_format(op.dtype).scan.fused_mamba2.used;
-  const DecayScan scan(op, target, fused);
-  if (fused) return scan.fused();
+  if (fused) {
+    Scan padded = op;
+    padded.tokens = round_up(op.tokens, chunk);
+    return DecayScan(padded, target, true).fused(padded.tokens > op.tokens);
+  }
+  const DecayScan scan(op, target, false);
   return op.backward ? scan.backward() : scan.forward();
 }
 
