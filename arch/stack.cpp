@@ -57,10 +57,10 @@ void apply(const schema::ServerBuild& build, schema::Serving& to) {
   if (build.has_sequence_overhead()) to.set_sequence_overhead(build.sequence_overhead());
   if (build.has_request_overhead()) to.set_request_overhead(build.request_overhead());
   if (build.has_draft_overhead()) to.set_draft_overhead(build.draft_overhead());
-  if (build.has_piecewise_graph_tokens())
-    to.set_piecewise_graph_tokens(build.piecewise_graph_tokens());
+  if (build.has_kernel_overhead()) to.set_kernel_overhead(build.kernel_overhead());
   if (!build.fuses().empty()) *to.mutable_fuses() = build.fuses();
   if (!build.overlaps().empty()) *to.mutable_overlaps() = build.overlaps();
+  to.mutable_sparse()->MergeFrom(build.sparse());
 }
 
 Serving make_serving(schema::Serving from, const std::string& instruction) {
@@ -94,10 +94,13 @@ Serving make_serving(schema::Serving from, const std::string& instruction) {
           .narrows_mxfp4_inputs = from.narrows_mxfp4_inputs(),
           .fuses = choices_in<Fusion>(from, schema::Serving::kFusesFieldNumber),
           .overlaps = choices_in<Overlap>(from, schema::Serving::kOverlapsFieldNumber),
-          .piecewise_graph_tokens = from.piecewise_graph_tokens(),
+          .kernel_overhead = Seconds(from.kernel_overhead()),
           .draft_overhead = Seconds(from.draft_overhead()),
           .max_speculating =
-              from.has_max_speculating() ? from.max_speculating() : from.max_sequences()};
+              from.has_max_speculating() ? from.max_speculating() : from.max_sequences(),
+          .sparse = {from.sparse().dense_short_prompts(), from.sparse().skips_short_indexer(),
+                     from.sparse().walks_all_slots(), from.sparse().splits_keys(),
+                     from.sparse().padded_heads()}};
 }
 
 }  // namespace

@@ -55,16 +55,22 @@ enum class Fusion {
   rope_cache,
   latent_norms,
   block_quantization,
-  shared_experts,
   expert_sum,
   recurrent_inputs,
   index_inputs,
   hyper_connections,
-  compressor,
 };
 
 // Parts of a layer that a server can run on a second stream.
-enum class Overlap { shared_experts, indexer, projections };
+enum class Overlap { shared_experts, projections };
+
+struct SparseServing {
+  bool dense_short_prompts = false;
+  bool skips_short_indexer = false;
+  bool walks_all_slots = false;
+  bool splits_keys = true;
+  Count padded_heads = 0;
+};
 
 struct Serving {
   Seconds step_overhead;
@@ -92,9 +98,10 @@ struct Serving {
   bool narrows_mxfp4_inputs = false;
   std::set<Fusion> fuses;
   std::set<Overlap> overlaps;
-  Count piecewise_graph_tokens = 0;
+  Seconds kernel_overhead;
   Seconds draft_overhead;
   Count max_speculating = 1024;
+  SparseServing sparse;
 };
 
 struct Stack {

@@ -3,7 +3,8 @@
 version: 1
 sources:
   aiconfigurator:
-    defaults: {cache: warm, launch: graph, load: burst}
+    # Its lone sparse kernels are those for prompts, and all their queries take the first keys.
+    defaults: {cache: warm, launch: graph, load: burst, paged: false, scattered: false}
     benchmarks:
       sglang: {constant_weights: [gemm, moe]}
       trtllm: {constant_weights: [moe]}

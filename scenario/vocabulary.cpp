@@ -24,9 +24,10 @@ const auto& commands() {
 
 bool is_command(const std::string& user) { return std::ranges::count(commands(), user) > 0; }
 
-// A user's tile program or code stands in place of an operator.
-constexpr std::array<Signature, 2> own_kernels = {
-    {{"program", "program", "program", "arg", "weights"},
+// What `kernel` times besides operators: a layer of a model, and a user's tile program or code.
+constexpr std::array<Signature, 3> own_kernels = {
+    {{sparse_layer_op, sparse_layer_op, "model seq|context", "batch heads kv_dtype", ""},
+     {"program", "program", "program", "arg", "weights"},
      {"code", "code", "code", "entry grid block cluster_dims arg include_dir define fast_math",
       "warps stages shared_bytes weights"}}};
 
@@ -69,6 +70,7 @@ std::vector<std::string> scenario_commands() { return {commands().begin(), comma
 std::vector<std::string> kernel_ops() {
   std::vector<std::string> names;
   for (const Signature& known : operator_signatures()) names.emplace_back(known.name);
+  names.emplace_back(sparse_layer_op);
   return names;
 }
 

@@ -17,6 +17,8 @@ class Scenario;
 // In the schema's order.
 std::vector<const Field*> scenario_fields();
 std::vector<std::string> scenario_commands();
+// The name under which `kernel` times a model's whole sparse attention layer.
+inline constexpr std::string_view sparse_layer_op = "sparse_attention_layer";
 std::vector<std::string> kernel_ops();
 // An operator's family, "program" for a tile program, or "code". Refuses an unknown operator.
 std::string_view family_of_op(std::string_view op);

@@ -28,27 +28,19 @@ values:
   - {stack: nemo, path: kernels.layers.expert_overhead, value: 727.5 us, uncertainty: 109 us}
   - {stack: nemo, path: training.layer_passes, value: 13.29, uncertainty: 2.4}
   - {stack: nemo, path: training.micro_batch_overhead, value: 644 us, uncertainty: 67 us}
-  - {stack: sglang, path: kernels.when.mfma+mxfp4.layers.expert_overhead, value: 29.35 us, uncertainty: 6.5 us}
-  - {stack: sglang, path: kernels.when.mfma.layers.expert_overhead, value: 132.2 us, uncertainty: 8.2 us}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_operators, value: 176.2, uncertainty: 5.3}
-  - {stack: sglang, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 6.5 us}
-  - {stack: sglang, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 16 us}
-  - {stack: sglang, path: serving.when.mfma.request_overhead, value: 100 ms, uncertainty: 6 ms}
-  - {stack: sglang, path: serving.when.wgmma.sequence_overhead, value: 21.66 us, uncertainty: 5.4 us}
+  - {stack: sglang@0.5.2, path: kernels.when.tcgen05.layers.expert_operators, value: 176.2, uncertainty: 5.3}
+  - {stack: sglang@0.5.2, path: serving.when.mfma.request_overhead, value: 100 ms, uncertainty: 6 ms}
+  - {stack: sglang@0.5.2, path: serving.when.wgmma.sequence_overhead, value: 21.66 us, uncertainty: 5.4 us}
   - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2439, uncertainty: 0.52}
   - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 254 ms}
-  - {stack: trtllm, path: kernels.layers.expert_operators, value: 0, uncertainty: 1.8}
-  - {stack: trtllm, path: kernels.layers.latent_overhead, value: 21.81 us, uncertainty: 8.6 us}
-  - {stack: trtllm, path: kernels.layers.overhead, value: 617.3 ns, uncertainty: 2.8 us}
-  - {stack: trtllm, path: launch.eager, value: 82.12 us, uncertainty: 6.6 us}
-  - {stack: trtllm, path: serving.request_overhead, value: 13.37 ms, uncertainty: 2.6 ms}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 22.25 us, uncertainty: 5.4 us}
-  - {stack: trtllm@0.11, path: kernels.layers.overhead, value: 55 us, uncertainty: 18 us}
+  - {stack: trtllm@1.1, path: kernels.layers.expert_operators, value: 0, uncertainty: 1.8}
+  - {stack: trtllm@1.1, path: launch.eager, value: 82.12 us, uncertainty: 6.6 us}
+  - {stack: trtllm@1.1, path: serving.request_overhead, value: 13.37 ms, uncertainty: 2.6 ms}
+  - {stack: trtllm@1.1, path: serving.sequence_overhead, value: 22.25 us, uncertainty: 5.4 us}
   - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 8.773, uncertainty: 2.9}
   - {stack: trtllm@0.11, path: serving.sampling_passes, value: 21, uncertainty: 11}
   - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 2.097 us, uncertainty: 2.5 us}
   - {stack: trtllm@0.11, path: serving.slot_memory, value: 4.649 MiB, uncertainty: 254 KiB}
-  - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 27.27 us, uncertainty: 1.6 us}
   - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 1608 cycles, uncertainty: 155 cycles}
   - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 5.564, uncertainty: 1}
   - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.523 ms, uncertainty: 608 us}
@@ -57,23 +49,16 @@ values:
   - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 756 cycles, uncertainty: 105 cycles}
   - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 3994 cycles, uncertainty: 588 cycles}
   - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 11.18, uncertainty: 2.6}
-  - {stack: vllm, path: kernels.when.mfma+widened.layers.expert_operators, value: 117.1, uncertainty: 4.8}
+  - {stack: vllm@0.10, path: kernels.when.mfma+widened.layers.expert_operators, value: 117.1, uncertainty: 4.8}
   - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 4.188 us, uncertainty: 2 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_operators, value: 0, uncertainty: 4.8}
-  - {stack: vllm, path: kernels.when.mfma.layers.expert_overhead, value: 0 ns, uncertainty: 5 us}
-  - {stack: vllm, path: kernels.when.mfma.layers.operators, value: 22.71, uncertainty: 2.3}
-  - {stack: vllm, path: kernels.when.mfma.layers.overhead, value: 12.03 us, uncertainty: 3.9 us}
+  - {stack: vllm@0.10, path: kernels.when.mfma.layers.expert_operators, value: 0, uncertainty: 4.8}
+  - {stack: vllm@0.10, path: kernels.when.mfma.layers.operators, value: 22.71, uncertainty: 2.3}
   - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 355 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 2.4}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.expert_overhead, value: 0 ns, uncertainty: 3.5 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.latent_overhead, value: 125.3 us, uncertainty: 13 us}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.operators, value: 24.13, uncertainty: 4.4}
-  - {stack: vllm, path: kernels.when.tcgen05.layers.overhead, value: 12.13 us, uncertainty: 1.5 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_operators, value: 6.307, uncertainty: 3.4}
-  - {stack: vllm, path: kernels.when.wgmma.layers.expert_overhead, value: 0 ns, uncertainty: 3.5 us}
-  - {stack: vllm, path: kernels.when.wgmma.layers.overhead, value: 10.81 us, uncertainty: 1.5 us}
-  - {stack: vllm, path: launch.eager, value: 28.02 us, uncertainty: 3.5 us}
-  - {stack: vllm, path: serving.when.wgmma.sequence_overhead, value: 39.27 us, uncertainty: 3.9 us}
+  - {stack: vllm@0.10, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 2.4}
+  - {stack: vllm@0.10, path: kernels.when.tcgen05.layers.operators, value: 24.13, uncertainty: 4.4}
+  - {stack: vllm@0.10, path: kernels.when.wgmma.layers.expert_operators, value: 6.307, uncertainty: 3.4}
+  - {stack: vllm@0.10, path: launch.eager, value: 28.02 us, uncertainty: 3.5 us}
+  - {stack: vllm@0.10, path: serving.when.wgmma.sequence_overhead, value: 39.27 us, uncertainty: 3.9 us}
   - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 5.314 us, uncertainty: 1.8 us}
   - {stack: vllm@0.4, path: serving.sequence_overhead, value: 77.34 us, uncertainty: 3.2 us}
   - {stack: vllm@0.4, path: serving.step_overhead, value: 961.3 us, uncertainty: 83 us}
@@ -97,39 +82,39 @@ spreads:
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
   - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9629, high: 1.027, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
   - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.812, high: 1.038, smallest: 7.3, largest: 9.83, most_gpus: 128, most_tokens: 8192}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6633, high: 1.074, smallest: 11400, largest: 42800, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9386, high: 1.524, smallest: 312, largest: 1540, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.638, high: 1.019, smallest: 12, largest: 44.8, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 1.017, high: 4.156, smallest: 366, largest: 1480, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6633, high: 1.074, smallest: 11400, largest: 42800, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9386, high: 1.524, smallest: 312, largest: 1540, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.638, high: 1.019, smallest: 12, largest: 44.8, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 1.017, high: 4.156, smallest: 366, largest: 1480, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.918, high: 1.136, smallest: 2.23, largest: 137000}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9821, high: 1.227, smallest: 89500, largest: 186000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.767, high: 1.172, smallest: 3440, largest: 12100, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8028, high: 1.025, smallest: 326, largest: 2470, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8485, high: 1.291, smallest: 955, largest: 6380, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.951, high: 1.278, smallest: 12.1, largest: 25.2, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7598, high: 1.192, smallest: 3.68, largest: 13, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.646, high: 1.879, smallest: 269, largest: 372, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.7288, high: 1.246, smallest: 44.3, largest: 85.4, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9821, high: 1.227, smallest: 89500, largest: 186000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.767, high: 1.172, smallest: 3440, largest: 12100, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8028, high: 1.025, smallest: 326, largest: 2470, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8485, high: 1.291, smallest: 955, largest: 6380, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.951, high: 1.278, smallest: 12.1, largest: 25.2, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7598, high: 1.192, smallest: 3.68, largest: 13, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.646, high: 1.879, smallest: 269, largest: 372, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.7288, high: 1.246, smallest: 44.3, largest: 85.4, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.9027, high: 1.169, smallest: 2.22, largest: 47200}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8286, high: 1.073, smallest: 533, largest: 794, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.028, high: 1.313, smallest: 459, largest: 588, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9101, high: 1.182, smallest: 537, largest: 624, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.913, high: 1.033, smallest: 6600, largest: 120000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7809, high: 0.9881, smallest: 3280, largest: 6840, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9809, high: 1.138, smallest: 6600, largest: 95300, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6855, high: 0.9242, smallest: 491, largest: 1700, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9709, high: 1.074, smallest: 354, largest: 5400, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8403, high: 1.196, smallest: 378, largest: 1190, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9193, high: 1.197, smallest: 1110, largest: 8410, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8748, high: 1.016, smallest: 445, largest: 5010, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.093, high: 1.52, smallest: 12.9, largest: 25.6, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9099, high: 1.031, smallest: 7.06, largest: 16.2, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.837, high: 1.27, smallest: 20.6, largest: 25.9, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8227, high: 1.12, smallest: 3.51, largest: 7.34, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9646, high: 1.168, smallest: 7.06, largest: 12.9, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8079, high: 1.532, smallest: 98.4, largest: 255, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5678, high: 1.27, smallest: 47.9, largest: 75, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6459, high: 1.238, smallest: 98.4, largest: 192, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8286, high: 1.073, smallest: 533, largest: 794, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.028, high: 1.313, smallest: 459, largest: 588, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9101, high: 1.182, smallest: 537, largest: 624, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 9, low: 0.913, high: 1.033, smallest: 6600, largest: 120000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7809, high: 0.9881, smallest: 3280, largest: 6840, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9809, high: 1.138, smallest: 6600, largest: 95300, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6855, high: 0.9242, smallest: 491, largest: 1700, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9709, high: 1.074, smallest: 354, largest: 5400, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8403, high: 1.196, smallest: 378, largest: 1190, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9193, high: 1.197, smallest: 1110, largest: 8410, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8748, high: 1.016, smallest: 445, largest: 5010, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.093, high: 1.52, smallest: 12.9, largest: 25.6, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9099, high: 1.031, smallest: 7.06, largest: 16.2, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.837, high: 1.27, smallest: 20.6, largest: 25.9, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8227, high: 1.12, smallest: 3.51, largest: 7.34, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9646, high: 1.168, smallest: 7.06, largest: 12.9, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8079, high: 1.532, smallest: 98.4, largest: 255, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5678, high: 1.27, smallest: 47.9, largest: 75, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6459, high: 1.238, smallest: 98.4, largest: 192, most_gpus: 4, most_tokens: 8295}
   - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9462, high: 1.047, smallest: 2.17, largest: 32.7, most_gpus: 512, most_tokens: 4096}
   - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9008, high: 1.025, smallest: 1.46, largest: 64.1, most_gpus: 512, most_tokens: 8192}
   - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9717, high: 1.1, smallest: 0.577, largest: 58.7, most_gpus: 512, most_tokens: 32768}
@@ -139,10 +124,10 @@ spreads:
   - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8337, high: 2.033, smallest: 0.355, largest: 23.3, most_gpus: 512, most_tokens: 4096}
   - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9453, high: 1.024, smallest: 2.66, largest: 14.3, most_gpus: 2048, most_tokens: 8192}
   - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9278, high: 1.054, smallest: 3.18, largest: 74.4, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9381, high: 1.052, smallest: 7.73, largest: 53.8, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9643, high: 1.251, smallest: 2.69, largest: 66.1, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.149, high: 1.424, smallest: 5.01, largest: 164, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8947, high: 1.324, smallest: 11.6, largest: 50.1, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9381, high: 1.052, smallest: 7.73, largest: 53.8, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9643, high: 1.251, smallest: 2.69, largest: 66.1, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.149, high: 1.424, smallest: 5.01, largest: 164, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8947, high: 1.324, smallest: 11.6, largest: 50.1, most_gpus: 8, most_tokens: 1536}
   - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9294, high: 1.065, smallest: 743, largest: 11400, most_gpus: 8, most_tokens: 4096}
   - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7721, high: 1.093, smallest: 1230, largest: 27800, most_gpus: 8, most_tokens: 4096}
   - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9429, high: 1.08, smallest: 947, largest: 14300, most_gpus: 4, most_tokens: 2048}
@@ -150,87 +135,87 @@ spreads:
   - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9258, high: 1.061, smallest: 50.5, largest: 8940, most_gpus: 4, most_tokens: 2048}
   - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.8585, high: 1.024, smallest: 2150, largest: 20300, most_gpus: 4, most_tokens: 4096}
   - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8098, high: 1.346, smallest: 6.28, largest: 72.3, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9044, high: 1.169, smallest: 372, largest: 521, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9215, high: 1.193, smallest: 448, largest: 566, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9734, high: 1.36, smallest: 10900, largest: 222000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.86, high: 1.092, smallest: 4770, largest: 140000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 1.003, high: 1.146, smallest: 444, largest: 1770, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7246, high: 1.018, smallest: 187, largest: 4180, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8948, high: 1.154, smallest: 643, largest: 5870, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9415, high: 1.036, smallest: 8.53, largest: 60.9, most_gpus: 8, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9478, high: 1.151, smallest: 8.7, largest: 73.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.8651, high: 1.123, smallest: 4.56, largest: 19, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.878, high: 6.016, smallest: 73.7, largest: 12600, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8657, high: 1.559, smallest: 40.1, largest: 382, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9044, high: 1.169, smallest: 372, largest: 521, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9215, high: 1.193, smallest: 448, largest: 566, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9734, high: 1.36, smallest: 10900, largest: 222000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.86, high: 1.092, smallest: 4770, largest: 140000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 1.003, high: 1.146, smallest: 444, largest: 1770, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7246, high: 1.018, smallest: 187, largest: 4180, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8948, high: 1.154, smallest: 643, largest: 5870, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9415, high: 1.036, smallest: 8.53, largest: 60.9, most_gpus: 8, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9478, high: 1.151, smallest: 8.7, largest: 73.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.8651, high: 1.123, smallest: 4.56, largest: 19, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.878, high: 6.016, smallest: 73.7, largest: 12600, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8657, high: 1.559, smallest: 40.1, largest: 382, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8523, high: 1.102, smallest: 404, largest: 534, most_gpus: 1, most_tokens: 2048}
   - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.956, high: 1.084, smallest: 1900, largest: 32400, most_gpus: 4, most_tokens: 2048}
   - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9227, high: 1.046, smallest: 53, largest: 3600, most_gpus: 4, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.6771, high: 0.906, smallest: 102000, largest: 331000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.085, high: 1.487, smallest: 286, largest: 1390, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6584, high: 0.9386, smallest: 13.8, largest: 44.9, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.8524, high: 1.561, smallest: 125, largest: 292, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.6771, high: 0.906, smallest: 102000, largest: 331000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.085, high: 1.487, smallest: 286, largest: 1390, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6584, high: 0.9386, smallest: 13.8, largest: 44.9, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.8524, high: 1.561, smallest: 125, largest: 292, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8866, high: 0.9884, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
   - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.933, high: 1.076, smallest: 1.51, largest: 1.51, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9196, high: 0.9941, smallest: 8980, largest: 111000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6392, high: 1.003, smallest: 13400, largest: 255000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7845, high: 0.9906, smallest: 5290, largest: 42900, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9911, high: 1.088, smallest: 317, largest: 4140, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9821, high: 1.548, smallest: 258, largest: 1810, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.007, high: 1.262, smallest: 425, largest: 4230, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9176, high: 0.9969, smallest: 8.13, largest: 38.6, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5952, high: 1.002, smallest: 13.8, largest: 80.6, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6807, high: 0.9911, smallest: 5.63, largest: 45.2, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7983, high: 2.698, smallest: 105, largest: 1580, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8917, high: 2.292, smallest: 261, largest: 2060, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9755, high: 5.378, smallest: 109, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9196, high: 0.9941, smallest: 8980, largest: 111000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6392, high: 1.003, smallest: 13400, largest: 255000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7845, high: 0.9906, smallest: 5290, largest: 42900, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9911, high: 1.088, smallest: 317, largest: 4140, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9821, high: 1.548, smallest: 258, largest: 1810, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.007, high: 1.262, smallest: 425, largest: 4230, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9176, high: 0.9969, smallest: 8.13, largest: 38.6, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5952, high: 1.002, smallest: 13.8, largest: 80.6, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6807, high: 0.9911, smallest: 5.63, largest: 45.2, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7983, high: 2.698, smallest: 105, largest: 1580, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8917, high: 2.292, smallest: 261, largest: 2060, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9755, high: 5.378, smallest: 109, largest: 1170, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9157, high: 1.079, smallest: 807, largest: 29500, most_gpus: 8, most_tokens: 4096}
   - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.9636, high: 1.139, smallest: 3280, largest: 115000, most_gpus: 2, most_tokens: 4096}
   - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8782, high: 1.038, smallest: 432, largest: 21300, most_gpus: 2, most_tokens: 4096}
   - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.6301, high: 1.602, smallest: 5.67, largest: 5.67, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9014, high: 1.036, smallest: 8270, largest: 29700, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9519, high: 1.107, smallest: 276, largest: 2450, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8821, high: 1.066, smallest: 8.64, largest: 31, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8088, high: 1.195, smallest: 129, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9014, high: 1.036, smallest: 8270, largest: 29700, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9519, high: 1.107, smallest: 276, largest: 2450, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8821, high: 1.066, smallest: 8.64, largest: 31, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8088, high: 1.195, smallest: 129, largest: 1170, most_gpus: 8, most_tokens: 8295}
   - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9692, high: 1.277, smallest: 543, largest: 9720, most_gpus: 1, most_tokens: 4096}
   - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9278, high: 1.056, smallest: 7120, largest: 79900, most_gpus: 1, most_tokens: 4096}
   - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9458, high: 1.079, smallest: 545, largest: 9010, most_gpus: 1, most_tokens: 4096}
   - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7309, high: 1.432, smallest: 15.5, largest: 82.9, most_gpus: 1, most_tokens: 2049}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9057, high: 1.051, smallest: 20100, largest: 322000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9416, high: 1.105, smallest: 181, largest: 1430, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8873, high: 1.078, smallest: 21.6, largest: 43.6, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.9153, high: 1.545, smallest: 207, largest: 360, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9057, high: 1.051, smallest: 20100, largest: 322000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9416, high: 1.105, smallest: 181, largest: 1430, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8873, high: 1.078, smallest: 21.6, largest: 43.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.9153, high: 1.545, smallest: 207, largest: 360, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.8878, high: 1.031, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
   - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.985, high: 1.199, smallest: 1.4, largest: 1.4, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8876, high: 1.071, smallest: 7870, largest: 379000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.9125, high: 1.035, smallest: 5180, largest: 132000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.9233, high: 1.124, smallest: 123, largest: 3470, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.947, high: 1.094, smallest: 418, largest: 3730, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.8861, high: 1.075, smallest: 8.4, largest: 149, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.9148, high: 1.044, smallest: 5.38, largest: 48.6, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9092, high: 1.566, smallest: 131, largest: 6440, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8814, high: 1.622, smallest: 196, largest: 1530, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8876, high: 1.071, smallest: 7870, largest: 379000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.9125, high: 1.035, smallest: 5180, largest: 132000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.9233, high: 1.124, smallest: 123, largest: 3470, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.947, high: 1.094, smallest: 418, largest: 3730, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.8861, high: 1.075, smallest: 8.4, largest: 149, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.9148, high: 1.044, smallest: 5.38, largest: 48.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9092, high: 1.566, smallest: 131, largest: 6440, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8814, high: 1.622, smallest: 196, largest: 1530, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9912, high: 1.141, smallest: 7.6, largest: 7.61, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9482, high: 1.15, smallest: 21200, largest: 58900, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8638, high: 1.045, smallest: 172, largest: 983, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9096, high: 1.177, smallest: 22.5, largest: 62.1, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.109, high: 2.085, smallest: 489, largest: 1580, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8603, high: 1.101, smallest: 7630, largest: 31000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8211, high: 1.001, smallest: 45700, largest: 116000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8989, high: 1.159, smallest: 429, largest: 3510, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.001, high: 1.212, smallest: 637, largest: 3980, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8454, high: 1.108, smallest: 8.14, largest: 32.1, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7989, high: 1.037, smallest: 6.18, largest: 15.7, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8674, high: 1.681, smallest: 128, largest: 1340, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7668, high: 1.448, smallest: 199, largest: 284, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9446, high: 1.066, smallest: 12100, largest: 174000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.945, high: 1.08, smallest: 301, largest: 2640, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9207, high: 1.095, smallest: 12.9, largest: 24.8, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6949, high: 1.384, smallest: 189, largest: 278, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8555, high: 1.076, smallest: 18500, largest: 164000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8809, high: 1.039, smallest: 3430, largest: 5840, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9193, high: 1.169, smallest: 197, largest: 2790, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9485, high: 1.137, smallest: 1060, largest: 9820, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8449, high: 1.097, smallest: 11.9, largest: 80.4, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8482, high: 1.08, smallest: 3.64, largest: 6.23, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6966, high: 1.19, smallest: 161, largest: 3700, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.8107, high: 1.544, smallest: 75.3, largest: 96.5, most_gpus: 8, most_tokens: 1844}
+  - {device: mi325x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9482, high: 1.15, smallest: 21200, largest: 58900, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8638, high: 1.045, smallest: 172, largest: 983, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9096, high: 1.177, smallest: 22.5, largest: 62.1, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.109, high: 2.085, smallest: 489, largest: 1580, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8603, high: 1.101, smallest: 7630, largest: 31000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8211, high: 1.001, smallest: 45700, largest: 116000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8989, high: 1.159, smallest: 429, largest: 3510, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.001, high: 1.212, smallest: 637, largest: 3980, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8454, high: 1.108, smallest: 8.14, largest: 32.1, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7989, high: 1.037, smallest: 6.18, largest: 15.7, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8674, high: 1.681, smallest: 128, largest: 1340, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7668, high: 1.448, smallest: 199, largest: 284, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: sglang@0.5.2, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9446, high: 1.066, smallest: 12100, largest: 174000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.945, high: 1.08, smallest: 301, largest: 2640, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang@0.5.2, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9207, high: 1.095, smallest: 12.9, largest: 24.8, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang@0.5.2, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6949, high: 1.384, smallest: 189, largest: 278, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8555, high: 1.076, smallest: 18500, largest: 164000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8809, high: 1.039, smallest: 3430, largest: 5840, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9193, high: 1.169, smallest: 197, largest: 2790, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9485, high: 1.137, smallest: 1060, largest: 9820, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8449, high: 1.097, smallest: 11.9, largest: 80.4, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8482, high: 1.08, smallest: 3.64, largest: 6.23, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6966, high: 1.19, smallest: 161, largest: 3700, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.8107, high: 1.544, smallest: 75.3, largest: 96.5, most_gpus: 8, most_tokens: 1844}

@@ -1,12 +1,26 @@
 version: 1
 extends: vllm
-summary: SGLang of late 2025
+summary: SGLang of spring 2026
 launch: {eager: 30 us}
 serving:
   narrows_mxfp4_inputs: true
+  kernel_overhead: 0.5 us
+  draft_overhead: 1 ms
+  max_speculating: 48
+  fuses: [all_reduce_norm, rope_cache, hyper_connections]
+  overlaps: [shared_experts, projections]
+  sparse: {dense_short_prompts: true, padded_heads: 0}
   when:
-    wgmma: {sequence_overhead: 10 us}
-    mfma: {request_overhead: 80 ms}
+    wgmma:  # FlashMLA's kernel for prompts also decodes
+      sequence_overhead: 10 us
+      fuses: [all_reduce_norm, hyper_connections]
+      sparse: {walks_all_slots: true, padded_heads: 64}
+    mfma:  # with AITER's fused kernels
+      request_overhead: 38 ms
+      kernel_overhead: 0.5 us
+      draft_overhead: 1 ms
+      fuses: [latent_norms, rope_cache, block_quantization]
+      sparse: {dense_short_prompts: false, walks_all_slots: true}
   mixes_batches: false
   page_tokens: 1
   max_sequences: 4096
@@ -18,7 +32,9 @@ serving:
   sampler_copies: 0
   fuses_quantization: false
 kernels:
+  layers: {operators: 5, expert_operators: 20}
   experts: {pass_width: 16 B}
+  scan: {fused_delta: {used: false}}  # Flash Linear Attention's kernels
   collectives:  # its own all-reduce
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
@@ -31,22 +47,11 @@ kernels:
       collectives:
         one_shot: {overhead: 1.6 us, max_bytes: 8 MiB}
         two_shot: {overhead: 6 us, efficiency: 0.8, max_bytes: 16 MiB}
-      layers:
-        {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
-         expert_operators: 30}
     tcgen05:
       collectives:
         one_shot: {overhead: 2.7 us, max_bytes: 8 MiB}
         two_shot: {overhead: 8 us, efficiency: 0.85, max_bytes: 16 MiB}
-      layers:
-        {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
-         expert_operators: 20}
     mfma:
-      layers:
-        {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
-         expert_operators: 20}
       latent_decode: {step_latency: 1000 cycles}
     fp8:  # a scale for each token, found and applied in one pass
       gemm: {row_overhead: 0 ns, quantize: static}
-    mfma+mxfp4:  # AITER's kernels for this format also route and quantise
-      layers: {expert_overhead: 10 us, latent_overhead: 20 us}

@@ -1,3 +1,22 @@
 version: 1
 extends: sglang
 summary: SGLang of late 2025
+launch: {eager: 30 us}
+serving:
+  step_overhead: 0 ms
+  sequence_overhead: 0 us
+  request_overhead: 10 ms
+  kernel_overhead: 1 us
+  fuses: []
+  overlaps: [shared_experts]
+  when:
+    wgmma: {sequence_overhead: 10 us, kernel_overhead: 1 us}
+    tcgen05: {kernel_overhead: 1 us}
+    mfma: {request_overhead: 80 ms, kernel_overhead: 1 us}
+kernels:
+  layers: {operators: 5, expert_operators: 20}
+  when:
+    wgmma:
+      layers: {expert_operators: 30}
+    tcgen05:
+      layers: {expert_operators: 170}

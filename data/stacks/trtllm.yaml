@@ -1,6 +1,6 @@
 version: 1
 extends: generic
-summary: TensorRT-LLM 1.x, with its PyTorch backend
+summary: TensorRT-LLM of spring 2026, with its PyTorch backend
 launch: {eager: 50 us}
 serving:
   narrows_mxfp4_inputs: true
@@ -15,14 +15,20 @@ serving:
   page_tokens: 32
   memory_fraction_of: free
   fuses_quantization: true
+  kernel_overhead: 0 us
+  draft_overhead: 0.3 ms
+  fuses: [all_reduce_norm, qk_norm_rope, rope_cache, expert_sum, hyper_connections]
+  overlaps: [shared_experts, projections]
+  sparse: {skips_short_indexer: true}
+  when:
+    wgmma:  # FlashMLA's kernel for prompts also decodes
+      sparse: {walks_all_slots: true, splits_keys: false, padded_heads: 64}
 timing: {weight_copies: 5}
 kernels:
   collectives:  # its own all-reduce
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
-  layers:
-    {overhead: 0 us, expert_overhead: 0 us, latent_overhead: 20 us, expert_operators: 5,
-     latent_operators: 30}
+  layers: {expert_operators: 5, latent_operators: 30}
   prefill:
     {overhead: 10 us, prepare: rope, prepare_flops: 24, prepare_width: 3 B, orders_heads: false,
      persistent: false, lookups: 3}
@@ -94,6 +100,19 @@ kernels:
       experts:
         overhead: 8 us
         gemm: {block_latency: 5000 cycles}
+      scan: {fused_mamba2: {used: true}}  # FlashInfer's kernel
+      # Its own kernels, which FlashInfer also ships, gather the tokens and apply the gate.
+      low_latency_experts:
+        overhead: 6 us
+        permutes: false
+        fuses_activation: true
+        pass_width: 8 B
+        gemm:
+          {instruction: tcgen05, tile_sizes: [8, 16, 32, 64, 128], min_tile_m: 8, min_tile_n: 64,
+           max_tile_m: 128, max_tile_n: 128, max_tile_k: 4096, max_stages: 8, max_cluster: 1, max_blocks: 0,
+           band: 1, step_latency: 0 cycles, block_latency: 1000 cycles}
+      # Its sparse kernel puts the keys on the instruction's long side, and so pads few heads.
+      sparse_prefill: {query_tiles: [8, 16, 32, 64, 128], narrows_queries: true}
     fp8:
       gemm: {overhead: 6 us, quantize: dynamic, quantize_width: 3 B}
       experts:

@@ -7,6 +7,7 @@ serving:
   step_overhead: 0 ms
   sequence_overhead: 5 us
   request_overhead: 0 ms
+  kernel_overhead: 2 us
   schedules_ahead: false
   chunked_prefill: true
   prefix_caching: false
@@ -14,7 +15,6 @@ serving:
   slot_memory: 4 MiB
   memory_fraction: 0.99
 kernels:
-  layers: {overhead: 5 us}
   collectives:
     one_shot: {overhead: 10 us, efficiency: 0.6}
   when:

@@ -1,6 +1,6 @@
 version: 1
 extends: generic
-summary: vLLM of late 2025
+summary: vLLM of spring 2026
 launch: {eager: 30 us}
 serving:
   sampling_passes: 3
@@ -8,9 +8,18 @@ serving:
   step_overhead: 0 ms  # hidden behind the pass before
   sequence_overhead: 0 us
   request_overhead: 10 ms
+  kernel_overhead: 0.5 us
+  draft_overhead: 0.5 ms
+  fuses: [all_reduce_norm, latent_norms, expert_sum, recurrent_inputs, index_inputs, hyper_connections]
+  overlaps: [shared_experts, projections]
+  sparse: {padded_heads: 64}  # FlashMLA
   when:
     wgmma: {sequence_overhead: 20 us}
-    mfma: {request_overhead: 38 ms}  # not fitted: MI300X's runs call for more, and MI355X's for less
+    mfma:
+      request_overhead: 38 ms
+      kernel_overhead: 0.5 us
+      fuses: [latent_norms, rope_cache, block_quantization, expert_sum, recurrent_inputs]
+      sparse: {padded_heads: 0}
   narrows_mxfp4_inputs: true
   fuses_quantization: true
   # From the start-up logs of vLLM 0.19 on H100.
@@ -24,7 +33,7 @@ kernels:
   collectives:  # its own all-reduce
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
-  layers: {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us}
+  layers: {operators: 5, expert_operators: 10}
   # The cache is written a value at a time, by a block for each token.
   prefill: {overhead: 4.5 us, packs_lone_tokens: true, prepare_width: 2 B}
   experts:  # Triton kernels, which gather their tokens
@@ -58,9 +67,8 @@ kernels:
       collectives:
         one_shot: {overhead: 3.5 us, max_bytes: 1 MiB}
         two_shot: {overhead: 6 us, efficiency: 0.9, max_bytes: 32 MiB}
-      layers:
-        {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
-         expert_operators: 20}
+      scan: &one_kernel_scan  # FlashInfer's, with a block for each head
+        fused_delta: {used: true}
       latent_decode: {query_tiles: [64], key_tile: 64, max_split: 132, bulk_copies: true}
       prefill:
         {max_packed_heads: 4096, key_tile: 96, bulk_copies: false, lookups: 5, softmax_flops: 12,
@@ -76,9 +84,7 @@ kernels:
       collectives:
         one_shot: {overhead: 5.5 us, max_bytes: 1 MiB}
         two_shot: {overhead: 12 us, efficiency: 0.75, max_bytes: 32 MiB}
-      layers:
-        {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 5,
-         expert_operators: 20}
+      scan: *one_kernel_scan
       latent_decode: {key_tile: 32, stages: 5}
       prefill: {orders_heads: false, persistent: false, lookups: 3, block_latency: 1500 cycles}
       decode: {overhead: 5 us}
@@ -95,9 +101,6 @@ kernels:
       collectives:
         one_shot: {overhead: 10 us, efficiency: 0.5}
         two_shot: {overhead: 9 us, efficiency: 1, max_bytes: 16 MiB}
-      layers:
-        {overhead: 5 us, expert_overhead: 10 us, latent_overhead: 20 us, operators: 25,
-         expert_operators: 10}
       prefill: {query_tiles: [16], prepare_width: 16 B, step_latency: 2000 cycles}
       decode: {overhead: 3 us, step_latency: 500 cycles, block_latency: 2000 cycles}
       experts:
@@ -173,8 +176,7 @@ kernels:
       gemm:  # hipBLASLt, and its own kernel for a few rows
         {row_overhead: 0 ns, max_split_k: 4, stream_k: true, gemv_rows: 4, quantize: static,
          step_latency: 700 cycles, block_latency: 3000 cycles}
-    mfma+widened:  # Triton kernels, which the host is slow to launch
-      layers: {expert_operators: 120}
+    mfma+widened:  # Triton kernels
       experts:
         gemm:
           {tile_sizes: [16, 32, 64, 128, 256], max_tile_m: 32, min_tile_n: 64, max_tile_k: 4096,

@@ -6,6 +6,7 @@ serving:
   sampling_passes: 3
   step_overhead: 1 ms
   sequence_overhead: 80 us
+  kernel_overhead: 1 us
   schedules_ahead: false
   max_batched_tokens: 4096
   max_sequences: 256
@@ -15,7 +16,6 @@ serving:
   prefix_caching: false
   fuses_quantization: false
 kernels:
-  layers: {overhead: 10 us, expert_overhead: 10 us}
   # FlashAttention 2, on every GPU.
   decode:
     {overhead: 4 us, split_overhead: 7 us, instruction: mma, query_tiles: [64], key_tile: 128,

@@ -7,7 +7,9 @@
 #include "scenario/kernel/bound_case.h"
 #include "scenario/kernel/compiled_case.h"
 #include "scenario/kernel/kernel_timeline.h"
+#include "scenario/kernel/layer_case.h"
 #include "scenario/kernel/twin_case.h"
+#include "scenario/vocabulary.h"
 #include "sim/kernel/analytic.h"
 #include "sim/kernel/limit.h"
 #include "sim/kernel/program_file.h"
@@ -24,12 +26,12 @@ Residency warm_residency(const KernelCase& kernel, const Machine& machine) {
   const Footprint bytes = footprint_of(op);
   const Bytes cache = machine.device.lasting_cache();
   const Count copies = std::holds_alternative<Gemm>(op) ? kernel.weight_copies : 1;
-  const double rest = kernel::surviving_share(bytes.total(), cache);
+  const double rest = kernel::surviving_share(bytes.distinct(), cache);
   // However large the inputs are, the end of them that was touched last is still there.
   const double inputs =
       std::max(rest, std::min(1.0, cache / 2 / std::max(bytes.inputs, bytes.total() / 2)));
   return {inputs,
-          kernel::surviving_share(bytes.total() + bytes.weights * as_double(copies - 1), cache),
+          kernel::surviving_share(bytes.distinct() + bytes.weights * as_double(copies - 1), cache),
           rest};
 }
 
@@ -269,6 +271,7 @@ KernelTiming time_kernel(const KernelCase& kernel, const Machine& given, Fidelit
 
 void run_kernel(const Context& context, schema::Result& result) {
   schema::Scenario& scenario = *result.mutable_scenario();
+  if (scenario.op() == sparse_layer_op) return run_sparse_layer(context, result);
   const Device& device = context.machine.device;
   const KernelCase kernel = read_bound_case(context, scenario);
   KernelTiming timing = time_kernel(kernel, context.machine, context.fidelity,

@@ -186,6 +186,9 @@ Deployment resolve_deployment(const Model& model, const Context& context, schema
   Serving& software = deployment.software;
   if (scenario.has_max_batched_tokens())
     software.max_batched_tokens = scenario.max_batched_tokens();
+  if (deployment.speculation.tokens > 0) software.max_sequences = software.max_speculating;
+  if (scenario.has_max_running())
+    software.max_sequences = ceil_div(scenario.max_running(), deployment.layout.attention_dp);
   if (scenario.has_memory_fraction()) software.memory_fraction = scenario.memory_fraction();
   scenario.set_max_batched_tokens(software.max_batched_tokens);
   scenario.set_memory_fraction(software.memory_fraction);
@@ -195,13 +198,18 @@ Deployment resolve_deployment(const Model& model, const Context& context, schema
   warn_of_unmeasured({{layout.gpus() / layout.copies > std::min<Count>(layout.gpus_per_node, 8),
                        "a replica beyond one node of 8 GPUs"},
                       {layout.pp > 1, "a pipeline"},
-                      {deployment.speculation.tokens > 0, "speculative decoding"},
+                      {deployment.speculation.draft.has_value(), "a separate draft model"},
                       {deployment.overlaps_two_batches, "two-batch overlap"},
                       {deployment.offloads_weights, "offloading"},
-                      {scenario.has_prefill_replicas(), "disaggregation"},
-                      {model.recurrent.heads > 0, "recurrent layers"}},
+                      {scenario.has_prefill_replicas(), "disaggregation"}},
                      result);
   return deployment;
+}
+
+Count max_running(const schema::Scenario& scenario, const Deployment& deployment) {
+  return scenario.has_max_running()
+             ? scenario.max_running()
+             : deployment.software.max_sequences * deployment.layout.attention_dp;
 }
 
 Lengths resolve_lengths(schema::Scenario& scenario) {

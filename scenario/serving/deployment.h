@@ -9,6 +9,8 @@
 namespace rooftile {
 
 Deployment resolve_deployment(const Model& model, const Context& context, schema::Result& result);
+// The most requests that one replica runs at once. A stack's own cap is for each copy of attention.
+Count max_running(const schema::Scenario& scenario, const Deployment& deployment);
 Lengths resolve_lengths(schema::Scenario& scenario);
 
 // Reports whether the weights and the load of `room` fit in memory, with remedies if they do not.

@@ -23,6 +23,13 @@ StaticBatch resolve_batch(schema::Scenario& scenario) {
                                  "concurrency; use {}, or --mode closed",
                                  scenario.concurrency()));
   }
+  const Count each = ceil_div(scenario.concurrency(), scenario.replicas());
+  if (scenario.has_max_running() && scenario.max_running() < each) {
+    throw InputError("--max-running",
+                     fmt::format("a static batch runs all of a replica's {} requests at once; use "
+                                 "--mode offline or closed to let some wait",
+                                 each));
+  }
   scenario.set_requests(scenario.concurrency());
   const Lengths lengths = resolve_lengths(scenario);
   if (lengths.spread > 0 || lengths.shared_prefix > 0) {
@@ -30,8 +37,7 @@ StaticBatch resolve_batch(schema::Scenario& scenario) {
         lengths.spread > 0 ? "--length-spread" : "--shared-prefix-tokens",
         "does not apply to a static batch of equal requests; use --mode offline or closed");
   }
-  return {ceil_div(scenario.concurrency(), scenario.replicas()), lengths.input_tokens,
-          lengths.output_tokens};
+  return {each, lengths.input_tokens, lengths.output_tokens};
 }
 
 // Every request of a static batch has the same times.
@@ -111,7 +117,7 @@ void run_scheduled(const Model& model, const Deployment& deployment, const Conte
   schema::Scenario& scenario = *result.mutable_scenario();
   const bool closed = scenario.mode() == "closed";
   const Count replicas = deployment.layout.copies;
-  const Count most_running = deployment.software.max_sequences * deployment.layout.attention_dp;
+  const Count most_running = max_running(scenario, deployment);
   const bool is_limited = scenario.has_concurrency();
   if (!is_limited)
     scenario.set_concurrency(closed ? replicas : std::min(most_requests, most_running * replicas));
@@ -125,12 +131,15 @@ void run_scheduled(const Model& model, const Deployment& deployment, const Conte
   if (!scenario.has_length_spread() && scenario.length_distribution() != "lognormal")
     scenario.set_length_spread(closed ? usual_client_spread : 0);
   const Count concurrency = scenario.concurrency();
+  // Offline, the concurrency takes the place of the stack's cap.
+  Count running = closed ? most_running : ceil_div(concurrency, replicas);
+  if (scenario.has_max_running()) running = std::min(running, most_running);
   const auto load = std::make_shared<const RequestLoad>(
       draw_requests(resolve_lengths(scenario), scenario.requests(), scenario.seed()));
   ServedModel served(
       model,
       {.deployment = deployment,
-       .capacity = {.sequences = closed ? most_running : ceil_div(concurrency, replicas)},
+       .capacity = {.sequences = running},
        .replicas = replicas,
        .clients = closed ? std::min(concurrency, scenario.requests()) : 0,
        .round_robin = true},

@@ -15,6 +15,12 @@ std::string inference_graph_text(const Model& model, const Deployment& deploymen
     // The other layers' weights pass through the cache between two uses of a layer's.
     const auto append = [&](const Dataflow& flow) {
       chain.append(graph_of(flow, machine, 2 * machine.device.lasting_cache()), 1, phase);
+      // A replay gives each kernel only the stack's launch gap.
+      double launches = 0;
+      for (const Task& task : flow.tasks)
+        launches += task.stream == Stream::compute ? timer.cost(task.op).launches : 0;
+      const RunTime overhead = timer.pause("launch gaps", deployment.software.kernel_overhead * launches, "launch");
+      chain.append(graph_of(overhead, GraphNode::Kind::kernel), 1, phase);
     };
     const Count tokens = decodes ? sequences : prompt_tokens;
     append(entry_graph(model, deployment, tokens));

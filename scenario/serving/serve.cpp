@@ -145,7 +145,7 @@ void run_serve(const Context& context, schema::Result& result) {
   if (!scenario.has_router() && deployment.layout.copies > 1) scenario.set_router("least_loaded");
   Server server{
       .deployment = deployment,
-      .capacity = {.sequences = deployment.software.max_sequences * deployment.layout.attention_dp},
+      .capacity = {.sequences = max_running(scenario, deployment)},
       .replicas = deployment.layout.copies,
       .round_robin = scenario.router() == "round_robin"};
   if (scenario.has_prefill_replicas()) disaggregate(context, scenario.prefill_replicas(), server);

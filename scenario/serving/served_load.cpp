@@ -51,8 +51,10 @@ void report_breakdown(const RunTime& work, schema::Result& result) {
 
 ServerTimers::ServerTimers(const Context& context)
     : first_(context.machine, context.estimates != nullptr ? *context.estimates : context.costs,
-             context.bounds) {
-  if (context.estimates != nullptr) exact_.emplace(context.machine, context.costs, context.bounds);
+             context.bounds, context.machine.stack.serving.kernel_overhead) {
+  if (context.estimates == nullptr) return;
+  exact_.emplace(context.machine, context.costs, context.bounds,
+                 context.machine.stack.serving.kernel_overhead);
 }
 
 void ServerTimers::refine(PassTimer& passes, const std::function<void()>& dry_run) const {

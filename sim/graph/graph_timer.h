@@ -12,8 +12,10 @@ class GraphTimer {
  public:
   // If `costs` and `bounds` are the same object, as at roofline fidelity, the timer is ideal: it
   // adds no launch gaps, host time or contention.
-  GraphTimer(const Machine& machine, const OperatorCosts& costs, const OperatorCosts& bounds)
-      : machine_(machine), costs_(costs), bounds_(bounds) {}
+  // Each kernel of a graph takes `kernel_overhead` besides the stack's launch gap.
+  GraphTimer(const Machine& machine, const OperatorCosts& costs, const OperatorCosts& bounds,
+             Seconds kernel_overhead = {})
+      : machine_(machine), costs_(costs), bounds_(bounds), kernel_overhead_(kernel_overhead) {}
 
   [[nodiscard]] const Machine& machine() const { return machine_; }
   [[nodiscard]] bool is_ideal() const { return &costs_ == &bounds_; }
@@ -42,6 +44,7 @@ class GraphTimer {
   const Machine& machine_;
   const OperatorCosts& costs_;
   const OperatorCosts& bounds_;
+  Seconds kernel_overhead_;
 };
 
 // Puts into a breakdown what the compute stream of `rank` did besides its nodes' own durations:

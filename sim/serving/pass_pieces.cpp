@@ -39,7 +39,12 @@ RunTime PassPieces::time(const Point& point, const GraphTimer& timer) const {
       case Piece::dispatch:
         return dispatch_graph(model_, deployment_, layer, point.count);
       case Piece::prefill:
-        return prefill_graph(model_, deployment_, layer, point.count, point.length);
+      case Piece::linear_prefill: {
+        const Dataflow all = prefill_graph(model_, deployment_, layer, point.count, point.length);
+        return part_of(all, [&](TaskId task) {
+          return is_linear_in_tokens(all.tasks[task]) == (point.piece == Piece::linear_prefill);
+        });
+      }
       default:
         return decode_graph(model_, deployment_, layer, point.count, point.length);
     }

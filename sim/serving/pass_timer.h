@@ -63,6 +63,7 @@ class PassTimer {
   PassPieces pieces_;
   bool exact_counts_;
   bool has_experts_;
+  bool has_linear_prefill_;
   bool bounds_ = false;
   double layers_;
   double longest_stage_;  // as a share of the layers

@@ -71,7 +71,11 @@ std::vector<FrontierPoint> concurrency_curve(const SearchRun& run, const Replica
     if (!keeps_limits(result)) return std::nullopt;
     ++timed;
     points.push_back({scenario, result.output_tokens_per_s_per_gpu(), speed_of(result)});
-    return std::min(result.max_concurrency() / copies, run.machine().stack.serving.max_sequences);
+    const Serving& software = run.machine().stack.serving;
+    const Count usual =
+        scenario.has_draft_tokens() ? software.max_speculating : software.max_sequences;
+    return std::min(result.max_concurrency() / copies,
+                    given.has_max_running() ? ceil_div(given.max_running() * replicas, copies) : usual);
   };
   Count kept = 0;
   Count failed = 1;

@@ -150,7 +150,7 @@ class Fitter {
     const auto known = std::ranges::find(machines, row.resolved.description);
     row.machine = known - machines.begin();
     if (known == machines.end()) machines.push_back(row.resolved.description);
-    if (row.resolved.scenario.command() == "kernel") {
+    if (row.resolved.scenario.command() == "kernel" && !row.resolved.scenario.has_model()) {
       row.kernel = read_kernel_case(row.resolved.scenario, *row.resolved.description,
                                     &simulator_.toolchain());
     }

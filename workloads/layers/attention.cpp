@@ -3,6 +3,7 @@
 
 #include "workloads/layers/attention_core.h"
 #include "workloads/layers/linear.h"
+#include "workloads/layers/small_kernels.h"
 
 namespace rooftile {
 namespace {
@@ -97,13 +98,21 @@ Value project_heads(const LayerPass& pass, const Value& input) {
   const Value qkv = by_columns(pass, shard["qkv"], input);
   const Count kv_heads = own_kv_heads(pass.layer, shard);
   const Count width = (shard.heads + kv_heads) * shard.head_dim;
-  if (model.qk_norm != QkNorm::none)
+  if (model.output_gate == OutputGate::every_value)
+    add_unfused(pass, Fusion::qk_norm_rope, {"split gate", "split gate"}, qkv.columns(shard.heads * shard.head_dim));
+  if (model.qk_norm != QkNorm::none) {
     pass.tape.in_place("qk_norm", RowwiseKind::rmsnorm, RowwiseKind::norm_backward,
                        qkv.columns(width));
+    // The keys' norm is a kernel of its own.
+    if (kv_heads > 0)
+      add_unfused(pass, Fusion::qk_norm_rope, {"qk_norm"}, qkv.columns(kv_heads * shard.head_dim));
+  }
   if (model.value_norm && kv_heads > 0)
     pass.tape.in_place("value norm", RowwiseKind::rmsnorm, RowwiseKind::norm_backward,
                        qkv.columns(kv_heads * shard.value_dim));
-  if (model.rotary)
+  const bool is_fused = pass.fuses(Fusion::rope_cache) ||
+                        (pass.fuses(Fusion::qk_norm_rope) && model.qk_norm != QkNorm::none);
+  if (model.rotary && !is_fused)
     pass.tape.in_place("rope", RowwiseKind::rope, RowwiseKind::rope, qkv.columns(width));
   return qkv;
 }

@@ -4,6 +4,7 @@
 
 #include "workloads/layers/latent_attention.h"
 #include "workloads/layers/linear.h"
+#include "workloads/layers/small_kernels.h"
 #include "workloads/layers/sparse_core.h"
 
 namespace rooftile {
@@ -40,11 +41,10 @@ Bytes compressor_state(const Layer& layer, Count key) {
 }
 
 // One kernel pools, norms and rotates the keys. In a server it also writes them to the cache.
-Value compress(const LayerPass& pass, std::string_view name, const Value& input, Count key,
-               bool serves) {
+Value compress(const LayerPass& pass, std::string_view name, const Value& input, Count key) {
   Tape& tape = pass.tape;
   const Value projected = multiply(pass, pass.shard[name], input);
-  if (serves)
+  if (pass.serves())
     write_cache(tape, "compressor state", projected, size_of(DType::fp32) * projected.cols);
   const Value all = gather_rows(pass, projected);
   return tape.combine("compress", {all}, ceil_div(all.rows, pass.layer.compression), key);
@@ -56,19 +56,24 @@ struct Projected {
   std::vector<Value> index;
 };
 
-Projected project(const LayerPass& pass, const Value& input, bool serves) {
+Projected project(const LayerPass& pass, const Value& input) {
   const Model& model = pass.model;
-  const Value low = latent_rows(pass, input);
-  Projected parts{latent_queries(pass, input, low),
-                  {gather_rows(pass, low.columns(model.head_dim))}};
-  pass.tape.in_place("qk_norm", RowwiseKind::rmsnorm, RowwiseKind::norm_backward, parts.queries);
-  if (pass.layer.compression > 0)
-    parts.keys.push_back(compress(pass, "compressor", input, model.head_dim, serves));
-  if (pass.layer.indexer) {
-    parts.index = {compress(pass, "index_compressor", input, model.indexer.head_dim, serves),
-                   gather_rows(pass, index_queries(pass, low)),
+  Projected parts;
+  Value compressed;
+  // The compressors need only the layer's input.
+  beside_next(pass, Overlap::projections, [&] {
+    if (pass.layer.compression > 0) compressed = compress(pass, "compressor", input, model.head_dim);
+    if (!pass.layer.indexer) return;
+    parts.index = {compress(pass, "index_compressor", input, model.indexer.head_dim),
                    gather_rows(pass, multiply(pass, pass.shard["index_weights"], input))};
-  }
+  });
+  const Value low = latent_rows(pass, input);
+  parts.queries = latent_queries(pass, input, low);
+  parts.keys = {gather_rows(pass, low.columns(model.head_dim))};
+  pass.tape.in_place("qk_norm", RowwiseKind::rmsnorm, RowwiseKind::norm_backward, parts.queries);
+  if (pass.layer.compression > 0) parts.keys.push_back(compressed);
+  if (pass.layer.indexer) parts.index.push_back(gather_rows(pass, index_queries(pass, low)));
+  pass.tape.join();
   return parts;
 }
 
@@ -118,13 +123,13 @@ class CompressedAttention final : public SparseKind {
   }
 
   [[nodiscard]] Value train(const LayerPass& pass, const Value& input) const override {
-    const Projected parts = project(pass, input, false);
+    const Projected parts = project(pass, input);
     return project_out(
         pass, attend_sparsely(pass, parts.queries, parts.keys, select_keys(pass, parts.index)));
   }
 
   [[nodiscard]] Value serve_tokens(const LayerPass& pass, const Value& input) const override {
-    return project_out(pass, project(pass, input, true).queries);
+    return project_out(pass, project(pass, input).queries);
   }
 
   void prefill(const LayerPass& pass, const Deployment& deployment) const override {

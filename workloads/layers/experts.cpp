@@ -5,6 +5,7 @@
 #include "sim/operators/experts/routing.h"
 #include "workloads/layers/linear.h"
 #include "workloads/layers/mlp.h"
+#include "workloads/layers/small_kernels.h"
 #include "workloads/layers/residual.h"
 
 namespace rooftile {
@@ -121,6 +122,20 @@ Routing routing_of(const Model& model, const Deployment& deployment) {
   return evened ? Routing{} : deployment.routing;
 }
 
+// A shared expert's gate is a product for one value, a sigmoid and a multiplication.
+Value serve_shared(const LayerPass& pass, const Value& input) {
+  const Value shared = run_mlp(pass, input);
+  if (!pass.model.experts.shared_gate) return shared;
+  pass.tape.rowwise("shared gate", RowwiseKind::reduce, {input.id}, input);
+  add_unfused(pass, Fusion::expert_sum, {"shared gate"}, shared.columns(1));
+  add_unfused(pass, Fusion::expert_sum, {"shared gate"}, shared);
+  return shared;
+}
+
+bool shares_beside(const LayerPass& pass) {
+  return pass.model.experts.shared_width > 0 && overlaps(pass, Overlap::shared_experts);
+}
+
 class RoutedExperts final : public FeedForwardKind {
  public:
   void add_weights(const Model& model, const Layer& /*layer*/, const Sharding& sharding,
@@ -160,8 +175,11 @@ class RoutedExperts final : public FeedForwardKind {
     const Value tokens = into_experts(pass, input);
     out_of_experts(
         pass, experts.latent_norm || experts.own_norms ? sum_over_ranks(pass, tokens) : tokens);
-    return own_norm(pass,
-                    sum_over_ranks(pass, experts.shared_width > 0 ? run_mlp(pass, input) : input));
+    if (experts.shared_width == 0) return own_norm(pass, sum_over_ranks(pass, input));
+    const Value shared = shares_beside(pass) ? input : serve_shared(pass, input);
+    if (!pass.fuses(Fusion::expert_sum))
+      pass.tape.rowwise("add shared", RowwiseKind::add, {shared.id, tokens.id}, shared);
+    return own_norm(pass, sum_over_ranks(pass, shared));
   }
 
   void run_experts(const LayerPass& pass, const Deployment& deployment) const override {
@@ -177,8 +195,11 @@ class RoutedExperts final : public FeedForwardKind {
                      ep,
                      routing_of(model, deployment),
                      pass.formats.of(pass.shard["experts_up"]),
-                     pass.layout.attention_dp > 1 && ep == deployment.stage_gpus()};
+                     pass.layout.attention_dp > 1 && ep == deployment.stage_gpus(),
+                     pass.layout.attention_dp == 1};
     Tape& tape = pass.tape;
+    if (shares_beside(pass))
+      tape.on_side_stream([&] { serve_shared(pass, tape.value(pass.tokens, model.hidden)); });
     tape.add({"experts",
               op,
               {tape.value(pass.tokens, model.expert_input()).id},

@@ -3,6 +3,7 @@
 
 #include "workloads/layers/attention_core.h"
 #include "workloads/layers/linear.h"
+#include "workloads/layers/small_kernels.h"
 
 namespace rooftile {
 namespace {
@@ -86,6 +87,8 @@ class LatentAttention final : public AttentionKind {
     shape.head_dim = latent.row();
     shape.value_dim = latent.kv_rank;
     pass.tape.add_alone("kv_up", absorbed_keys(pass, rows));
+    add_unfused(pass, Fusion::rope_cache, {"join queries"},
+                pass.tape.value(rows, pass.shard.heads * latent.row()));
     pass.tape.add_alone("decode attention", shape);
     pass.tape.add_alone("kv_up", absorbed_values(pass, rows));
   }
@@ -101,6 +104,9 @@ const MixerKind& latent_attention() {
 Value latent_rows(const LayerPass& pass, const Value& input) {
   const Value low = multiply(pass, pass.shard["latent_down"], input);
   pass.tape.in_place("norm", RowwiseKind::rmsnorm, RowwiseKind::norm_backward, low);
+  // The queries' and the keys' rows have a norm each.
+  if (pass.model.latent.query_rank > 0)
+    add_unfused(pass, Fusion::latent_norms, {"norm"}, low.columns(pass.model.latent.kv_rank));
   return low;
 }
 
@@ -108,7 +114,7 @@ Value latent_queries(const LayerPass& pass, const Value& input, const Value& low
   const LatentShape& latent = pass.model.latent;
   const Value queries = by_columns(pass, pass.shard["query_up"],
                                    latent.query_rank > 0 ? low.columns(latent.query_rank) : input);
-  if (pass.model.rotary)
+  if (pass.model.rotary && !pass.fuses(Fusion::rope_cache))
     pass.tape.in_place("rope", RowwiseKind::rope, RowwiseKind::rope,
                        queries.columns(pass.shard.heads * latent.rotary));
   return queries;

@@ -17,9 +17,12 @@ struct Pass {
   Layout layout;
   Formats formats;
   Count batch = 1;
-  Count tokens = 1;              // of each sequence, before cp splits them
-  bool fuses_residuals = false;  // each residual sum is one kernel with the norm after it
-  bool narrow_inputs = false;    // quantisation is fused into the operator before a GEMM
+  Count tokens = 1;            // of each sequence, before cp splits them
+  bool narrow_inputs = false;  // quantisation is fused into the operator before a GEMM
+
+  // For serving only. A server adds each residual in the norm after it.
+  const Serving* server = nullptr;
+  Count cached_tokens = 0;  // of each sequence, before a prompt's `tokens`
 
   // For training only.
   Training software;
@@ -35,6 +38,8 @@ struct Pass {
   [[nodiscard]] bool recomputes(Selective part) const {
     return recompute == Recompute::selective && software.selective == part;
   }
+  [[nodiscard]] bool serves() const { return server != nullptr; }
+  [[nodiscard]] bool fuses(Fusion group) const { return serves() && server->fuses.contains(group); }
   [[nodiscard]] Count rows() const { return batch * ceil_div(tokens, layout.cp); }
   // This rank's rows of the residual stream.
   [[nodiscard]] Count own_rows() const {

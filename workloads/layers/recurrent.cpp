@@ -4,6 +4,7 @@
 
 #include "workloads/layers/attention_core.h"
 #include "workloads/layers/linear.h"
+#include "workloads/layers/small_kernels.h"
 
 namespace rooftile {
 namespace {
@@ -105,6 +106,8 @@ Value project(const LayerPass& pass, const Value& input) {
   };
   if (shape.kind == Kind::gated_delta) feed_scan(pass.tape, apply("recurrent_rates", input));
   if (shape.kind == Kind::kimi_delta) feed_scan(pass.tape, apply("recurrent_decay", packed));
+  // The projection's parts are copied apart.
+  add_unfused(pass, Fusion::recurrent_inputs, {"split projection"}, packed);
   if (shape.gate_rank > 0) feed_scan(pass.tape, apply("recurrent_gate", packed));
   if (shape.kind == Kind::mamba1) {
     // The step sizes, B and C depend on the channels of all ranks.

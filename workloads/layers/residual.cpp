@@ -1,9 +1,13 @@
 #include "workloads/layers/residual.h"
 
 #include "workloads/layers/linear.h"
+#include "workloads/layers/small_kernels.h"
 
 namespace rooftile {
 namespace {
+
+// DeepSeek-V4's count. Without a fused kernel, each takes a sum and a division along both axes.
+constexpr Count sinkhorn_rounds = 20;
 
 Matrix final_mixing(const Model& model) {
   return {"stream_mixing", Role::plain, model.stream_width(), model.streams, true};
@@ -61,7 +65,7 @@ Value norm(const Pass& pass, const Value& input, bool of_residuals) {
   Tape& tape = pass.tape;
   const RowwiseKind plain =
       pass.model.norm == NormKind::rms ? RowwiseKind::rmsnorm : RowwiseKind::layernorm;
-  const bool adds = of_residuals && pass.fuses_residuals && pass.model.streams == 1;
+  const bool adds = of_residuals && pass.serves() && pass.model.streams == 1;
   const Value output = tape.rowwise("norm", adds ? RowwiseKind::add_norm : plain, {input.id},
                                     tape.value_like(input));
   tape.on_backward([&tape, input, output] {
@@ -74,7 +78,7 @@ Value norm(const Pass& pass, const Value& input, bool of_residuals) {
 
 Value add_residual(const Pass& pass, const Value& residual, Value branch) {
   if (pass.model.block == Block::sandwich) branch = norm(pass, branch, false);
-  if (pass.fuses_residuals) return branch;  // the next norm adds them
+  if (pass.serves()) return branch;  // the next norm adds them
   if (pass.software.dropout)
     branch = pass.tape.reshuffle("dropout", RowwiseKind::dropout, branch, branch.rows, branch.cols);
   return pass.tape.sum(residual, branch);
@@ -83,10 +87,13 @@ Value add_residual(const Pass& pass, const Value& residual, Value branch) {
 Value with_residual(const LayerPass& pass, std::string_view mixing, const Value& stream,
                     const Tape::Body& sublayer) {
   read_earlier_blocks(pass, stream);
-  if (pass.model.streams == 1) return add_residual(pass, stream, sublayer(norm(pass, stream)));
+  if (pass.model.streams == 1)
+    return add_residual(pass, stream, sublayer(norms_in_all_reduce(pass) ? stream : norm(pass, stream)));
   // The kernel that sums the streams also runs the Sinkhorn iterations on their weights.
   Tape& tape = pass.tape;
   const Value weights = multiply(pass, pass.shard[mixing], stream);
+  for (Count round = 0; round < sinkhorn_rounds; ++round)
+    add_unfused(pass, Fusion::hyper_connections, {"sinkhorn", "sinkhorn", "sinkhorn", "sinkhorn"}, weights);
   const Value input =
       tape.combine("sum streams", {stream, weights}, stream.rows, pass.model.hidden);
   const Value result = sublayer(norm(pass, input));

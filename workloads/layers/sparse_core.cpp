@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "workloads/layers/linear.h"
+#include "workloads/layers/small_kernels.h"
 
 namespace rooftile {
 namespace {
@@ -137,22 +138,43 @@ void SparseKind::serve_sparsely(const LayerPass& pass, const Deployment& deploym
   Tape& tape = pass.tape;
   const bool decodes = phase == AttentionPass::decode;
   const Count tokens = served_rows(pass, deployment, phase) / pass.batch;
-  SparseShape ops = sized(shape(pass.model, pass.layer, pass.layout.tp), pass.batch, tokens,
-                          std::max(tokens, pass.tokens));
-  ops.attention.dtype = tape.dtype();
-  ops.attention.kv_dtype = deployment.kv_dtype;
-  const Footprint bytes = ops.attention.footprint();
-  std::vector<TensorId> inputs = {tape.transient(bytes.inputs)};
-  if (pass.layer.indexer) {
+  const SparseServing& server = deployment.software.sparse;
+  const SparseShape whole = shape(pass.model, pass.layer, pass.layout.tp);
+  SparseShape ops =
+      sized(whole, pass.batch, tokens, std::max(tokens, pass.cached_tokens + pass.tokens));
+  SparseMla& attention = ops.attention;
+  attention.dtype = tape.dtype();
+  attention.kv_dtype = deployment.kv_dtype;
+  attention.paged = server.splits_keys;
+  const bool chooses_all = ceil_div(ops.choice.context, ops.choice.compression) <= ops.choice.top_k;
+  const TensorId queries = tape.transient(attention.footprint().inputs);
+  std::vector<TensorId> inputs = {queries};
+  if (pass.layer.indexer && !(chooses_all && (!decodes || server.skips_short_indexer))) {
     const Footprint index = ops.scores.footprint();
     inputs.push_back(
         choose_keys(tape, ops, {tape.transient(index.inputs)}, {tape.lasting(index.weights)}));
   }
-  tape.add({decodes ? "decode attention" : "prefill attention",
-            ops.attention,
-            inputs,
-            {tape.lasting(bytes.weights)},
-            {tape.transient(bytes.outputs)}});
+  const Count rows = pass.batch * tokens;
+  const TensorId keys = tape.lasting(attention.footprint().weights);
+  if (server.walks_all_slots && pass.layer.compression == 0 && pass.layer.window == 0) {
+    // An empty slot takes as long as a key that is in the cache.
+    attention.scattered = !chooses_all;
+    attention.top_k = whole.attention.top_k;
+    attention.context = std::max(attention.context, attention.top_k + tokens - 1);
+  }
+  // The chosen positions become addresses in the paged cache.
+  if (pass.layer.indexer)
+    add_unfused(pass, Fusion::index_inputs, {"index addresses"}, tape.value(rows, 2 * attention.top_k));
+  if (server.padded_heads > 0 && attention.values_in_keys && attention.heads % server.padded_heads != 0) {
+    const Value own{queries, rows, attention.heads * attention.head_dim};
+    attention.heads = round_up(attention.heads, server.padded_heads);
+    const Value padded = tape.value(rows, attention.heads * attention.head_dim);
+    tape.stream("pad heads", {}, {padded});
+    tape.stream("pad heads", {own}, {padded.columns(own.cols)});
+    inputs.front() = padded.id;
+  }
+  tape.add({decodes ? "decode attention" : "prefill attention", attention, inputs, {keys},
+            {tape.transient(attention.footprint().outputs)}});
 }
 
 Count served_rows(const LayerPass& pass, const Deployment& deployment, AttentionPass phase) {
@@ -171,12 +193,16 @@ Bytes index_key_bytes(const IndexerShape& indexer) {
          size_of(DType::fp32) * ceil_div(indexer.head_dim, index_scale_group);
 }
 
-// One kernel applies the Hadamard rotation, and quantises each head.
+// The queries are rotated and quantised. Without a fused kernel, the rotated part is also copied
+// back into its head, and the Hadamard transform is a kernel of its own.
 Value index_queries(const LayerPass& pass, const Value& low) {
   const Matrix& matrix = pass.shard["index_query"];
   const Value queries = multiply(pass, matrix, low.columns(matrix.inputs));
-  pass.tape.in_place("index rope", RowwiseKind::rope, RowwiseKind::rope,
-                     queries.columns(pass.model.indexer.heads * pass.model.latent.rotary));
+  const Value rotated = queries.columns(pass.model.indexer.heads * pass.model.latent.rotary);
+  if (!pass.fuses(Fusion::index_inputs))
+    pass.tape.in_place("index rope", RowwiseKind::rope, RowwiseKind::rope, rotated);
+  add_unfused(pass, Fusion::index_inputs, {"index rope"}, rotated);
+  add_unfused(pass, Fusion::index_inputs, {"index hadamard"}, queries);
   pass.tape.in_place("index quantize", RowwiseKind::copy, RowwiseKind::copy, queries);
   return queries;
 }

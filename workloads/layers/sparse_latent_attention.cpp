@@ -1,6 +1,7 @@
 // DeepSeek sparse attention (DSA): latent attention to the keys that an indexer chooses.
 #include "workloads/layers/latent_attention.h"
 #include "workloads/layers/linear.h"
+#include "workloads/layers/small_kernels.h"
 #include "workloads/layers/sparse_core.h"
 
 namespace rooftile {
@@ -23,7 +24,9 @@ std::vector<Value> project_index(const LayerPass& pass, const Value& input, cons
   const Value queries = index_queries(pass, low);
   const Value keys = multiply(pass, pass.shard["index_key"], input);
   tape.in_place("index norm", RowwiseKind::layernorm, RowwiseKind::norm_backward, keys);
+  add_unfused(pass, Fusion::index_inputs, {"index rope", "index hadamard"}, keys);
   const Value weights = multiply(pass, pass.shard["index_weights"], input);
+  add_unfused(pass, Fusion::index_inputs, {"index weights", "index weights"}, weights);
   return {gather_rows(pass, keys), gather_rows(pass, queries), gather_rows(pass, weights)};
 }
 
@@ -79,16 +82,18 @@ class SparseLatentAttention final : public SparseKind {
 
   [[nodiscard]] Value serve_tokens(const LayerPass& pass, const Value& input) const override {
     const Value low = latent_rows(pass, input);
-    const Value queries = latent_queries(pass, input, low);
+    Value queries;
+    beside_next(pass, Overlap::projections, [&] { queries = latent_queries(pass, input, low); });
     if (const std::vector<Value> index = project_index(pass, input, low); !index.empty())
       write_cache(pass.tape, "index cache write", index.front(),
                   index_key_bytes(pass.model.indexer));
     return mix_latent_heads(pass, input, queries.columns(pass.shard["attention_out"].inputs));
   }
 
-  // A prompt with no more tokens than top_k has nothing to choose, and dense attention is faster.
+  // A prompt with no more tokens than top_k has nothing to choose, so dense attention can serve.
   void prefill(const LayerPass& pass, const Deployment& deployment) const override {
-    if (pass.tokens <= pass.model.indexer.top_k)
+    if (deployment.software.sparse.dense_short_prompts &&
+        pass.cached_tokens + pass.tokens <= pass.model.indexer.top_k)
       return latent_attention().prefill(pass, deployment);
     serve_absorbed(pass, deployment, AttentionPass::prefill);
   }
@@ -116,6 +121,8 @@ class SparseLatentAttention final : public SparseKind {
     write_cache(tape, "cache write", tape.value(rows, latent.row()),
                 row_bytes(latent, deployment.kv_dtype));
     tape.add_alone("kv_up", absorbed_keys(pass, rows));
+    add_unfused(pass, Fusion::rope_cache, {"join queries"},
+                tape.value(rows, pass.shard.heads * latent.row()));
     serve_sparsely(pass, deployment, phase);
     tape.add_alone("kv_up", absorbed_values(pass, rows));
   }

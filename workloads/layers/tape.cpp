@@ -66,6 +66,12 @@ void Tape::add_beside_last(Task task) {
   joining_task_ = tasks();
 }
 
+void Tape::on_side_stream(const std::function<void()>& body) {
+  const std::size_t first = tasks();
+  body();
+  for (std::size_t task = first; task < tasks(); ++task) graph_.tasks[task].stream = Stream::side;
+}
+
 Value Tape::rowwise(std::string_view name, RowwiseKind kind, std::vector<TensorId> inputs,
                     const Value& result) {
   add({.name = std::string(name),

@@ -49,6 +49,9 @@ class Tape {
   // These run a collective beside the next or the last task, and the one after that waits for both.
   void add_beside_next(Task task);
   void add_beside_last(Task task);
+  // What `body` adds runs beside the later tasks, until the first after a `join`.
+  void on_side_stream(const std::function<void()>& body);
+  void join() { joining_task_ = tasks(); }
   // Adds a row-wise operator over the shape of `result`, and returns that.
   Value rowwise(std::string_view name, RowwiseKind kind, std::vector<TensorId> inputs,
                 const Value& result);

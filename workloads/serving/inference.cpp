@@ -18,8 +18,8 @@ Dataflow recorded(const Model& model, const Deployment& deployment, Count batch,
              .formats = deployment.formats,
              .batch = batch,
              .tokens = tokens,
-             .fuses_residuals = true,
-             .narrow_inputs = deployment.software.fuses_quantization});
+             .narrow_inputs = deployment.software.fuses_quantization,
+             .server = &deployment.software});
   return tape.take_graph();
 }
 
@@ -85,10 +85,31 @@ Dataflow prefill_graph(const Model& model, const Deployment& deployment, const L
                   &MixerKind::prefill);
 }
 
+bool is_linear_in_tokens(const Task& task) {
+  return !std::holds_alternative<Attention>(task.op) &&
+         !std::holds_alternative<IndexScores>(task.op) &&
+         !std::holds_alternative<IndexTopK>(task.op);
+}
+
 Dataflow decode_graph(const Model& model, const Deployment& deployment, const Layer& layer,
                       Count sequences, Count context) {
   return recorded(model, deployment, layer, sequences, context, kind_of(layer.mixer),
                   &MixerKind::decode);
+}
+
+Dataflow lone_mixer_graph(const Model& model, const Deployment& deployment, const Layer& layer,
+                          Count sequences, Count tokens, Count context) {
+  return recorded(model, deployment, sequences, tokens, [&](const Pass& common) {
+    const MixerKind& mixer = *kind_of(layer.mixer);
+    LayerPass pass{common, layer, shard_of(model, layer, deployment.sharding())};
+    static_cast<void>(mixer.serve_tokens(pass, pass.tape.value(pass.rows(), model.hidden)));
+    if (tokens == 1 && context > 1) {
+      pass.tokens = context;
+      return mixer.decode(pass, deployment);
+    }
+    pass.cached_tokens = context - tokens;
+    mixer.prefill(pass, deployment);
+  });
 }
 
 Dataflow entry_graph(const Model& model, const Deployment& deployment, Count tokens) {

@@ -56,8 +56,14 @@ Dataflow dispatch_graph(const Model& model, const Deployment& deployment, const 
 // The layer's attention or scan: for whole prompts, and for one decode step after `context` tokens.
 Dataflow prefill_graph(const Model& model, const Deployment& deployment, const Layer& layer,
                        Count prompts, Count tokens);
+// Whether a task of a prefill graph takes about as long for each new token, wherever that lies in
+// its prompt. The others take longer for each token before it.
+bool is_linear_in_tokens(const Task& task);
 Dataflow decode_graph(const Model& model, const Deployment& deployment, const Layer& layer,
                       Count sequences, Count context);
+// All of a layer's mixer, for sequences of `context` tokens whose last `tokens` are new.
+Dataflow lone_mixer_graph(const Model& model, const Deployment& deployment, const Layer& layer,
+                          Count sequences, Count tokens, Count context);
 // The embedding, and what goes from stage to stage.
 Dataflow entry_graph(const Model& model, const Deployment& deployment, Count tokens);
 Dataflow sampling_graph(const Model& model, const Deployment& deployment, Count sequences);
