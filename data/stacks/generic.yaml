@@ -129,6 +129,8 @@ kernels:
       experts:
         gemm: {tile_sizes: [8, 32, 128, 256, 512, 1024]}
       rowwise: {load_width: 256 B, threads: 1024, packs_rows: true}
+    tcgen05+fp8:  # with an 8-bit cache, the servers give prompts to those decoding kernels too
+      sparse_prefill: {query_tiles: [8, 16, 32, 64, 128], narrows_queries: true, lookups: 2}
     mma+bf16: &sliced  # cuBLAS's kernels, as their names give them
       gemm: {min_tile_m: 32, max_tile_k: 128}
     mma+fp16: *sliced

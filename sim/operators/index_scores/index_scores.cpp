@@ -55,7 +55,8 @@ class ScoresBuilder {
   }
 
   [[nodiscard]] gpu::TileProgram build(const Tiling& tiling) const {
-    gpu::TileProgram program = unit_.program(op_.backward ? "index_scores_backward" : "index_scores");
+    gpu::TileProgram program =
+        unit_.program(op_.backward ? "index_scores_backward" : "index_scores");
     const gpu::Grid grid = program.grids.emplace_back(grid_of(tiling));
     // The decoding kernel deals the tiles of keys evenly over the SMs.
     if (decodes()) program.dealt_blocks = grid.blocks();
@@ -79,8 +80,9 @@ class ScoresBuilder {
     gpu::WarpGroup loaders{
         .name = "loaders",
         .warps = unit_.specialized() ? unit_.team() : 0,
-        .loop = {gpu::wait(empty, tiling.stages),
-                 gpu::copy(per_key_tile("keys", bytes.weights, resident.weights)).signalling(full)}};
+        .loop = {
+            gpu::wait(empty, tiling.stages),
+            gpu::copy(per_key_tile("keys", bytes.weights, resident.weights)).signalling(full)}};
     add_lookups(library_.lookups + (decodes() ? 1 : 0), program, loaders.prologue);
     loaders.prologue.push_back(
         gpu::copy(per_block("queries", bytes.inputs, resident.inputs)).signalling(queries_full));
@@ -98,12 +100,18 @@ class ScoresBuilder {
     if (op_.backward) {
       // The scores are made again for the rectifier's mask. Two more products give the gradients.
       loaders.loop.push_back(gpu::copy(scores).signalling(full));
-      const gpu::TileAddress key_sums = per_key_tile(
-          "key gradients", fp32_size * product(op_.batch, shape_.keys(), op_.head_dim),
-          resident.outputs);
+      const gpu::TileAddress key_sums =
+          per_key_tile("key gradients", fp32_size * product(op_.batch, shape_.keys(), op_.head_dim),
+                       resident.outputs);
       program.buffers.back().atomic = true;
-      multipliers.loop = {gpu::wait(full), products, sums, sums, products, products,
-                          gpu::arrive(empty), gpu::store(key_sums).signalling(stored)};
+      multipliers.loop = {gpu::wait(full),
+                          products,
+                          sums,
+                          sums,
+                          products,
+                          products,
+                          gpu::arrive(empty),
+                          gpu::store(key_sums).signalling(stored)};
       multipliers.epilogue = {
           gpu::store(per_block("query gradients", bytes.inputs, resident.outputs))};
       kept += fp32_size * product(tiling.m, op_.head_dim);

@@ -49,8 +49,8 @@ ScanProblem::ScanProblem(const Scan& scan, const Target& on, Count chunk_tokens,
 
 gpu::TileProgram ScanProblem::pass(const char* name, const ChunkArray& input,
                                    const ChunkArray& output) const {
-  const double tiles = product(op.batch, output.of_group ? op.kv_heads : op.heads,
-                               output.of_sequence ? 1 : chunks);
+  const double tiles =
+      product(op.batch, output.of_group ? op.kv_heads : op.heads, output.of_sequence ? 1 : chunks);
   const double per_tile = std::max(1.0, output.tile / Bytes(2));
   return stream_program({.name = name,
                          .values = tiles * per_tile,

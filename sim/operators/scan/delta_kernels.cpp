@@ -35,24 +35,23 @@ class DeltaScan {
 
   // The forward pass has kept only the inverses, so the states are made again.
   [[nodiscard]] Lowering backward() const {
-    return scan_lowering(p_,
-                         {solve(), pass_states(), value_gradients(), pass_gradients(),
-                          key_gradients(), solve_backward(),
-                          p_.pass("sum decays' gradients", p_.gates, p_.gates),
-                          p_.pass("queries' norm", p_.queries, p_.queries),
-                          p_.pass("keys' norm", p_.keys, p_.keys)},
-                         "pass gradients");
+    return scan_lowering(
+        p_,
+        {solve(), pass_states(), value_gradients(), pass_gradients(), key_gradients(),
+         solve_backward(), p_.pass("sum decays' gradients", p_.gates, p_.gates),
+         p_.pass("queries' norm", p_.queries, p_.queries), p_.pass("keys' norm", p_.keys, p_.keys)},
+        "pass gradients");
   }
 
   // The inverse starts from blocks of 8 x 8 on the diagonal, which one warp each solves by
   // shuffles. Two products then double the blocks' edge, three times. None of that needs the state,
   // so it runs a chunk ahead.
   [[nodiscard]] Lowering fused() const {
-    ChunkKernel kernel(p_, {.name = "fused scan", .serial = true, .fused = &p_.library.fused_delta});
+    ChunkKernel kernel(p_,
+                       {.name = "fused scan", .serial = true, .fused = &p_.library.fused_delta});
     kernel.load({p_.first_state}).prefetch({p_.queries, p_.keys, p_.values, p_.gates});
     kernel.multiply(chunk, 2 * chunk, k_).convert(2 * chunk * chunk, chunk * chunk).reduce(1);
-    for (const Count edge : {8, 16, 32})
-      kernel.multiply(chunk, edge, edge).convert(chunk * edge);
+    for (const Count edge : {8, 16, 32}) kernel.multiply(chunk, edge, edge).convert(chunk * edge);
     kernel.hand_over("inverters");
     kernel.multiply(v_, 2 * chunk, k_).convert(chunk * v_);
     kernel.multiply(v_, chunk, chunk).convert(chunk * v_);

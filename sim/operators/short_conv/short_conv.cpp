@@ -66,8 +66,6 @@ kernel::Lowering ShortConv::lower(const kernel::Target& target) const {
                       .output = {bytes.outputs / values, resident.outputs},
                       .vector = arithmetic().vector / values + activation,
                       .special = Flops(2),
-                      // A thread has eight tokens of a channel in flight, or the one that there is.
-                      .load_width = size_of(dtype) * std::min<Count>(tokens, 8),
                       // A block finds its sequence, and then the place of that one's window.
                       .lookups = backward ? 0 : 2},
                      target));

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <utility>
 
 #include "sim/kernel/selection.h"
@@ -14,21 +15,36 @@ namespace {
 enum Barrier { queries_full, full, empty, added };
 enum Axis : std::size_t { head_tiles, splits, queries, sequences };
 
-bool decodes(const SparseMla& op) { return op.paged && !op.backward && NewTokens::of(op).are_few(); }
+bool decodes(const SparseMla& op) {
+  return op.paged && !op.backward && NewTokens::of(op).are_few();
+}
 
 const SparseKernels& kernels_of(const SparseMla& op, const Target& target) {
   const FormatKernels& kernels = target.library.for_format(op.kv_dtype);
   return decodes(op) ? kernels.sparse_decode : kernels.sparse_prefill;
 }
 
-// The share of a query's keys that it finds in the cache because another query gathered them. A key
-// is fetched when it is first chosen, and again if the cache cannot hold all that are in use.
-double reused_share(const SparseMla& op, const Device& device) {
+// A kernel that looks nothing up does not know a list's length, and walks its padding too. The
+// lists of compressed keys differ too much in length for that.
+bool walks_padding(const SparseMla& op, const SparseKernels& library) {
+  return library.lookups == 0 && op.compression == 1;
+}
+
+// Grouped-query kernels are compiled for their group's size.
+Count heads_together(const SparseMla& op, const SparseKernels& library) {
+  const Count group = op.heads / op.kv_heads;
+  const Count tile = query_tile_for(library, group);
+  return op.values_in_keys ? tile : std::min(tile, round_up(group, 16));
+}
+
+// The share of a query's `listed` keys that it finds in the cache because another query gathered
+// them. A key is fetched when it is first chosen, and again if the cache cannot hold all that are
+// in use.
+double reused_share(const SparseMla& op, double listed, const Device& device) {
   if (op.tokens == 1) return 0;
-  const double listed = as_double(op.listed_keys());
   const double distinct = op.distinct_keys();
-  const double together = std::clamp(ratio(device.sm.count, op.tokens), 1.0,
-                                     product(op.batch, op.kv_heads));
+  const double together =
+      std::clamp(ratio(device.sm.count, op.tokens), 1.0, product(op.batch, op.kv_heads));
   const Bytes in_use = size_of(op.kv_dtype) * as_double(op.cached_width()) * distinct * together;
   const double kept = op.scattered ? std::min(1.0, device.last_cache().capacity / in_use) : 1;
   return std::clamp(
@@ -45,11 +61,16 @@ class SparseBuilder {
         format_(target.device.math_format(
             library_.narrows_queries && size_of(op.kv_dtype) == Bytes(1) ? op.kv_dtype : op.dtype)),
         unit_(target, format_,
-              {.persistent = false,
+              {.specialized = op.values_in_keys,
+               .persistent = false,
                .bulk_copies = library_.bulk_copies,
                .max_cluster = op.backward ? 1 : library_.max_cluster}),
-        rows_(query_tile_for(library_, group())),
-        cluster_(rows_ > 64 ? unit_.cluster() : 1) {}
+        rows_(heads_together(op, library_)),
+        cluster_(rows_ > 64 ? unit_.cluster() : 1),
+        listed_(walks_padding(op, library_)
+                    ? op.listed_keys()
+                    : static_cast<Count>(
+                          std::ceil(op.attended_keys() / product(op.batch, op.tokens)))) {}
 
   [[nodiscard]] Lowering lower() const {
     Lowering lowering = op_.backward ? lower_backward() : lower_forward();
@@ -80,7 +101,8 @@ class SparseBuilder {
 
   // Where the queries are too few to fill the device, several blocks share each one's keys.
   [[nodiscard]] Lowering lower_forward() const {
-    const double blocks = product(op_.batch, op_.tokens, op_.kv_heads, ceil_div(group(), rows_), cluster_);
+    const double blocks =
+        product(op_.batch, op_.tokens, op_.kv_heads, ceil_div(group(), rows_), cluster_);
     Selection selection(target_.device);
     Count last = 0;
     for (const Count waves : {0, 1, 2}) {
@@ -128,8 +150,8 @@ class SparseBuilder {
                                                        double resident, Count steps,
                                                        gpu::TileProgram& program) const {
     const Bytes row = value * op_.cached_width();
-    const double listed = as_double(op_.listed_keys());
-    const double reused = reused_share(op_, target_.device);
+    const double listed = as_double(listed_);
+    const double reused = reused_share(op_, listed, target_.device);
     const double fetched = listed * (reused + (1 - reused) * as_double(op_.tokens));
     std::vector<gpu::TileAddress> tiles;
     const auto add = [&](const std::string& part, double share, Count copies) {
@@ -183,14 +205,15 @@ class SparseBuilder {
     gpu::TileProgram program = unit_.program(op_.backward   ? "sparse_backward"
                                              : decodes(op_) ? "sparse_decode"
                                                             : "sparse_prefill");
-    const Count steps = ceil_div(op_.listed_keys(), tiling.n);
+    const Count steps =
+        ceil_div(walks_padding(op_, library_) ? op_.top_k + op_.window : listed_, tiling.n);
     const Count split = std::min(tiling.split, steps);
     const Count tiles = round_up(ceil_div(group(), tiling.m), cluster_);
     program.grids = {{.extent = {tiles, split, op_.tokens, op_.batch * op_.kv_heads},
                       .steps = gpu::split_steps(steps, split, splits)}};
     const auto per_block = [&](const char* name, Bytes size, Count parts, double share) {
-      const int buffer = program.add_buffer(
-          {name, size * parts, size / ratio(program.blocks(), split), share});
+      const int buffer =
+          program.add_buffer({name, size * parts, size / ratio(program.blocks(), split), share});
       return gpu::TileAddress{
           buffer, {1, parts > 1 ? tiles : 0, tiles * parts, tiles * parts * op_.tokens}};
     };
@@ -243,6 +266,7 @@ class SparseBuilder {
   MatrixUnit unit_;
   Count rows_;     // heads that share one gather
   Count cluster_;  // blocks that divide them
+  Count listed_;   // keys that a query gathers, on average
 };
 
 }  // namespace

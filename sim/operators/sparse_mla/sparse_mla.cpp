@@ -21,7 +21,8 @@ SparseMla read_sparse(bool latent, bool backward, schema::Scenario& s) {
   default_to(s, "kv_dtype", std::string(name_of(dtype)));
   default_to(s, "kv_heads", "1");
   default_to(s, "head_dim", latent ? "576" : "128");
-  if (s.value_dim() == 0) s.set_value_dim(latent ? std::min<Count>(512, s.head_dim()) : s.head_dim());
+  if (s.value_dim() == 0)
+    s.set_value_dim(latent ? std::min<Count>(512, s.head_dim()) : s.head_dim());
   require_even_groups(s);
   if (latent && s.value_dim() > s.head_dim()) {
     throw InputError("--value-dim", fmt::format("{} values do not fit in a key's row of {}",
@@ -43,12 +44,6 @@ SparseMla read_sparse(bool latent, bool backward, schema::Scenario& s) {
           .backward = backward,
           .paged = !s.has_paged() || s.paged(),
           .scattered = !s.has_scattered() || s.scattered()};
-}
-
-// Over all queries of one head.
-double keys_attended(const SparseMla& op) {
-  return NewTokens::of(op).keys_seen(op.top_k) +
-         NewTokens{op.batch, op.tokens, op.context}.keys_seen(op.window);
 }
 
 }  // namespace
@@ -82,6 +77,11 @@ void SparseMla::write(schema::Scenario& fields) const {
   if (!scattered) fields.set_scattered(false);
 }
 
+double SparseMla::attended_keys() const {
+  return NewTokens::of(*this).keys_seen(top_k) +
+         NewTokens{batch, tokens, context}.keys_seen(window);
+}
+
 Count SparseMla::listed_keys() const {
   return std::min(top_k, NewTokens::of(*this).keys()) + std::min(window, context);
 }
@@ -91,7 +91,8 @@ Count SparseMla::listed_keys() const {
 double SparseMla::distinct_keys() const {
   const Count keys = NewTokens::of(*this).keys();
   const double chance = std::min(1.0, ratio(top_k, keys));
-  const double chosen = as_double(keys) * (1 - std::pow(1 - chance, scattered ? as_double(tokens) : 1));
+  const double chosen =
+      as_double(keys) * (1 - std::pow(1 - chance, scattered ? as_double(tokens) : 1));
   return chosen + (window > 0 ? as_double(std::min(context, window + tokens - 1)) : 0);
 }
 
@@ -100,8 +101,7 @@ double SparseMla::distinct_keys() const {
 Arithmetic SparseMla::arithmetic() const {
   const Count depth = backward ? 3 * head_dim + 2 * value_dim : head_dim + value_dim;
   const DType operand = size_of(kv_dtype) < size_of(dtype) ? kv_dtype : dtype;
-  return {Flops(keys_attended(*this) * product(2, heads, depth)),
-          Precision{operand, operand, dtype}};
+  return {Flops(attended_keys() * product(2, heads, depth)), Precision{operand, operand, dtype}};
 }
 
 Footprint SparseMla::footprint() const {
@@ -110,7 +110,8 @@ Footprint SparseMla::footprint() const {
   const Bytes queries = size_of(dtype) * rows * as_double(head_dim);
   const Bytes lists = index_size * product(batch, tokens, kv_heads, listed_keys());
   const Bytes result = std::max(size_of(dtype), Bytes(2)) * rows * as_double(value_dim);
-  const Bytes cache = size_of(kv_dtype) * product(batch, kv_heads, cached_width()) * distinct_keys();
+  const Bytes cache =
+      size_of(kv_dtype) * product(batch, kv_heads, cached_width()) * distinct_keys();
   if (!backward) return {queries + lists, cache, result};
   return {queries + lists + result, cache, queries + cache};
 }

@@ -26,7 +26,8 @@ struct SparseMla {
   bool scattered = true;  // otherwise every query takes its sequence's first keys
 
   [[nodiscard]] Count cached_width() const { return head_dim + (values_in_keys ? 0 : value_dim); }
-  // The keys that the last query attends to, and so the length of every query's list.
+  // The keys that all the queries of one head attend to, and those of the last one alone.
+  [[nodiscard]] double attended_keys() const;
   [[nodiscard]] Count listed_keys() const;
   // The expected number of one sequence's keys that any of its queries attends to.
   [[nodiscard]] double distinct_keys() const;
