@@ -22,11 +22,14 @@ system:
 stack:
   pytorch: torch
   tensorrt-llm: trtllm
-  vllm@0.10: vllm
+  vllm@0.24: vllm
+  sglang@0.5.14: sglang
+  trtllm@1.3: trtllm
 model:
   llama-3.1-8b: llama-3-8b
   llama-3.1-70b: llama-3-70b
   llama-3.3-70b: llama-3-70b
   llama-3.1-405b: llama-3-405b
   deepseek-r1: deepseek-v3
+  glm-5.1: glm-5
   minimax-m2: minimax-m2.5

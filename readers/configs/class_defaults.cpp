@@ -39,40 +39,43 @@ constexpr auto classes = std::to_array<ClassDefaults>({
     {"gemma4_text", {30, 2304, 8, 4, 9216, 262144, 131072},
      "global_head_dim: 512, hidden_size_per_layer_input: 256, vocab_size_per_layer_input: 262144, "
      "enable_moe_block: false"},
+    {"gemma4_unified_text", {}, "global_head_dim: 512"},
     {"glm_moe_dsa", {}, "index_topk: 2048, index_n_heads: 32, index_head_dim: 128, first_k_dense_replace: 3"},
     {"granite", {32, 4096, 32, 0, 11008, 32000, 2048}},
     {"jamba", {},
      "mamba_d_state: 16, mamba_expand: 2, attn_layer_period: 8, attn_layer_offset: 4, num_experts: 16, "
      "num_experts_per_tok: 2, expert_layer_period: 2, expert_layer_offset: 1"},
     {"kimi_linear", {27, 2304, 32, 0, 9216, 163840, 1048576}, "first_k_dense_replace: 1"},
-    {"laguna", {}, "first_k_dense_replace: 1, gating: true"},
+    {"laguna", {}, "first_k_dense_replace: 1"},
     {"lfm2", {32, 2560, 32, 8, 12288, 65536, 128000}, "conv_L_cache: 3, block_auto_adjust_ff_dim: true"},
     {"lfm2_moe", {}, "conv_L_cache: 3, num_dense_layers: 2"},
     {"llama", {32, 4096, 32, 0, 11008, 32000, 2048}},
     {"mamba", {}, "state_size: 16, expand: 2"},
     {"mamba2", {}, "state_size: 128, num_heads: 128, head_dim: 64, n_groups: 8"},
     {"mimo_v2_flash", {}, "v_head_dim: 128, first_k_dense_replace: 1"},
-    {"minimax_m3", {60, 6144, 64, 4, 3072, 200064, 524288},
+    {"minimax_m3", {},
      "num_local_experts: 128, num_experts_per_tok: 4, dense_intermediate_size: 12288, "
      "shared_intermediate_size: 3072"},
     {"mistral", {32, 4096, 32, 8, 14336, 32000, 131072}},
     {"mllama_text_model", {40, 4096, 32, 8, 14336, 128256, 131072},
      "cross_attention_layers: [3, 8, 13, 18, 23, 28, 33, 38]"},
+    {"perception_encoder", {}, "mlp_ratio: 5.8333"},
     {"qwen2", {32, 4096, 32, 32, 22016, 151936, 32768}},
     {"qwen3", {32, 4096, 32, 32, 22016, 151936, 32768}},
     {"siglip_vision_model", {12, 768, 12, 0, 3072}, "image_size: 224, patch_size: 16"},
     {"step3p5", {45, 4096, 64, 8, 11264, 128815, 128000},
      "n_routed_experts: 288, num_experts_per_tok: 8, moe_intermediate_size: 1280, "
-     "share_expert_dim: 1280, first_k_dense_replace: 3, gating: true"},
+     "share_expert_dim: 1280, first_k_dense_replace: 3"},
     {"step3p5_vision", {47, 1536}, "mlp_ratio: 5.8333, image_size: 728"},
 });
 // clang-format on
 
 }  // namespace
 
-Node class_defaults(std::string_view type, bool nested) {
+Node class_defaults(std::string_view type, bool nested, std::string_view family) {
   const auto* found = std::ranges::find(classes, type, &ClassDefaults::type);
-  if (found == classes.end()) return {Node::Kind::map};
+  if (found == classes.end())
+    return family.empty() ? Node{Node::Kind::map} : class_defaults(family, false);
   std::string sizes;
   for (std::size_t index = 0; nested && index < size_keys.size(); ++index) {
     if (found->sizes[index] > 0)

@@ -92,7 +92,7 @@ void read_qk_norm_flag(const Config& config, Model& model) {
   if (!config.flag({"use_qk_norm"}, model.type == "minimax_m2")) model.qk_norm = QkNorm::none;
 }
 
-// GLM's attention_bias does not apply to the output projection.
+// GLM's and MiMo's attention_bias does not apply to the output projection.
 void read_glm(const Config& config, Model& model) {
   model.biases.attention_output = false;
   read_qk_norm_flag(config, model);
@@ -238,8 +238,10 @@ const std::vector<Family>& families() {
       {.type = "mamba", .defaults = {.rotary = false, .tied_embeddings = true},
        .every_mixer = Mixer::recurrent},
       {.type = "mamba2", .defaults = {.rotary = false}, .every_mixer = Mixer::recurrent},
+      {.type = "mimo", .defaults = {.biases = {.qkv = true}}, .read_own_keys = read_glm},
       {.type = "mimo_v2_flash", .defaults = {.head_dim = 192, .sinks = Sinks::windowed_layers},
        .window = 128, .read_own_keys = read_mimo},
+      {"minicpm5_moe", {.output_gate = OutputGate::every_value}},
       {"minimax"},
       {.type = "minimax_m2", .defaults = {.qk_norm = QkNorm::every_value},
        .read_own_keys = read_qk_norm_flag},
@@ -299,11 +301,13 @@ const std::vector<Family>& families() {
 const Family* find_family(std::string_view type) {
   static const std::map<std::string_view, std::string_view> relatives = {
       {"deci", "nemotron-nas"},
+      {"deepseek_ref", "deepseek_v4"},
       {"gemma4", "gemma4_text"},
       {"gemma4_unified_text", "gemma4_text"},
       {"glm4_moe_lite", "deepseek_v3"},
       {"glm4v_moe_text", "glm4_moe"},
       {"glm4v_text", "glm4"},
+      {"mimo_v2", "mimo_v2_flash"},
       {"minimax_m1", "minimax"},
       {"minimax_m3_vl", "minimax_m3"},
       {"minimax_m3_vl_text", "minimax_m3"},

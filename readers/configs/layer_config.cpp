@@ -15,7 +15,9 @@ namespace {
 
 void read_latent(const Config& config, Model& model) {
   if (!has_latent_attention(config)) {
-    model.value_dim = config.count({"v_head_dim"}, widest_head).value_or(0);
+    // Where latent attention is only switched off, v_head_dim is one of its keys.
+    if (config.find({"kv_lora_rank"}) == nullptr)
+      model.value_dim = config.count({"v_head_dim"}, widest_head).value_or(0);
     return;
   }
   if (config.flag({"mla_use_output_gate"}, false)) model.output_gate = OutputGate::every_value;
@@ -72,10 +74,12 @@ bool attends_by(const Config& config, const Node& rule, Count index) {
     const Count period = config.required({rule.key}, most_layers);
     return index % period == config.count({"attn_layer_offset"}, period - 1, 0).value_or(0);
   }
-  // Kimi numbers its layers from 1.
-  if (rule.key == "linear_attn_config")
-    return LayerNumbers(Config(rule), {"full_attn_layers"}).contains(index + 1);
-  return LayerNumbers(config, {rule.key}).contains(index);
+  if (rule.key != "linear_attn_config") return LayerNumbers(config, {rule.key}).contains(index);
+  const Config section(rule);
+  if (section.find({"full_attn_layers"}) == nullptr)
+    throw section.error({"full_attn_layers"},
+                        "is missing; list the attention layers, counting from 1");
+  return LayerNumbers(section, {"full_attn_layers"}).contains(index + 1);
 }
 
 // The type of each layer, in the words of layer_types, and the key that gave them.
@@ -122,8 +126,11 @@ void exempt_first_layers(const Config& config, Model& model) {
     model.layers[index].window = 0;
 }
 
-bool names_sparse_attention(const std::string& type) {
-  return type == "indexed_attention" || contains(type, "sparse") || contains(type, "compressed");
+// Whether a layer attends to its whole context. Whether it does so sparsely is read later.
+bool is_global(const Config& config, const std::string& type) {
+  if (type == "full_attention" || type == "attention" || type == "1") return true;
+  return config.find({"index_n_heads", "sparse_attention_config"}) != nullptr &&
+         (type == "indexed_attention" || contains(type, "sparse") || contains(type, "compressed"));
 }
 
 void read_mixers(const Config& config, const Family& family, Model& model) {
@@ -143,9 +150,7 @@ void read_mixers(const Config& config, const Family& family, Model& model) {
                (type == "conv" && config.find({"conv_L_cache"}) != nullptr)) {
       model.layers[index].mixer = Mixer::recurrent;
       model.recurrent = read_recurrent(config, model, *key);
-    } else if (type != "full_attention" && type != "attention" && type != "1" &&
-               !(names_sparse_attention(type) &&
-                 config.find({"index_n_heads", "sparse_attention_config"}) != nullptr)) {
+    } else if (!is_global(config, type)) {
       throw InputError(key->children[index].place,
                        fmt::format("{}: {} layers cannot be modelled; use full_attention, "
                                    "sliding_attention or linear_attention",
@@ -157,7 +162,7 @@ void read_mixers(const Config& config, const Family& family, Model& model) {
 
 // For the families in which every layer has the same recurrent mixer.
 void read_uniform_mixers(const Config& config, Mixer mixer, Model& model) {
-  model.recurrent = read_recurrent(config, model, *config.find({"model_type"}));
+  model.recurrent = read_recurrent(config, model, config.node());
   for (Layer& layer : model.layers) layer.mixer = mixer;
   if (mixer != Mixer::recurrent) return;
   for (Layer& layer : model.layers) layer.feed_forward = FeedForward::none;
@@ -167,11 +172,12 @@ void read_uniform_mixers(const Config& config, Mixer mixer, Model& model) {
 
 // The keys of Step and Laguna for a gate on attention's output, and those of Qwen and MiniMax.
 void read_output_gate(const Config& config, Model& model) {
-  if (const std::string gating = config.word({"use_head_wise_attn_gate", "gating"});
-      !gating.empty()) {
-    const bool by_head = gating == "true" || gating == "per-head";
+  if (model.type == "step3p5" && config.flag({"use_head_wise_attn_gate"}, true))
+    model.output_gate = OutputGate::every_head;
+  if (model.type == "laguna") {
+    const std::string gating = config.word({"gating"});
+    const bool by_head = gating.empty() || gating == "true" || gating == "per-head";
     model.output_gate = by_head ? OutputGate::every_head : OutputGate::every_value;
-    if (!config.flag({"use_head_wise_attn_gate"}, true)) model.output_gate = OutputGate::none;
   }
   if (const Config::Keys keys = {"attn_output_gate", "attention_output_gate"};
       config.find(keys) != nullptr)

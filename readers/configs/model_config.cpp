@@ -153,7 +153,8 @@ Model read_model_config(const Node& root) {
       type.empty() && find_family(whole) != nullptr)
     type = whole;
   const Family* named = find_family(type);
-  const Node defaults = class_defaults(named != nullptr ? named->type : "", nested != nullptr);
+  const Node defaults =
+      class_defaults(type, nested != nullptr, named != nullptr ? named->type : "");
   refuse_unknown_structures(Config(own, nullptr, &defaults));
   std::set<std::string> asked = {"model_type"};
   const Config config(own, &asked, &defaults);
@@ -182,7 +183,8 @@ Model read_model_config(const Node& root) {
                        fmt::format("{} does not divide the {} query heads; use a number that does",
                                    model.kv_heads, model.heads));
   }
-  if (product(model.depth(), model.experts.count, model.experts.width, model.hidden) > 1e17) {
+  const Count layers = model.depth() + model.predictors.count * std::ssize(model.predictors.layers);
+  if (product(layers, model.experts.count, model.experts.width, model.hidden) > 1e17) {
     throw config.error({"hidden_size"},
                        "gives the experts over 10^17 parameters; use a smaller model");
   }

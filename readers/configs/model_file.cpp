@@ -13,8 +13,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// ModelOpt lists every matrix of every expert, on lines that are mostly indentation.
+constexpr Bytes largest_config = 4 * largest_document;
+
 Node read_document(const fs::path& file) {
-  return parse_document(read_text_file(file, largest_document), file);
+  return parse_document(read_text_file(file, largest_config), file);
 }
 
 // Adds the quantisation files beside a config to `root` as sections. They share the config's

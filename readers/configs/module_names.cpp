@@ -179,9 +179,11 @@ std::vector<Module> modules_of(const Model& model, Count index, const Matrix& ma
   std::vector<std::string> holders = {fmt::format("{}.{}", naming.layers, index)};
   // Transformers has nested the language model in two ways.
   if (model.multimodal) {
-    holders.push_back(fmt::format("language_model.model.layers.{}", index));
+    holders.push_back(fmt::format("language_model.{}.{}", naming.layers, index));
     holders.push_back(fmt::format("model.language_model.layers.{}", index));
   }
+  // Its own class for Nemotron-H gives the backbone the usual name.
+  if (model.type == "nemotron_h") holders.push_back(fmt::format("model.layers.{}", index));
   // DeepSeek-V4's own checkpoints have no outer module.
   if (model.type == "deepseek_v4") holders.push_back(fmt::format("layers.{}", index));
   // A prediction module is numbered after the last layer, or by itself.

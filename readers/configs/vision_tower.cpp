@@ -106,7 +106,7 @@ Count tower_parameters(const Config& outer, const Node& section, Count language_
 }  // namespace
 
 void read_vision_tower(const Config& outer, Model& model) {
-  if (outer.find({"audio_config"}) != nullptr)
+  if (outer.node().find("audio_config") != nullptr)
     model.warnings.emplace_back("the audio encoder's memory is not counted");
   const Node* tower = outer.find({"vision_config"});
   if (tower == nullptr) return;
