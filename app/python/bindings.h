@@ -32,5 +32,6 @@ decltype(Console::distribute) distribute_by(nb::handle distribute);
 
 void bind_commands(nb::module_& module);
 void bind_sweeps(nb::module_& module);
+void bind_torch_calls(nb::module_& module);
 
 }  // namespace rooftile

@@ -58,4 +58,5 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(pass_on_interrupt);
   bind_commands(module);
   bind_sweeps(module);
+  bind_torch_calls(module);
 }

@@ -224,6 +224,7 @@ std::optional<Trace> parse_graph(std::string_view text, const std::string& file)
     }
     afters.push_back(row.after());
     if (row.has_recorded_on()) trace.recorded_on = row.recorded_on();
+    if (row.has_caveat()) trace.warnings.push_back(row.caveat());
     if (row.has_job_gpus()) trace.gpus = row.job_gpus();
   }
   for (GraphIndex node = 0; node < std::ssize(afters); ++node) {

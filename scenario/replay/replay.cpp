@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
+#include <map>
 #include <set>
+
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
 #include "readers/traces/graph_file.h"
@@ -56,6 +57,39 @@ Count resolve_gpus(const Trace& trace, const System& system, schema::Result& res
   }
   scenario.set_gpus(std::max({trace.gpus, ranks, largest_group}));
   return scenario.gpus();
+}
+
+// A row that names its kernel, but has neither a shape nor a time, is an operator that whoever
+// wrote the graph did not understand.
+void warn_of_unknown_operators(const Trace& trace, schema::Result& result) {
+  constexpr std::size_t most_named = 10;
+  if (trace.counts.format() != "graph") return;
+  std::map<std::string, Bytes> bytes_by_kernel;
+  Bytes all;
+  for (const GraphNode& node : trace.nodes) {
+    const bool has_shape = node.shape != no_index;
+    if (has_shape && std::holds_alternative<Collective>(trace.shapes[node.shape].op)) continue;
+    const Bytes bytes =
+        (has_shape ? footprint_of(trace.shapes[node.shape].op).total() * node.share : node.bytes) *
+        node.repeats;
+    all += bytes;
+    if (!has_shape && !node.recorded && node.kernel != 0 && bytes > Bytes(0))
+      bytes_by_kernel[trace.text(node.kernel)] += bytes;
+  }
+  std::vector<std::pair<std::string, Bytes>> unknown(bytes_by_kernel.begin(),
+                                                     bytes_by_kernel.end());
+  if (unknown.empty()) return;
+  std::ranges::stable_sort(unknown, std::greater(), [](const auto& each) { return each.second; });
+  std::vector<std::string> named;
+  for (std::size_t at = 0; at < std::min(unknown.size(), most_named); ++at) {
+    named.push_back(fmt::format("{} ({:.1f}% of the bytes)", unknown[at].first,
+                                100 * (unknown[at].second / all)));
+  }
+  if (unknown.size() > most_named)
+    named.push_back(fmt::format("and {} smaller ones", unknown.size() - most_named));
+  result.add_warnings(fmt::format(
+      "these operators are not understood, and are timed by their bytes and any stated FLOP: {}",
+      fmt::join(named, ", ")));
 }
 
 void warn_of_gaps(const Trace& trace, const ReplaySetting& setting, schema::Result& result) {
@@ -120,6 +154,7 @@ void run_replay(const Context& context, schema::Result& result) {
   if (trace.recorded_span) result.set_recorded_span_us(*trace.recorded_span / microsecond);
   *result.mutable_trace_counts() = trace.counts;
   warn_of_gaps(trace, setting, result);
+  warn_of_unknown_operators(trace, result);
   if (std::string* graph = context.wanted(&Artifacts::graph))
     *graph = graph_text(trace, trace.gpus, trace.recorded_on);
   if (Timeline* timeline = context.wanted(&Artifacts::timeline))

@@ -42,6 +42,10 @@ struct Tally {
     to.set_kernels(kernels);
     to.set_recorded_time_us(recorded / microsecond);
     to.set_time_us(part.time / microsecond);
+    if (part.flops > Flops(0)) {
+      to.set_flop(part.flops.value());
+      to.set_dram_bytes(part.dram_bytes.value());
+    }
     return to;
   }
 };
@@ -104,10 +108,6 @@ void report_operators(const Trace& trace, const std::map<OperatorKey, Tally>& op
     const auto& [name, shape, treatment] = entry->first;
     schema::ReplayedKernels& line = entry->second.write(trace.text(name), *result.add_operators());
     if (shape != no_index) line.set_shape(trace.shapes[shape].text());
-    if (const Part& part = entry->second.part; part.flops > Flops(0)) {
-      line.set_flop(part.flops.value());
-      line.set_dram_bytes(part.dram_bytes.value());
-    }
     line.set_treatment(treatment_names.at(static_cast<std::size_t>(treatment)));
     line.set_limit(std::string(entry->second.part.main_limit()));
   }

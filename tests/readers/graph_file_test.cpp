@@ -19,6 +19,15 @@ TEST(GraphFile, RowsRunInOrderUnlessTheySayWhatTheyWaitFor) {
               1e-9);
 }
 
+TEST(GraphFile, AKernelWithOnlyItsBytesIsNamedWithItsShareOfThem) {
+  const schema::Result result = run_table(
+      "op,rows,cols,kernel,dram_bytes,repeats,caveat\n"
+      "add,1000,1000,,,,routing is even\n,,,my::blur,1e6,3,\n,,,,1e6,,\n");
+  EXPECT_THAT(result.warnings(),
+              ::testing::ElementsAre("routing is even",
+                                     ::testing::EndsWith(": my::blur (30.0% of the bytes)")));
+}
+
 TEST(GraphFile, ADumpedTraceRunsAsTheTraceDoes) {
   MadeUpProfile profile;
   profile.product(10, 1024);

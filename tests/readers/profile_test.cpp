@@ -248,6 +248,20 @@ TEST(TorchOperators, BecomeOurs) {
             "strided_copy bf16 rows=8 cols=4096");
   EXPECT_EQ(shape("aten::mm", {tensor({0, 4}), tensor({4, 8})}), "");
   EXPECT_EQ(shape("aten::mm", {}), "");
+  const auto value = [](const char* text) { return TorchArgument{.value = text}; };
+  const TorchArgument heads = tensor({2, 8, 512, 64});
+  EXPECT_EQ(shape("aten::_scaled_dot_product_flash_attention",
+                  {heads, heads, heads, value("0."), value("False")}),
+            "attention_prefill fp16 batch=2 seq=512 heads=8 head_dim=64 causal=false");
+  // A recorded time says more than a stand-in for unequal lengths does.
+  EXPECT_EQ(shape("aten::_scaled_dot_product_flash_attention", {heads, tensor({2, 8, 77, 64})}),
+            "");
+  EXPECT_EQ(shape("aten::cudnn_convolution", {tensor({2, 8, 9, 17}), tensor({32, 4, 3, 3}),
+                                              value("[1, 2]"), value("[1, 2]"), value("[1, 2]")}),
+            "gemm fp16 batch=2 m=162 n=16 k=36 input_overlap=4");
+  EXPECT_EQ(shape("aten::_softmax", {tensor({4, 100, 8}), value("1")}),
+            "softmax fp16 rows=32 cols=100");
+  EXPECT_EQ(shape("aten::index_select", {tensor({8, 4096}), value("0"), tensor({2})}), "");
 }
 
 TEST(KernelNames, TellTheLikelyBound) {

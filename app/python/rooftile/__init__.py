@@ -28,6 +28,7 @@ from rooftile._commands import (
 )
 from rooftile._core import InputError, StorageError, release
 from rooftile._device import Device
+from rooftile._graph import Graph, trace
 from rooftile._results import (
     Comparison,
     DeviceSearch,
@@ -47,6 +48,7 @@ __all__ = [
     "Device",
     "DeviceSearch",
     "FitReport",
+    "Graph",
     "InputError",
     "Ranking",
     "Record",
@@ -73,6 +75,7 @@ __all__ = [
     "sensitivity",
     "serve",
     "sweep",
+    "trace",
     "train",
     "validate",
 ]

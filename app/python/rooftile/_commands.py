@@ -59,7 +59,9 @@ def serve(**fields: Value) -> Result:
 
 def replay(trace: Path, **fields: Value) -> Result:
     """Predicts a profiled job, a Chakra trace or an operator graph on any machine."""
-    return Result(_run("replay", [os.fspath(trace)], fields))
+    result = Result(_run("replay", [os.fspath(trace)], fields))
+    result._keep = trace  # a traced module's file lasts as long as its graph
+    return result
 
 
 @overload
