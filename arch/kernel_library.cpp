@@ -133,7 +133,8 @@ SparseKernels make_sparse(const schema::SparseKernels& sparse) {
           .narrows_queries = sparse.narrows_queries(),
           .bulk_copies = sparse.bulk_copies(),
           .lookups = sparse.lookups(),
-          .block_latency = Cycles(sparse.block_latency())};
+          .block_latency = Cycles(sparse.block_latency()),
+          .step_latency = Cycles(sparse.step_latency())};
 }
 
 TopKKernels make_top_k(const schema::TopKKernels& top_k) {

@@ -115,6 +115,7 @@ struct SparseKernels {
   bool bulk_copies = true;
   Count lookups = 0;
   Cycles block_latency;
+  Cycles step_latency;
 };
 
 struct TopKKernels {

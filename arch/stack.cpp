@@ -96,8 +96,7 @@ Serving make_serving(schema::Serving from, const std::string& instruction) {
           .overlaps = choices_in<Overlap>(from, schema::Serving::kOverlapsFieldNumber),
           .kernel_overhead = Seconds(from.kernel_overhead()),
           .draft_overhead = Seconds(from.draft_overhead()),
-          .max_speculating =
-              from.has_max_speculating() ? from.max_speculating() : from.max_sequences(),
+          .balance_passes = from.balance_passes(),
           .sparse = {from.sparse().dense_short_prompts(), from.sparse().skips_short_indexer(),
                      from.sparse().walks_all_slots(), from.sparse().splits_keys(),
                      from.sparse().padded_heads()}};

@@ -100,7 +100,7 @@ struct Serving {
   std::set<Overlap> overlaps;
   Seconds kernel_overhead;
   Seconds draft_overhead;
-  Count max_speculating = 1024;
+  Count balance_passes = 0;
   SparseServing sparse;
 };
 

@@ -6,7 +6,6 @@ serving:
   narrows_mxfp4_inputs: true
   kernel_overhead: 0.5 us
   draft_overhead: 1 ms
-  max_speculating: 48
   fuses: [all_reduce_norm, rope_cache, hyper_connections]
   overlaps: [shared_experts, projections]
   sparse: {dense_short_prompts: true, padded_heads: 0}
@@ -53,5 +52,16 @@ kernels:
         two_shot: {overhead: 8 us, efficiency: 0.85, max_bytes: 16 MiB}
     mfma:
       latent_decode: {step_latency: 1000 cycles}
+      sparse_prefill: {step_latency: 1000 cycles}  # a TileLang kernel
     fp8:  # a scale for each token, found and applied in one pass
       gemm: {row_overhead: 0 ns, quantize: static}
+    # Its long prompts take as long as with FlashMLA's kernel, which pads the heads.
+    tcgen05+fp8:
+      sparse_prefill: {query_tiles: [128], narrows_queries: false}
+    mfma+fp8_block:  # Triton kernels with one tiling
+      experts:
+        gemm: {tile_sizes: [16, 64, 128], max_tile_m: 64, max_tile_n: 128, max_tile_k: 128, max_stages: 2}
+    gfx942+fp8_block:  # the other products use that tiling too, and do not split their sums
+      gemm:
+        {tile_sizes: [64, 128], min_tile_m: 64, max_tile_m: 64, min_tile_n: 128, max_tile_n: 128,
+         max_tile_k: 128, max_stages: 2, max_split_k: 1, stream_k: false, step_latency: 3000 cycles}

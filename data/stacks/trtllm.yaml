@@ -18,7 +18,8 @@ serving:
   kernel_overhead: 0 us
   draft_overhead: 0.3 ms
   fuses: [all_reduce_norm, qk_norm_rope, rope_cache, expert_sum, hyper_connections]
-  overlaps: [shared_experts, projections]
+  overlaps: [shared_experts]
+  balance_passes: 60  # as its recipes for attention DP set it
   sparse: {skips_short_indexer: true}
   when:
     wgmma:  # FlashMLA's kernel for prompts also decodes
@@ -28,6 +29,7 @@ kernels:
   collectives:  # its own all-reduce
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
+  index_top_k: {overhead: 10 us, score_flops: 60}
   layers: {expert_operators: 5, latent_operators: 30}
   prefill:
     {overhead: 10 us, prepare: rope, prepare_flops: 24, prepare_width: 3 B, orders_heads: false,
@@ -65,6 +67,8 @@ kernels:
       unpacked_decode:
         {overhead: 6 us, split_overhead: 4 us, instruction: mma, query_tiles: [8], key_tile: 64,
          stages: 1, max_blocks: 2, looks_up_pages: true, block_latency: 2700 cycles}
+      # A step of its sparse kernel takes three times as long as in SGLang's build of FlashMLA.
+      sparse_prefill: {step_latency: 6000 cycles}
       latent_prefill: {key_tile: 128, persistent: true}
       latent_decode:  # FlashMLA
         {overhead: 6 us, split_overhead: 1 us, instruction: wgmma, query_tiles: [64], key_tile: 64,

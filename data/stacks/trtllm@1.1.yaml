@@ -7,6 +7,7 @@ serving:
   sequence_overhead: 5 us
   request_overhead: 15 ms
   kernel_overhead: 0.3 us
+  balance_passes: 0
   fuses: []
   overlaps: []
 kernels:

@@ -53,7 +53,8 @@ void run_sparse_layer(const Context& context, schema::Result& result) {
   const GraphTimer timer(machine, context.costs, context.bounds,
                          deployment.software.kernel_overhead);
   const RunTime run = timer.time(
-      lone_mixer_graph(model, deployment, layer, shape.batch, shape.tokens, shape.context), elsewhere);
+      lone_mixer_graph(model, deployment, layer, shape.batch, shape.tokens, shape.context),
+      elsewhere);
 
   Flops flops;
   for (const auto& [name, part] : run.parts) flops += part.flops;

@@ -186,7 +186,6 @@ Deployment resolve_deployment(const Model& model, const Context& context, schema
   Serving& software = deployment.software;
   if (scenario.has_max_batched_tokens())
     software.max_batched_tokens = scenario.max_batched_tokens();
-  if (deployment.speculation.tokens > 0) software.max_sequences = software.max_speculating;
   if (scenario.has_max_running())
     software.max_sequences = ceil_div(scenario.max_running(), deployment.layout.attention_dp);
   if (scenario.has_memory_fraction()) software.memory_fraction = scenario.memory_fraction();

@@ -136,14 +136,13 @@ void run_scheduled(const Model& model, const Deployment& deployment, const Conte
   if (scenario.has_max_running()) running = std::min(running, most_running);
   const auto load = std::make_shared<const RequestLoad>(
       draw_requests(resolve_lengths(scenario), scenario.requests(), scenario.seed()));
-  ServedModel served(
-      model,
-      {.deployment = deployment,
-       .capacity = {.sequences = running},
-       .replicas = replicas,
-       .clients = closed ? std::min(concurrency, scenario.requests()) : 0,
-       .round_robin = true},
-      *load, false, context, result);
+  ServedModel served(model,
+                     {.deployment = deployment,
+                      .capacity = {.sequences = running},
+                      .replicas = replicas,
+                      .clients = closed ? std::min(concurrency, scenario.requests()) : 0,
+                      .round_robin = true},
+                     *load, false, context, result);
   served.report(served.whole_run(load));
   served.report_bounds(served.whole_run(load));
 }

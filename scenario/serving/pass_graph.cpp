@@ -19,7 +19,8 @@ std::string inference_graph_text(const Model& model, const Deployment& deploymen
       double launches = 0;
       for (const Task& task : flow.tasks)
         launches += task.stream == Stream::compute ? timer.cost(task.op).launches : 0;
-      const RunTime overhead = timer.pause("launch gaps", deployment.software.kernel_overhead * launches, "launch");
+      const RunTime overhead =
+          timer.pause("launch gaps", deployment.software.kernel_overhead * launches, "launch");
       chain.append(graph_of(overhead, GraphNode::Kind::kernel), 1, phase);
     };
     const Count tokens = decodes ? sequences : prompt_tokens;

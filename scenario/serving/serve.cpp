@@ -143,11 +143,10 @@ void run_serve(const Context& context, schema::Result& result) {
   const Deployment deployment = resolve_deployment(model, context, result);
   schema::Scenario& scenario = *result.mutable_scenario();
   if (!scenario.has_router() && deployment.layout.copies > 1) scenario.set_router("least_loaded");
-  Server server{
-      .deployment = deployment,
-      .capacity = {.sequences = max_running(scenario, deployment)},
-      .replicas = deployment.layout.copies,
-      .round_robin = scenario.router() == "round_robin"};
+  Server server{.deployment = deployment,
+                .capacity = {.sequences = max_running(scenario, deployment)},
+                .replicas = deployment.layout.copies,
+                .round_robin = scenario.router() == "round_robin"};
   if (scenario.has_prefill_replicas()) disaggregate(context, scenario.prefill_replicas(), server);
   result.set_overloaded(false);
   result.set_steady_state(!scenario.has_requests() && !scenario.has_request_trace());

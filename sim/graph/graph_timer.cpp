@@ -32,7 +32,8 @@ RunTime GraphTimer::time(const OperatorGraph& graph) const {
     const Shape& shape = graph.shapes[node.shape];
     const Residency residency = shape.residency.value_or(Residency{});
     const Cost cost = costs_.of(shape.op, residency);
-    const Seconds gap = is_ideal() ? Seconds(0) : (machine_.stack.launch.graph + kernel_overhead_) * cost.launches;
+    const Seconds gap =
+        is_ideal() ? Seconds(0) : (machine_.stack.launch.graph + kernel_overhead_) * cost.launches;
     bounds.push_back(std::min(cost.time, bounds_.of(shape.op, residency).time));
     demands.push_back(demand(shape.op, cost.time + gap, cost.busy));
     run.energy += energy_above_idle(shape.op, cost, device);

@@ -55,7 +55,8 @@ PassTimer::PassTimer(const Model& model, const Deployment& deployment, const Ser
       pieces_(model, deployment, timer, memory.weights + memory.offloaded),
       exact_counts_(exact_counts),
       has_experts_(model.experts.count > 0),
-      has_linear_prefill_(std::ranges::any_of(model.layers, [](const Layer& layer) { return layer.mixer != Mixer::attention; })),
+      has_linear_prefill_(std::ranges::any_of(
+          model.layers, [](const Layer& layer) { return layer.mixer != Mixer::attention; })),
       layers_(as_double(model.depth())),
       longest_stage_(ratio(ceil_div(model.depth(), deployment.layout.pp), model.depth())) {
   if (memory.offloaded > Bytes(0))
@@ -107,9 +108,11 @@ void PassTimer::add_slice(const Batch& batch, double share, bool captured) {
     const double own = batch.prompts * prompt_tokens / batch.prompt_tokens;
     prompts = std::max(1.0, std::round(own));
     const double end = std::sqrt(batch.ends_squared / batch.prompts);
-    add(Piece::prefill, prompts, own / prompts * (1 - batch.starts_squared / batch.ends_squared), end);
+    add(Piece::prefill, prompts, own / prompts * (1 - batch.starts_squared / batch.ends_squared),
+        end);
     if (has_linear_prefill_)
-      add(Piece::linear_prefill, prompts, own / prompts * batch.prompt_tokens / (batch.prompts * end), end);
+      add(Piece::linear_prefill, prompts,
+          own / prompts * batch.prompt_tokens / (batch.prompts * end), end);
   }
   add(Piece::sampling, decoding * queries + prompts, 1);
 }
@@ -165,9 +168,10 @@ Seconds PassTimer::run(const Batch& batch, double repeats, bool drains) {
 
   const double busy_share = slices / as_double(layout.pp);
   const Seconds checking = drafter_ && batch.decoding > 0 ? software.draft_overhead : Seconds(0);
-  const Seconds host = ideal ? Seconds(0)
-                             : software.step_overhead + checking + software.sequence_overhead * sequences /
-                                                            as_double(layout.attention_dp);
+  const Seconds host =
+      ideal ? Seconds(0)
+            : software.step_overhead + checking +
+                  software.sequence_overhead * sequences / as_double(layout.attention_dp);
   double operators = 0;
   for (const Term& term : terms_) {
     if (!captured && (term.point->piece != Piece::prefill || batch.decoding == 0))

@@ -111,8 +111,23 @@ bool Replica::admit(Count tokens_left, bool first) {
   return true;
 }
 
+// Every copy of attention waits while one runs a prompt, so a server may hold prompts back until
+// there is one for each copy.
+bool Replica::holds_prompts() {
+  const auto is_ready = [&](std::size_t count) {
+    return waiting_.size() >= count && waiting_[count - 1].ready <= planned_at_;
+  };
+  const auto copies = static_cast<std::size_t>(copies_);
+  const bool is_uneven = duty_ == Duty::both && prefilling_.empty() && decoding_.size() >= copies &&
+                         is_ready(1) && !is_ready(copies);
+  if (is_uneven && !held_until_) held_until_ = pass_ + software_.balance_passes;
+  if (!is_uneven || pass_ >= *held_until_) held_until_.reset();
+  return held_until_.has_value();
+}
+
 Batch Replica::plan_prompts() {
   Batch batch;
+  if (holds_prompts()) return batch;
   Count left = pass_tokens_ - (software_.mixes_batches ? queries_ * std::ssize(decoding_) : 0);
   for (std::size_t next = 0; left > 0;) {
     if (next == prefilling_.size()) {
@@ -157,8 +172,12 @@ Count Replica::passes_until_change(Seconds limit) {
   if (growth_ > Bytes(0))
     passes =
         std::min(passes, std::floor((capacity_.budget * copies_ - used_) / (growth_ * yield_)));
-  if (!waiting_.empty() && has_room_for(waiting_.front()) &&
-      queries_ * std::ssize(decoding_) < pass_tokens_) {
+  if (held_until_) {
+    passes = std::min(passes, as_double(*held_until_ - pass_));
+    if (const auto copies = static_cast<std::size_t>(copies_); waiting_.size() >= copies)
+      limit = std::min(limit, waiting_[copies - 1].ready);
+  } else if (!waiting_.empty() && has_room_for(waiting_.front()) &&
+             queries_ * std::ssize(decoding_) < pass_tokens_) {
     limit = std::min(limit, waiting_.front().ready);
   }
   // Equal passes are counted together, so they must not straddle an end of the observed period.

@@ -85,6 +85,7 @@ class Replica {
   [[nodiscard]] Count prompt_of(const Sequence& sequence) const;
   [[nodiscard]] bool has_room_for(const Sequence& sequence) const;
   bool admit(Count tokens_left, bool first);
+  bool holds_prompts();
   Batch plan_prompts();
   void make_room();
   Count passes_until_change(Seconds limit);
@@ -111,6 +112,7 @@ class Replica {
   Seconds planned_at_;  // requests that were ready by then can join the next pass
   Count pass_ = 0;      // counts the passes that decode
   Count admitted_ = 0;
+  std::optional<Count> held_until_;  // the pass at which prompts that are held back start anyway
   std::deque<Sequence> waiting_;
   std::deque<Sequence> prefilling_;
   std::map<Count, Sequence> decoding_;  // the newest last

@@ -71,11 +71,9 @@ std::vector<FrontierPoint> concurrency_curve(const SearchRun& run, const Replica
     if (!keeps_limits(result)) return std::nullopt;
     ++timed;
     points.push_back({scenario, result.output_tokens_per_s_per_gpu(), speed_of(result)});
-    const Serving& software = run.machine().stack.serving;
-    const Count usual =
-        scenario.has_draft_tokens() ? software.max_speculating : software.max_sequences;
     return std::min(result.max_concurrency() / copies,
-                    given.has_max_running() ? ceil_div(given.max_running() * replicas, copies) : usual);
+                    given.has_max_running() ? ceil_div(given.max_running() * replicas, copies)
+                                            : run.machine().stack.serving.max_sequences);
   };
   Count kept = 0;
   Count failed = 1;

@@ -99,7 +99,8 @@ Value project_heads(const LayerPass& pass, const Value& input) {
   const Count kv_heads = own_kv_heads(pass.layer, shard);
   const Count width = (shard.heads + kv_heads) * shard.head_dim;
   if (model.output_gate == OutputGate::every_value)
-    add_unfused(pass, Fusion::qk_norm_rope, {"split gate", "split gate"}, qkv.columns(shard.heads * shard.head_dim));
+    add_unfused(pass, Fusion::qk_norm_rope, {"split gate", "split gate"},
+                qkv.columns(shard.heads * shard.head_dim));
   if (model.qk_norm != QkNorm::none) {
     pass.tape.in_place("qk_norm", RowwiseKind::rmsnorm, RowwiseKind::norm_backward,
                        qkv.columns(width));

@@ -62,7 +62,8 @@ Projected project(const LayerPass& pass, const Value& input) {
   Value compressed;
   // The compressors need only the layer's input.
   beside_next(pass, Overlap::projections, [&] {
-    if (pass.layer.compression > 0) compressed = compress(pass, "compressor", input, model.head_dim);
+    if (pass.layer.compression > 0)
+      compressed = compress(pass, "compressor", input, model.head_dim);
     if (!pass.layer.indexer) return;
     parts.index = {compress(pass, "index_compressor", input, model.indexer.head_dim),
                    gather_rows(pass, multiply(pass, pass.shard["index_weights"], input))};

@@ -5,8 +5,8 @@
 #include "sim/operators/experts/routing.h"
 #include "workloads/layers/linear.h"
 #include "workloads/layers/mlp.h"
-#include "workloads/layers/small_kernels.h"
 #include "workloads/layers/residual.h"
+#include "workloads/layers/small_kernels.h"
 
 namespace rooftile {
 namespace {
@@ -187,16 +187,16 @@ class RoutedExperts final : public FeedForwardKind {
     const Count ep = pass.layout.ep;
     const Matrix& down = pass.shard["experts_down"];
     // The kernel has three matrices for each expert, so an ungated one counts as narrower.
-    const Experts op{pass.tokens,
-                     model.expert_input(),
-                     model.gated_mlp ? down.inputs : ceil_div(2 * down.inputs, 3),
-                     down.copies * ep,
-                     model.experts.top_k,
-                     ep,
-                     routing_of(model, deployment),
-                     pass.formats.of(pass.shard["experts_up"]),
-                     pass.layout.attention_dp > 1 && ep == deployment.stage_gpus(),
-                     pass.layout.attention_dp == 1};
+    const Experts op{.tokens = pass.tokens,
+                     .hidden = model.expert_input(),
+                     .ffn = model.gated_mlp ? down.inputs : ceil_div(2 * down.inputs, 3),
+                     .experts = down.copies * ep,
+                     .top_k = model.experts.top_k,
+                     .ep = ep,
+                     .routing = routing_of(model, deployment),
+                     .precision = pass.formats.of(pass.shard["experts_up"]),
+                     .dispatched = pass.layout.attention_dp > 1 && ep == deployment.stage_gpus(),
+                     .low_latency = true};
     Tape& tape = pass.tape;
     if (shares_beside(pass))
       tape.on_side_stream([&] { serve_shared(pass, tape.value(pass.tokens, model.hidden)); });

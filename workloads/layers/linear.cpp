@@ -60,7 +60,9 @@ Value product_by(const Pass& pass, const Matrix& matrix, const Value& input, Tra
                             .n = output.cols,
                             .k = forward ? matrix.inputs : matrix.outputs,
                             .precision = precision,
-                            .narrow_input = narrow && (precision.activation == DType::fp8_block ? pass.fuses(Fusion::block_quantization) : pass.narrow_inputs)},
+                            .narrow_input = narrow && (precision.activation == DType::fp8_block
+                                                           ? pass.fuses(Fusion::block_quantization)
+                                                           : pass.narrow_inputs)},
                  .inputs = {input.id},
                  .weights = {pass.tape.lasting(pass.formats.bytes(matrix))},
                  .outputs = {output.id}});

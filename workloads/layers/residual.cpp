@@ -88,12 +88,14 @@ Value with_residual(const LayerPass& pass, std::string_view mixing, const Value&
                     const Tape::Body& sublayer) {
   read_earlier_blocks(pass, stream);
   if (pass.model.streams == 1)
-    return add_residual(pass, stream, sublayer(norms_in_all_reduce(pass) ? stream : norm(pass, stream)));
+    return add_residual(pass, stream,
+                        sublayer(norms_in_all_reduce(pass) ? stream : norm(pass, stream)));
   // The kernel that sums the streams also runs the Sinkhorn iterations on their weights.
   Tape& tape = pass.tape;
   const Value weights = multiply(pass, pass.shard[mixing], stream);
   for (Count round = 0; round < sinkhorn_rounds; ++round)
-    add_unfused(pass, Fusion::hyper_connections, {"sinkhorn", "sinkhorn", "sinkhorn", "sinkhorn"}, weights);
+    add_unfused(pass, Fusion::hyper_connections, {"sinkhorn", "sinkhorn", "sinkhorn", "sinkhorn"},
+                weights);
   const Value input =
       tape.combine("sum streams", {stream, weights}, stream.rows, pass.model.hidden);
   const Value result = sublayer(norm(pass, input));

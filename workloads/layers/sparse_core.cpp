@@ -149,7 +149,8 @@ void SparseKind::serve_sparsely(const LayerPass& pass, const Deployment& deploym
   const bool chooses_all = ceil_div(ops.choice.context, ops.choice.compression) <= ops.choice.top_k;
   const TensorId queries = tape.transient(attention.footprint().inputs);
   std::vector<TensorId> inputs = {queries};
-  if (pass.layer.indexer && !(chooses_all && (!decodes || server.skips_short_indexer))) {
+  const bool skips_indexer = chooses_all && (!decodes || server.skips_short_indexer);
+  if (pass.layer.indexer && !skips_indexer) {
     const Footprint index = ops.scores.footprint();
     inputs.push_back(
         choose_keys(tape, ops, {tape.transient(index.inputs)}, {tape.lasting(index.weights)}));
@@ -164,8 +165,10 @@ void SparseKind::serve_sparsely(const LayerPass& pass, const Deployment& deploym
   }
   // The chosen positions become addresses in the paged cache.
   if (pass.layer.indexer)
-    add_unfused(pass, Fusion::index_inputs, {"index addresses"}, tape.value(rows, 2 * attention.top_k));
-  if (server.padded_heads > 0 && attention.values_in_keys && attention.heads % server.padded_heads != 0) {
+    add_unfused(pass, Fusion::index_inputs, {"index addresses"},
+                tape.value(rows, 2 * attention.top_k));
+  if (server.padded_heads > 0 && attention.values_in_keys &&
+      attention.heads % server.padded_heads != 0) {
     const Value own{queries, rows, attention.heads * attention.head_dim};
     attention.heads = round_up(attention.heads, server.padded_heads);
     const Value padded = tape.value(rows, attention.heads * attention.head_dim);
@@ -173,7 +176,10 @@ void SparseKind::serve_sparsely(const LayerPass& pass, const Deployment& deploym
     tape.stream("pad heads", {own}, {padded.columns(own.cols)});
     inputs.front() = padded.id;
   }
-  tape.add({decodes ? "decode attention" : "prefill attention", attention, inputs, {keys},
+  tape.add({decodes ? "decode attention" : "prefill attention",
+            attention,
+            inputs,
+            {keys},
             {tape.transient(attention.footprint().outputs)}});
 }
 

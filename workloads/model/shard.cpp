@@ -50,7 +50,8 @@ Formats formats_of(const Model& model, const Precision& precision) {
   const std::optional<Precision>& usual = model.quantization.usual;
   if (usual && usual->weight == precision.weight) return {precision, precision, usual};
   Formats formats{precision, precision};
-  if (precision.weight == DType::mxfp4 && model.experts.count > 0)
+  const bool is_fp4 = precision.weight == DType::mxfp4 || precision.weight == DType::nvfp4;
+  if (is_fp4 && model.experts.count > 0)
     formats.attention = formats.plain();
   return formats;
 }

@@ -40,7 +40,7 @@ struct Formats {
 // What a server runs when no format is asked for.
 Precision stored_precision(const Model& model);
 // With the checkpoint's own format of weights, each matrix is as the checkpoint has it. Another
-// format holds for all the layers' matrices, but for attention under mxfp4 in a model with experts.
+// format holds for all the layers' matrices, but for attention under FP4 in a model with experts.
 Formats formats_of(const Model& model, const Precision& precision);
 
 struct Sharding {

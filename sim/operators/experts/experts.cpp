@@ -189,8 +189,8 @@ Experts read_experts(schema::Scenario& s) {
     throw InputError("--ep", fmt::format("{} does not divide the {} experts; use {}", s.ep(),
                                          s.experts(), std::gcd(s.ep(), s.experts())));
   }
-  return {s.tokens(),    s.hidden(), ceil_div(s.ffn(), s.tp()),  s.experts(),
-          s.top_k(),     s.ep(),     parse_routing(s.routing()), read_precision(s),
+  return {s.tokens(),     s.hidden(),     ceil_div(s.ffn(), s.tp()),  s.experts(),
+          s.top_k(),      s.ep(),         parse_routing(s.routing()), read_precision(s),
           s.dispatched(), s.low_latency()};
 }
 

@@ -25,8 +25,8 @@ struct Experts {
   Count ep = 1;
   Routing routing;
   Precision precision;
-  bool dispatched = false;  // an all-to-all has brought it only the tokens of its own experts
-  bool low_latency = false;  // it uses the stack's kernels for few tokens
+  bool dispatched = false;   // an all-to-all has brought it only the tokens of its own experts
+  bool low_latency = false;  // it uses the kernels that the stack's server picks
 
   static constexpr KernelFamily family = KernelFamily::gemm;
   static std::vector<Spelling<Experts>> spellings();

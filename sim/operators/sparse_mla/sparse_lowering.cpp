@@ -178,6 +178,7 @@ class SparseBuilder {
     const Bytes key = staged() / keepers();
     const double scores = product(tiling.m, tiling.n);
     std::vector<gpu::Instruction> loop = {gpu::wait(full)};
+    if (library_.step_latency > Cycles(0)) loop.push_back(gpu::fitted_wait(library_.step_latency));
     if (widens())
       loop.push_back(gpu::vector(library_.widen * ratio(tiling.n * op_.cached_width(), cluster_)));
     // The backward pass makes the scores and their gradients, and then those of Q, K and V.
