@@ -33,7 +33,8 @@ kernels:
   sparse_decode: {overhead: 1 us, max_split: 32, lookups: 2}
   # DeepGEMM's tiles. A score takes a maximum, at half rate, and a multiply-add.
   index_scores: {overhead: 1 us, query_tiles: [32, 64, 128], key_tile: 256, stages: 3, score_flops: 6, lookups: 1}
-  index_top_k: {overhead: 1 us, score_flops: 40}
+  # Where the best scores stand clear of the rest, SGLang's selection ends after its first histogram.
+  index_top_k: {overhead: 1 us, score_flops: 40, rounds: 1}
   scan: {value_flops: 12, fused_delta: {value_flops: 16}}
   experts:
     overhead: 5 us

@@ -30,7 +30,7 @@ Cycles round_latency(const Sm& sm) { return (sm.shared_latency * 2 + sm.barrier_
 // length, and a step stands for one piece of the row in both passes.
 gpu::TileProgram select_program(const IndexTopK& op, const TopKKernels& library,
                                 const kernel::Target& target) {
-  enum Barrier { full, empty };
+  enum Barrier { found, full, empty };
   constexpr Count loads_in_flight = 2;  // of each thread in each pass
   const Sm& sm = target.device.sm;
   const Count warps = ceil_div(std::min(library.threads, sm.max_threads), sm.warp_size);
@@ -52,14 +52,16 @@ gpu::TileProgram select_program(const IndexTopK& op, const TopKKernels& library,
   const Bytes list = index_size * op.top_k;
   const int lists =
       program.add_buffer({"indices", list * all_rows, list, target.residency.outputs});
-  gpu::WarpGroup workers{.name = "threads", .warps = warps};
+  gpu::WarpGroup loads{.name = "loads"};
   // A block looks up its row's length, and where its sequence's keys start.
-  kernel::add_lookups(2, program, workers.prologue);
+  kernel::add_lookups(2, program, loads.prologue);
+  loads.prologue.push_back(gpu::arrive(found));
+  gpu::WarpGroup workers{.name = "threads", .warps = warps, .prologue = {gpu::wait(found)}};
   // In decoding, the page table turns the chosen positions into places in the cache.
   kernel::add_lookups(NewTokens::of(op).are_few() ? 1 : 0, program, workers.epilogue);
   workers.epilogue.push_back(gpu::store({lists, {1}}));
   if (rows == 0) {
-    program.groups = {workers};
+    program.groups = {loads, workers};
     return program;
   }
 
@@ -71,10 +73,8 @@ gpu::TileProgram select_program(const IndexTopK& op, const TopKKernels& library,
     const int index = program.add_buffer({buffer, row * rows, fp32_size * piece, resident});
     return gpu::load({index, {steps}, 1}).signalling(full);
   };
-  gpu::WarpGroup loads{.name = "loads",
-                       .loop = {gpu::wait(empty, 3), pass("scores", target.residency.inputs),
-                                pass("scores again", std::max(kept, target.residency.inputs))}};
-  kernel::add_lookups(1, program, loads.prologue);  // of the row's length
+  loads.loop = {gpu::wait(empty, 3), pass("scores", target.residency.inputs),
+                pass("scores again", std::max(kept, target.residency.inputs))};
   workers.loop = {gpu::wait(full), gpu::vector(library.score_work * (2 * piece), fp32_size * piece),
                   gpu::scalar(round_latency(sm) * ratio(library.rounds, steps)),
                   gpu::arrive(empty)};
