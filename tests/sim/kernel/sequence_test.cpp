@@ -80,7 +80,7 @@ TEST(Scan, CountsTheRecurrencesProductsAndItsOperands) {
 }
 
 TEST(Scan, AHeadsChunksFollowEachOther) {
-  const DetailedCost detail = estimated(Scan{.tokens = 64 * 500});
+  const DetailedCost detail = estimated(Scan{.tokens = 32000});
   EXPECT_EQ(main_launch(detail).blocks(), 4);
   EXPECT_EQ(steps_of(detail).longest, 500);
   // Each of them waits for memory at least once, while the rest of the device is idle.
