@@ -4,218 +4,226 @@
 version: 1
 data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/gemm.b200-sxm.csv, rows/inferencemax.csv, rows/llama3-paper.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/primus.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
 values:
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3212, uncertainty: 0.02}
-  - {device: b200-sxm, path: power.hot_leakage, value: 150 W, uncertainty: 13 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.9537 pJ/FLOP, uncertainty: 0.012 pJ/FLOP}
-  - {device: gb200, path: power.tensor_energy, value: 1.004 pJ/FLOP, uncertainty: 0.022 pJ/FLOP}
-  - {device: h100-sxm, path: power.hot_leakage, value: 92.52 W, uncertainty: 6.2 W}
-  - {device: l40s, path: hbm.efficiency, value: 0.8808, uncertainty: 0.0042}
-  - {device: l40s, path: power.tensor_energy, value: 0.9112 pJ/FLOP, uncertainty: 0.019 pJ/FLOP}
-  - {device: mi300x, path: power.hot_leakage, value: 92.86 W, uncertainty: 8.5 W}
-  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2629, uncertainty: 0.028}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4092 cycles, uncertainty: 619 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 7379 cycles, uncertainty: 410 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 18.35, uncertainty: 2.8}
-  - {stack: llm-foundry, path: training.step_overhead, value: 33.81 ms, uncertainty: 15 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.555 ms, uncertainty: 189 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 255 cycles}
-  - {stack: megatron, path: training.step_overhead, value: 18.19 ms, uncertainty: 4.6 ms}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3294, uncertainty: 0.02}
+  - {device: b200-sxm, path: power.hot_leakage, value: 145.9 W, uncertainty: 13 W}
+  - {device: b200-sxm, path: power.tensor_energy, value: 0.9637 pJ/FLOP, uncertainty: 0.012 pJ/FLOP}
+  - {device: gb200, path: power.tensor_energy, value: 1.014 pJ/FLOP, uncertainty: 0.023 pJ/FLOP}
+  - {device: h100-sxm, path: power.hot_leakage, value: 95.36 W, uncertainty: 6.1 W}
+  - {device: l40s, path: hbm.efficiency, value: 0.8806, uncertainty: 0.018}
+  - {device: l40s, path: power.tensor_energy, value: 0.9114 pJ/FLOP, uncertainty: 0.081 pJ/FLOP}
+  - {device: mi300x, path: power.hot_leakage, value: 102 W, uncertainty: 7.5 W}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2626, uncertainty: 0.027}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4118 cycles, uncertainty: 587 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 7373 cycles, uncertainty: 389 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 18.14, uncertainty: 2.6}
+  - {stack: llm-foundry, path: training.step_overhead, value: 34.14 ms, uncertainty: 15 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.6 ms, uncertainty: 185 us}
+  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 250 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 17.81 ms, uncertainty: 4.5 ms}
   - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.766, uncertainty: 0.2}
-  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2335, uncertainty: 0.061}
-  - {stack: nanotron, path: launch.eager, value: 60.76 us, uncertainty: 24 us}
-  - {stack: nanotron, path: training.layer_passes, value: 21.15, uncertainty: 30}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.67 ms, uncertainty: 3.7 ms}
-  - {stack: nemo, path: kernels.layers.expert_overhead, value: 727.5 us, uncertainty: 109 us}
-  - {stack: nemo, path: training.layer_passes, value: 13.29, uncertainty: 2.4}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 644 us, uncertainty: 67 us}
-  - {stack: sglang@0.5.2, path: kernels.when.tcgen05.layers.expert_operators, value: 176.2, uncertainty: 5.3}
-  - {stack: sglang@0.5.2, path: serving.when.mfma.request_overhead, value: 100 ms, uncertainty: 6 ms}
-  - {stack: sglang@0.5.2, path: serving.when.wgmma.sequence_overhead, value: 21.66 us, uncertainty: 5.4 us}
-  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2439, uncertainty: 0.52}
-  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 254 ms}
-  - {stack: trtllm@1.1, path: kernels.layers.expert_operators, value: 0, uncertainty: 1.8}
-  - {stack: trtllm@1.1, path: launch.eager, value: 82.12 us, uncertainty: 6.6 us}
-  - {stack: trtllm@1.1, path: serving.request_overhead, value: 13.37 ms, uncertainty: 2.6 ms}
-  - {stack: trtllm@1.1, path: serving.sequence_overhead, value: 22.25 us, uncertainty: 5.4 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 8.773, uncertainty: 2.9}
-  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 21, uncertainty: 11}
-  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 2.097 us, uncertainty: 2.5 us}
-  - {stack: trtllm@0.11, path: serving.slot_memory, value: 4.649 MiB, uncertainty: 254 KiB}
-  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 1608 cycles, uncertainty: 155 cycles}
-  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 5.564, uncertainty: 1}
-  - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.523 ms, uncertainty: 608 us}
-  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 49.44, uncertainty: 6.3}
-  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.block_latency, value: 7106 cycles, uncertainty: 2218 cycles}
-  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 756 cycles, uncertainty: 105 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 3994 cycles, uncertainty: 588 cycles}
-  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 11.18, uncertainty: 2.6}
-  - {stack: vllm@0.10, path: kernels.when.mfma+widened.layers.expert_operators, value: 117.1, uncertainty: 4.8}
-  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 4.188 us, uncertainty: 2 us}
-  - {stack: vllm@0.10, path: kernels.when.mfma.layers.expert_operators, value: 0, uncertainty: 4.8}
-  - {stack: vllm@0.10, path: kernels.when.mfma.layers.operators, value: 22.71, uncertainty: 2.3}
-  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 355 cycles}
-  - {stack: vllm@0.10, path: kernels.when.tcgen05.layers.expert_operators, value: 0, uncertainty: 2.4}
-  - {stack: vllm@0.10, path: kernels.when.tcgen05.layers.operators, value: 24.13, uncertainty: 4.4}
-  - {stack: vllm@0.10, path: kernels.when.wgmma.layers.expert_operators, value: 6.307, uncertainty: 3.4}
-  - {stack: vllm@0.10, path: launch.eager, value: 28.02 us, uncertainty: 3.5 us}
-  - {stack: vllm@0.10, path: serving.when.wgmma.sequence_overhead, value: 39.27 us, uncertainty: 3.9 us}
-  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 5.314 us, uncertainty: 1.8 us}
-  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 77.34 us, uncertainty: 3.2 us}
-  - {stack: vllm@0.4, path: serving.step_overhead, value: 961.3 us, uncertainty: 83 us}
+  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2336, uncertainty: 0.06}
+  - {stack: nanotron, path: launch.eager, value: 61.11 us, uncertainty: 23 us}
+  - {stack: nanotron, path: training.layer_passes, value: 21.49, uncertainty: 29}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.618 ms, uncertainty: 3.7 ms}
+  - {stack: nemo, path: kernels.layers.expert_overhead, value: 736.8 us, uncertainty: 107 us}
+  - {stack: nemo, path: training.layer_passes, value: 12.77, uncertainty: 2.4}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 634.3 us, uncertainty: 66 us}
+  - {stack: sglang@0.5.2, path: kernels.when.gfx942+fp8_block.gemm.step_latency, value: 1396 cycles, uncertainty: 222 cycles}
+  - {stack: sglang@0.5.2, path: kernels.when.tcgen05.layers.expert_operators, value: 200, uncertainty: 12}
+  - {stack: sglang@0.5.2, path: serving.when.mfma.kernel_overhead, value: 2.704 us, uncertainty: 234 ns}
+  - {stack: sglang@0.5.2, path: serving.when.mfma.request_overhead, value: 100 ms, uncertainty: 6.6 ms}
+  - {stack: sglang@0.5.2, path: serving.when.tcgen05.kernel_overhead, value: 330 ns, uncertainty: 433 ns}
+  - {stack: sglang@0.5.2, path: serving.when.wgmma.kernel_overhead, value: 0 ns, uncertainty: 699 ns}
+  - {stack: sglang@0.5.2, path: serving.when.wgmma.sequence_overhead, value: 23.88 us, uncertainty: 15 us}
+  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2543, uncertainty: 0.64}
+  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 251 ms}
+  - {stack: trtllm@0.11, path: kernels.layers.overhead, value: 60 us, uncertainty: 19 us}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 8.632, uncertainty: 3}
+  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 18.53, uncertainty: 11}
+  - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 2.013 us, uncertainty: 2.5 us}
+  - {stack: trtllm@0.11, path: serving.slot_memory, value: 4.507 MiB, uncertainty: 302 KiB}
+  - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 27.24 us, uncertainty: 1.6 us}
+  - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 1610 cycles, uncertainty: 153 cycles}
+  - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 5.522, uncertainty: 1}
+  - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.5 ms, uncertainty: 607 us}
+  - {stack: trtllm@0.9, path: serving.sampling_passes, value: 49.38, uncertainty: 6.2}
+  - {stack: trtllm@1.1, path: launch.eager, value: 92.74 us, uncertainty: 7.5 us}
+  - {stack: trtllm@1.1, path: serving.kernel_overhead, value: 997.7 ns, uncertainty: 198 ns}
+  - {stack: trtllm@1.1, path: serving.request_overhead, value: 12.68 ms, uncertainty: 3.4 ms}
+  - {stack: trtllm@1.1, path: serving.sequence_overhead, value: 21.82 us, uncertainty: 5.1 us}
+  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.block_latency, value: 7162 cycles, uncertainty: 1287 cycles}
+  - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 746.2 cycles, uncertainty: 76 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 338 cycles}
+  - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.widen_flops, value: 8.92, uncertainty: 1.5}
+  - {stack: vllm, path: kernels.when.mfma.collectives.two_shot.overhead, value: 7.153 us, uncertainty: 1.9 us}
+  - {stack: vllm, path: kernels.when.mfma.prefill.step_latency, value: 3000 cycles, uncertainty: 303 cycles}
+  - {stack: vllm@0.10, path: kernels.when.mfma+widened.layers.expert_operators, value: 122.5, uncertainty: 4.6}
+  - {stack: vllm@0.10, path: kernels.when.mfma.layers.operators, value: 24.11, uncertainty: 2.3}
+  - {stack: vllm@0.10, path: kernels.when.tcgen05.layers.operators, value: 25.62, uncertainty: 5.2}
+  - {stack: vllm@0.10, path: kernels.when.wgmma.layers.expert_operators, value: 7.719, uncertainty: 3.9}
+  - {stack: vllm@0.10, path: launch.eager, value: 26.59 us, uncertainty: 3.9 us}
+  - {stack: vllm@0.10, path: serving.when.mfma.kernel_overhead, value: 424.1 ns, uncertainty: 264 ns}
+  - {stack: vllm@0.10, path: serving.when.tcgen05.kernel_overhead, value: 1.024 us, uncertainty: 88 ns}
+  - {stack: vllm@0.10, path: serving.when.wgmma.kernel_overhead, value: 687.5 ns, uncertainty: 107 ns}
+  - {stack: vllm@0.10, path: serving.when.wgmma.sequence_overhead, value: 39.22 us, uncertainty: 3.8 us}
+  - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 4.248 us, uncertainty: 1.9 us}
+  - {stack: vllm@0.4, path: serving.kernel_overhead, value: 1.501 us, uncertainty: 400 ns}
+  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 75.2 us, uncertainty: 3.1 us}
+  - {stack: vllm@0.4, path: serving.step_overhead, value: 771.5 us, uncertainty: 154 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.936, high: 1.162, smallest: 0.424, largest: 82.4, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.734, high: 0.9917, smallest: 238, largest: 368, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9366, high: 1.163, smallest: 0.424, largest: 82.4, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7342, high: 0.9914, smallest: 238, largest: 369, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9682, high: 1.076, smallest: 1560, largest: 34400, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.931, high: 1.033, smallest: 72.9, largest: 4480, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9761, high: 1.289, smallest: 219, largest: 281, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.916, high: 1.159, smallest: 1340, largest: 63200, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8692, high: 1.086, smallest: 68.6, largest: 2900, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9225, high: 1.148, smallest: 0.793, largest: 151, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9309, high: 1.033, smallest: 72.9, largest: 4480, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9748, high: 1.287, smallest: 219, largest: 281, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9146, high: 1.151, smallest: 1340, largest: 63200, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8735, high: 1.087, smallest: 68.5, largest: 2890, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9227, high: 1.148, smallest: 0.792, largest: 151, most_gpus: 8, most_tokens: 32768}
   - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9203, high: 1.168, smallest: 3.81, largest: 71.8, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9405, high: 1.029, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9303, high: 1.023, smallest: 1.1, largest: 39.1, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8777, high: 1.056, smallest: 13, largest: 24.6, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8468, high: 1.128, smallest: 307, largest: 6610, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8973, high: 1.007, smallest: 8110, largest: 76200, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9913, high: 1.116, smallest: 296, largest: 5790, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.7895, high: 1.449, smallest: 13.4, largest: 234, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9407, high: 1.029, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9306, high: 1.022, smallest: 1.1, largest: 39.1, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.9065, high: 1.056, smallest: 12.5, largest: 24.5, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8207, high: 1.132, smallest: 307, largest: 6640, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.8959, high: 1.009, smallest: 8110, largest: 76300, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9887, high: 1.119, smallest: 296, largest: 5790, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.7895, high: 1.451, smallest: 13.3, largest: 234, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9629, high: 1.027, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.812, high: 1.038, smallest: 7.3, largest: 9.83, most_gpus: 128, most_tokens: 8192}
-  - {device: b200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6633, high: 1.074, smallest: 11400, largest: 42800, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.9386, high: 1.524, smallest: 312, largest: 1540, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.638, high: 1.019, smallest: 12, largest: 44.8, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 1.017, high: 4.156, smallest: 366, largest: 1480, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.918, high: 1.136, smallest: 2.23, largest: 137000}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9821, high: 1.227, smallest: 89500, largest: 186000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.767, high: 1.172, smallest: 3440, largest: 12100, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8028, high: 1.025, smallest: 326, largest: 2470, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8485, high: 1.291, smallest: 955, largest: 6380, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.951, high: 1.278, smallest: 12.1, largest: 25.2, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7598, high: 1.192, smallest: 3.68, largest: 13, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.646, high: 1.879, smallest: 269, largest: 372, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.7288, high: 1.246, smallest: 44.3, largest: 85.4, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.9027, high: 1.169, smallest: 2.22, largest: 47200}
-  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8286, high: 1.073, smallest: 533, largest: 794, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 1.028, high: 1.313, smallest: 459, largest: 588, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9101, high: 1.182, smallest: 537, largest: 624, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 9, low: 0.913, high: 1.033, smallest: 6600, largest: 120000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7809, high: 0.9881, smallest: 3280, largest: 6840, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9809, high: 1.138, smallest: 6600, largest: 95300, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.6855, high: 0.9242, smallest: 491, largest: 1700, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9709, high: 1.074, smallest: 354, largest: 5400, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8403, high: 1.196, smallest: 378, largest: 1190, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9193, high: 1.197, smallest: 1110, largest: 8410, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8748, high: 1.016, smallest: 445, largest: 5010, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.093, high: 1.52, smallest: 12.9, largest: 25.6, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9099, high: 1.031, smallest: 7.06, largest: 16.2, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.837, high: 1.27, smallest: 20.6, largest: 25.9, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8227, high: 1.12, smallest: 3.51, largest: 7.34, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9646, high: 1.168, smallest: 7.06, largest: 12.9, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8079, high: 1.532, smallest: 98.4, largest: 255, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5678, high: 1.27, smallest: 47.9, largest: 75, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6459, high: 1.238, smallest: 98.4, largest: 192, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9462, high: 1.047, smallest: 2.17, largest: 32.7, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9008, high: 1.025, smallest: 1.46, largest: 64.1, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9717, high: 1.1, smallest: 0.577, largest: 58.7, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.976, high: 1.101, smallest: 1.62, largest: 95.8, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.075, high: 1.238, smallest: 5.85, largest: 10.8, most_gpus: 16384, most_tokens: 8192}
+  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9622, high: 1.026, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8129, high: 1.038, smallest: 7.29, largest: 9.83, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6923, high: 1.266, smallest: 9180, largest: 43300, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.7933, high: 1.458, smallest: 385, largest: 1550, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.667, high: 1.218, smallest: 9.52, largest: 45, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9181, high: 3.722, smallest: 409, largest: 1650, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.9182, high: 1.136, smallest: 2.23, largest: 138000}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 3, low: 1.077, high: 1.446, smallest: 75900, largest: 172000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7919, high: 1.188, smallest: 3330, largest: 11600, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.6803, high: 0.9343, smallest: 385, largest: 2670, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.837, high: 1.251, smallest: 955, largest: 6580, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.05, high: 1.497, smallest: 10.3, largest: 23.3, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7844, high: 1.207, smallest: 3.57, largest: 12.5, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.6008, high: 1.724, smallest: 289, largest: 406, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.8012, high: 1.343, smallest: 41.8, largest: 83.8, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.9027, high: 1.168, smallest: 2.22, largest: 47300}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8586, high: 1.11, smallest: 513, largest: 773, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9003, high: 1.149, smallest: 522, largest: 672, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.934, high: 1.21, smallest: 523, largest: 610, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9007, high: 1.032, smallest: 6690, largest: 120000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7583, high: 0.9396, smallest: 3470, largest: 7000, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9749, high: 1.135, smallest: 6690, largest: 95400, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.7273, high: 0.9726, smallest: 466, largest: 1610, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9723, high: 1.084, smallest: 351, largest: 5390, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.646, high: 0.8656, smallest: 527, largest: 1530, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9563, high: 1.242, smallest: 1050, largest: 8220, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8776, high: 1.022, smallest: 440, largest: 5020, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 6, low: 1.04, high: 1.432, smallest: 13.9, largest: 26.4, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.8973, high: 1.03, smallest: 7.16, largest: 16.2, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.156, high: 1.646, smallest: 14.8, largest: 20.1, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7939, high: 1.076, smallest: 3.71, largest: 7.51, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9609, high: 1.162, smallest: 7.16, largest: 12.9, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8122, high: 1.54, smallest: 97.8, largest: 254, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.563, high: 1.266, smallest: 48.4, largest: 75.1, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6491, high: 1.245, smallest: 97.8, largest: 191, most_gpus: 4, most_tokens: 8295}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9458, high: 1.047, smallest: 2.17, largest: 32.7, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9005, high: 1.025, smallest: 1.46, largest: 64.1, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9703, high: 1.099, smallest: 0.577, largest: 59, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9767, high: 1.101, smallest: 1.62, largest: 95.8, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.074, high: 1.235, smallest: 5.86, largest: 10.8, most_gpus: 16384, most_tokens: 8192}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8337, high: 2.033, smallest: 0.355, largest: 23.3, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9453, high: 1.024, smallest: 2.66, largest: 14.3, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9278, high: 1.054, smallest: 3.18, largest: 74.4, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9381, high: 1.052, smallest: 7.73, largest: 53.8, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9643, high: 1.251, smallest: 2.69, largest: 66.1, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.149, high: 1.424, smallest: 5.01, largest: 164, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8947, high: 1.324, smallest: 11.6, largest: 50.1, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9294, high: 1.065, smallest: 743, largest: 11400, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7721, high: 1.093, smallest: 1230, largest: 27800, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9429, high: 1.08, smallest: 947, largest: 14300, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9764, high: 1.165, smallest: 5000, largest: 82600, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9258, high: 1.061, smallest: 50.5, largest: 8940, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.8585, high: 1.024, smallest: 2150, largest: 20300, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8098, high: 1.346, smallest: 6.28, largest: 72.3, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9044, high: 1.169, smallest: 372, largest: 521, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9215, high: 1.193, smallest: 448, largest: 566, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9734, high: 1.36, smallest: 10900, largest: 222000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.86, high: 1.092, smallest: 4770, largest: 140000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 1.003, high: 1.146, smallest: 444, largest: 1770, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7246, high: 1.018, smallest: 187, largest: 4180, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8948, high: 1.154, smallest: 643, largest: 5870, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9415, high: 1.036, smallest: 8.53, largest: 60.9, most_gpus: 8, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9478, high: 1.151, smallest: 8.7, largest: 73.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.8651, high: 1.123, smallest: 4.56, largest: 19, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.878, high: 6.016, smallest: 73.7, largest: 12600, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8657, high: 1.559, smallest: 40.1, largest: 382, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8523, high: 1.102, smallest: 404, largest: 534, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.956, high: 1.084, smallest: 1900, largest: 32400, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9227, high: 1.046, smallest: 53, largest: 3600, most_gpus: 4, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.6771, high: 0.906, smallest: 102000, largest: 331000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 1.085, high: 1.487, smallest: 286, largest: 1390, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6584, high: 0.9386, smallest: 13.8, largest: 44.9, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.8524, high: 1.561, smallest: 125, largest: 292, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8329, high: 2.03, smallest: 0.355, largest: 23.3, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9448, high: 1.024, smallest: 2.66, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9286, high: 1.053, smallest: 3.18, largest: 74.4, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9362, high: 1.054, smallest: 7.57, largest: 53.9, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9195, high: 1.07, smallest: 740, largest: 11400, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7735, high: 1.096, smallest: 1230, largest: 28000, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.943, high: 1.08, smallest: 946, largest: 14300, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9773, high: 1.163, smallest: 5010, largest: 82700, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9258, high: 1.06, smallest: 50.5, largest: 8950, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.8595, high: 1.023, smallest: 2150, largest: 20300, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8099, high: 1.347, smallest: 6.26, largest: 72.3, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9445, high: 1.234, smallest: 2.77, largest: 66, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.129, high: 1.414, smallest: 5.19, largest: 163, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8599, high: 1.299, smallest: 12.5, largest: 50.5, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9051, high: 1.168, smallest: 370, largest: 523, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9143, high: 1.184, smallest: 452, largest: 570, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 18, low: 0.985, high: 1.362, smallest: 10800, largest: 220000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.8571, high: 1.086, smallest: 4790, largest: 140000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 1.011, high: 1.163, smallest: 441, largest: 1740, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7236, high: 1.011, smallest: 188, largest: 4220, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8957, high: 1.156, smallest: 640, largest: 5850, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9276, high: 1.032, smallest: 8.68, largest: 61.1, most_gpus: 8, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9549, high: 1.155, smallest: 8.55, largest: 73.4, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.8637, high: 1.121, smallest: 4.61, largest: 19, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8771, high: 6.015, smallest: 73.4, largest: 12600, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8572, high: 1.556, smallest: 40.5, largest: 382, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8474, high: 1.093, smallest: 407, largest: 538, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.957, high: 1.083, smallest: 1890, largest: 33000, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9233, high: 1.045, smallest: 51.8, largest: 3630, most_gpus: 4, most_tokens: 2048}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.6993, high: 1.041, smallest: 88200, largest: 320000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.9426, high: 1.439, smallest: 331, largest: 1440, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.6843, high: 1.072, smallest: 11.9, largest: 43.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.8504, high: 1.554, smallest: 125, largest: 294, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8866, high: 0.9884, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.933, high: 1.076, smallest: 1.51, largest: 1.51, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9196, high: 0.9941, smallest: 8980, largest: 111000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6392, high: 1.003, smallest: 13400, largest: 255000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7845, high: 0.9906, smallest: 5290, largest: 42900, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9911, high: 1.088, smallest: 317, largest: 4140, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9821, high: 1.548, smallest: 258, largest: 1810, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.007, high: 1.262, smallest: 425, largest: 4230, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9176, high: 0.9969, smallest: 8.13, largest: 38.6, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5952, high: 1.002, smallest: 13.8, largest: 80.6, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6807, high: 0.9911, smallest: 5.63, largest: 45.2, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.7983, high: 2.698, smallest: 105, largest: 1580, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8917, high: 2.292, smallest: 261, largest: 2060, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9755, high: 5.378, smallest: 109, largest: 1170, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9157, high: 1.079, smallest: 807, largest: 29500, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.9636, high: 1.139, smallest: 3280, largest: 115000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8782, high: 1.038, smallest: 432, largest: 21300, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.6301, high: 1.602, smallest: 5.67, largest: 5.67, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9014, high: 1.036, smallest: 8270, largest: 29700, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9519, high: 1.107, smallest: 276, largest: 2450, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8821, high: 1.066, smallest: 8.64, largest: 31, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8088, high: 1.195, smallest: 129, largest: 1170, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9692, high: 1.277, smallest: 543, largest: 9720, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9278, high: 1.056, smallest: 7120, largest: 79900, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9458, high: 1.079, smallest: 545, largest: 9010, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7309, high: 1.432, smallest: 15.5, largest: 82.9, most_gpus: 1, most_tokens: 2049}
-  - {device: mi300x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9057, high: 1.051, smallest: 20100, largest: 322000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9416, high: 1.105, smallest: 181, largest: 1430, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8873, high: 1.078, smallest: 21.6, largest: 43.6, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.9153, high: 1.545, smallest: 207, largest: 360, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9356, high: 1.077, smallest: 1.5, largest: 1.51, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9189, high: 1.073, smallest: 805, largest: 29600, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.964, high: 1.137, smallest: 3280, largest: 115000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8793, high: 1.037, smallest: 433, largest: 21300, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.6325, high: 1.609, smallest: 5.65, largest: 5.65, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9231, high: 0.9838, smallest: 9080, largest: 110000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.6366, high: 1.107, smallest: 12200, largest: 247000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7535, high: 0.9511, smallest: 5600, largest: 43200, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.999, high: 1.085, smallest: 315, largest: 4150, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.89, high: 1.555, smallest: 285, largest: 1860, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 1.049, high: 1.309, smallest: 405, largest: 4140, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9209, high: 0.9838, smallest: 8.24, largest: 38.6, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.5928, high: 1.11, smallest: 12.4, largest: 80.9, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.675, high: 0.9501, smallest: 5.96, largest: 45.6, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8941, high: 2.79, smallest: 94, largest: 1580, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.7899, high: 2.292, smallest: 294, largest: 2060, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.9722, high: 5.379, smallest: 111, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9061, high: 1.05, smallest: 8140, largest: 29600, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.938, high: 1.103, smallest: 279, largest: 2470, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8891, high: 1.078, smallest: 8.5, largest: 30.8, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8083, high: 1.195, smallest: 129, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9641, high: 1.28, smallest: 540, largest: 9860, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9284, high: 1.057, smallest: 7120, largest: 79900, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9435, high: 1.08, smallest: 545, largest: 9070, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.7297, high: 1.429, smallest: 15.5, largest: 83.2, most_gpus: 1, most_tokens: 2049}
+  - {device: mi300x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.8995, high: 1.042, smallest: 20600, largest: 324000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9516, high: 1.112, smallest: 177, largest: 1420, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8832, high: 1.067, smallest: 22.1, largest: 43.9, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.8874, high: 1.491, smallest: 214, largest: 374, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.8878, high: 1.031, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.985, high: 1.199, smallest: 1.4, largest: 1.4, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8876, high: 1.071, smallest: 7870, largest: 379000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.9125, high: 1.035, smallest: 5180, largest: 132000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.9233, high: 1.124, smallest: 123, largest: 3470, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.947, high: 1.094, smallest: 418, largest: 3730, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.8861, high: 1.075, smallest: 8.4, largest: 149, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.9148, high: 1.044, smallest: 5.38, largest: 48.6, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9092, high: 1.566, smallest: 131, largest: 6440, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8814, high: 1.622, smallest: 196, largest: 1530, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9912, high: 1.141, smallest: 7.6, largest: 7.61, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9482, high: 1.15, smallest: 21200, largest: 58900, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8638, high: 1.045, smallest: 172, largest: 983, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9096, high: 1.177, smallest: 22.5, largest: 62.1, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.109, high: 2.085, smallest: 489, largest: 1580, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8603, high: 1.101, smallest: 7630, largest: 31000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8211, high: 1.001, smallest: 45700, largest: 116000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8989, high: 1.159, smallest: 429, largest: 3510, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.001, high: 1.212, smallest: 637, largest: 3980, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8454, high: 1.108, smallest: 8.14, largest: 32.1, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.7989, high: 1.037, smallest: 6.18, largest: 15.7, most_gpus: 2, most_tokens: 8295}
-  - {device: mi325x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8674, high: 1.681, smallest: 128, largest: 1340, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7668, high: 1.448, smallest: 199, largest: 284, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang@0.5.2, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9446, high: 1.066, smallest: 12100, largest: 174000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.945, high: 1.08, smallest: 301, largest: 2640, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang@0.5.2, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9207, high: 1.095, smallest: 12.9, largest: 24.8, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang@0.5.2, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6949, high: 1.384, smallest: 189, largest: 278, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8555, high: 1.076, smallest: 18500, largest: 164000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8809, high: 1.039, smallest: 3430, largest: 5840, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9193, high: 1.169, smallest: 197, largest: 2790, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9485, high: 1.137, smallest: 1060, largest: 9820, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8449, high: 1.097, smallest: 11.9, largest: 80.4, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8482, high: 1.08, smallest: 3.64, largest: 6.23, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6966, high: 1.19, smallest: 161, largest: 3700, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.8107, high: 1.544, smallest: 75.3, largest: 96.5, most_gpus: 8, most_tokens: 1844}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9728, high: 1.183, smallest: 1.42, largest: 1.42, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8804, high: 1.063, smallest: 7810, largest: 382000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.9252, high: 1.086, smallest: 5140, largest: 129000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.9275, high: 1.133, smallest: 123, largest: 3490, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 18, low: 0.9113, high: 1.079, smallest: 444, largest: 3780, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 24, low: 0.8789, high: 1.071, smallest: 8.34, largest: 151, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.9277, high: 1.092, smallest: 5.34, largest: 47.4, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9029, high: 1.544, smallest: 130, largest: 6530, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8895, high: 1.611, smallest: 196, largest: 1490, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9867, high: 1.135, smallest: 7.64, largest: 7.65, most_gpus: 64, most_tokens: 8192}
+  - {device: mi325x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9317, high: 1.137, smallest: 21900, largest: 59200, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8726, high: 1.065, smallest: 167, largest: 978, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.898, high: 1.161, smallest: 23.2, largest: 62.4, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.052, high: 1.983, smallest: 516, largest: 1660, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8647, high: 1.105, smallest: 7590, largest: 31000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8567, high: 1.067, smallest: 43800, largest: 110000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.895, high: 1.154, smallest: 431, largest: 3530, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9396, high: 1.162, smallest: 666, largest: 4170, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8506, high: 1.111, smallest: 8.1, largest: 32.1, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.838, high: 1.1, smallest: 5.91, largest: 14.9, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8728, high: 1.681, smallest: 127, largest: 1340, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7809, high: 1.514, smallest: 196, largest: 278, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: sglang@0.5.2, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9501, high: 1.074, smallest: 12000, largest: 172000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9359, high: 1.075, smallest: 304, largest: 2660, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang@0.5.2, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9284, high: 1.102, smallest: 12.8, largest: 24.7, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang@0.5.2, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6807, high: 1.361, smallest: 191, largest: 288, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8645, high: 1.095, smallest: 17900, largest: 163000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8783, high: 1.043, smallest: 3420, largest: 5860, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9029, high: 1.157, smallest: 204, largest: 2810, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.9431, high: 1.143, smallest: 1070, largest: 9790, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8559, high: 1.114, smallest: 11.9, largest: 79.7, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8488, high: 1.081, smallest: 3.63, largest: 6.25, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6969, high: 1.193, smallest: 161, largest: 3700, most_gpus: 2, most_tokens: 8295}
+  - {device: mi355x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.8104, high: 1.528, smallest: 74.9, largest: 97.5, most_gpus: 8, most_tokens: 1844}

@@ -12,4 +12,5 @@ serving:
   fuses: [all_reduce_norm, qk_norm_rope, rope_cache, latent_norms, block_quantization, expert_sum,
           recurrent_inputs]
 kernels:
+  layers: {latent_operators: 0}
   scan: {fused_delta: {used: false}}

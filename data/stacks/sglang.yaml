@@ -31,7 +31,7 @@ serving:
   sampler_copies: 0
   fuses_quantization: false
 kernels:
-  layers: {operators: 5, expert_operators: 20}
+  layers: {operators: 5, expert_operators: 20, latent_operators: 0}
   experts: {pass_width: 16 B}
   scan: {fused_delta: {used: false}}  # Flash Linear Attention's kernels
   collectives:  # its own all-reduce
@@ -60,7 +60,8 @@ kernels:
       sparse_prefill: {query_tiles: [128], narrows_queries: false}
     mfma+fp8_block:  # Triton kernels with one tiling
       experts:
-        gemm: {tile_sizes: [16, 64, 128], max_tile_m: 64, max_tile_n: 128, max_tile_k: 128, max_stages: 2}
+        gemm: {tile_sizes: [16, 64, 128], max_tile_m: 64, max_tile_n: 128, max_tile_k: 128, max_stages: 2,
+               step_latency: 1000 cycles}
     gfx942+fp8_block:  # the other products use that tiling too, and do not split their sums
       gemm:
         {tile_sizes: [64, 128], min_tile_m: 64, max_tile_m: 64, min_tile_n: 128, max_tile_n: 128,

@@ -11,10 +11,10 @@ serving:
   overlaps: [shared_experts]
   when:
     wgmma: {sequence_overhead: 10 us, kernel_overhead: 1 us}
-    tcgen05: {kernel_overhead: 1 us}
+    tcgen05: {kernel_overhead: 1 us, fuses: [all_reduce_norm, rope_cache]}
     mfma: {request_overhead: 80 ms, kernel_overhead: 1 us}
 kernels:
-  layers: {operators: 5, expert_operators: 20}
+  layers: {operators: 5, expert_operators: 20, latent_operators: 0}
   when:
     wgmma:
       layers: {expert_operators: 30}

@@ -7,7 +7,9 @@ serving:
   step_overhead: 0 ms
   sequence_overhead: 5 us
   request_overhead: 0 ms
-  kernel_overhead: 2 us
+  kernel_overhead: 0 us
+  fuses: []
+  overlaps: []
   schedules_ahead: false
   chunked_prefill: true
   prefix_caching: false
@@ -15,6 +17,8 @@ serving:
   slot_memory: 4 MiB
   memory_fraction: 0.99
 kernels:
+  # A compiled engine has small kernels of its own, which the layers do not list.
+  layers: {overhead: 5 us}
   collectives:
     one_shot: {overhead: 10 us, efficiency: 0.6}
   when:

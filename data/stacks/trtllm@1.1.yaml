@@ -8,7 +8,5 @@ serving:
   request_overhead: 15 ms
   kernel_overhead: 0.3 us
   balance_passes: 0
-  fuses: []
-  overlaps: []
 kernels:
   layers: {operators: 0, expert_operators: 0, latent_operators: 30}

@@ -33,7 +33,8 @@ kernels:
   collectives:  # its own all-reduce
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
-  layers: {operators: 5, expert_operators: 10}
+  # Latent attention is prepared in Python, outside the compiled graph.
+  layers: {operators: 5, expert_operators: 10, latent_operators: 40}
   # The cache is written a value at a time, by a block for each token.
   prefill: {overhead: 4.5 us, packs_lone_tokens: true, prepare_width: 2 B}
   experts:  # Triton kernels, which gather their tokens

@@ -15,7 +15,7 @@ serving:
     # The request's time is not fitted: MI300X's runs call for more, and MI355X's for less.
     mfma: {request_overhead: 38 ms, kernel_overhead: 1 us}
 kernels:
-  layers: {operators: 0, expert_operators: 0}
+  layers: {operators: 0, expert_operators: 0, latent_operators: 0}
   when:
     wgmma:
       layers: {operators: 5, expert_operators: 20}

@@ -86,7 +86,9 @@ RunTime GraphTimer::small_kernels(const Layer& layer, const Precision& precision
   const LayerKernels& small =
       machine_.stack.kernels.for_format(precision.weight, weight_only).layers;
   const double experts = layer.feed_forward == FeedForward::experts ? 1 : 0;
-  const double latent = layer.mixer == Mixer::latent ? 1 : 0;
+  const bool is_latent = layer.mixer == Mixer::latent || layer.mixer == Mixer::sparse_latent ||
+                         layer.mixer == Mixer::compressed;
+  const double latent = is_latent ? 1 : 0;
   RunTime run = pause("small kernels", small.overhead + small.expert_overhead * experts, "launch");
   run.operators =
       small.operators + small.expert_operators * experts + small.latent_operators * latent;

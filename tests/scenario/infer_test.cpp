@@ -34,6 +34,48 @@ TEST(Infer, DecodeReadsEveryWeightAndPrefillMultipliesByIt) {
   EXPECT_GT(result.ttft_ms(), result.roofline_ttft_ms());
 }
 
+TEST(Infer, RequestsBeyondMaxRunningWait) {
+  const std::string load = "mode: closed, input_tokens: 64, output_tokens: 64, length_spread: 0, ";
+  const schema::Result capped = infer(load + "concurrency: 32, max_running: 4");
+  const schema::Result few = infer(load + "concurrency: 4");
+  EXPECT_NEAR(capped.tpot_ms() / few.tpot_ms(), 1, 0.05);
+  EXPECT_GT(capped.ttft_ms(), 5 * few.latency_ms());
+  EXPECT_NEAR(infer("mode: offline, requests: 64, concurrency: 32, max_running: 4").duration_s(),
+              infer("mode: offline, requests: 64, concurrency: 4").duration_s(), 1e-9);
+  EXPECT_THAT(refusal_of("concurrency: 32, max_running: 4"), HasSubstr("a static batch runs all"));
+}
+
+TEST(Infer, EachKernelPaysTheServersOverhead) {
+  const auto tpot_ms = [](const std::string& overhead) {
+    return infer("calibration: none, set: [stack.serving.kernel_overhead=" + overhead +
+                 ", stack.launch.graph=0us]")
+        .tpot_ms();
+  };
+  const double by_gaps =
+      infer("calibration: none, set: [stack.serving.kernel_overhead=0us, stack.launch.graph=2us]")
+          .tpot_ms();
+  EXPECT_NEAR(tpot_ms("2us") / by_gaps, 1, 1e-9);
+  // A layer has at least four products, two norms, a rotation, attention and an activation.
+  EXPECT_GT(tpot_ms("2us") - tpot_ms("0us"), 0.9 * 32 * 9 * 2e-3);
+}
+
+TEST(Infer, TheHostChecksTheGuessesOnceAPass) {
+  const auto run = [](const std::string& overhead) {
+    return infer("draft_tokens: 1, set: [stack.serving.draft_overhead=" + overhead + "]");
+  };
+  EXPECT_EQ(run("0ms").scenario().acceptance_rate(), 0.72);
+  EXPECT_NEAR(run("1ms").tpot_ms() - run("0ms").tpot_ms(), 1 / 1.72, 0.02);
+}
+
+TEST(Infer, ASourceKeepsItsReleaseAndABareNameIsTheNewest) {
+  const auto stack = [](const std::string& fields) { return infer(fields).scenario().stack(); };
+  EXPECT_EQ(stack("stack: sglang, source: inferencemax-2025-10, length_spread: 0"), "sglang@0.5.2");
+  EXPECT_EQ(stack("stack: vllm, source: mlenergy-3.0"), "vllm@0.10");
+  EXPECT_EQ(stack("stack: trtllm, source: aiconfigurator-trtllm-1.0.0rc3"), "trtllm@1.1");
+  EXPECT_EQ(stack("stack: sglang, source: aiconfigurator-sglang-0.5.14"), "sglang");
+  EXPECT_EQ(stack("stack: vllm, source: inferencex-2026-04-28, length_spread: 0"), "vllm");
+}
+
 TEST(Infer, KeepsMxWeightsNarrowWhateverTheDeviceMultipliesIn) {
   const schema::Result native = infer("device: b200, dtype: fp6, kv_dtype: mxfp8");
   EXPECT_EQ(native.scenario().activation_dtype(), "mxfp6");

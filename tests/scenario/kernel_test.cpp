@@ -35,11 +35,13 @@ const std::map<std::string_view, std::string> shapes = {
     {"mla_prefill", "seq=1000 heads=16"},
     {"mla_decode", "context=1000 heads=128 kv_dtype=fp8"},
     {"moe", "tokens=100 hidden=1024 ffn=512 experts=16 top_k=2"},
+    {"sparse_attention_layer", "model=glm-5 seq=300 context=9000 heads=8"},
     {"rowwise", "rows=100 cols=5000"},
     {"collective", "bytes=1MiB"}};
 
 TEST(Kernel, EveryOperatorReadsBackAsItWasWritten) {
-  for (const std::string& name : kernel_ops()) {
+  for (const Signature& signature : operator_signatures()) {
+    const std::string name(signature.name);
     for (const std::string dtype : {"bf16", "fp32"}) {
       schema::Scenario fields = run(fmt::format("fidelity=roofline op={} {} dtype={}", name,
                                                 shapes.at(family_of_op(name)), dtype))
@@ -60,6 +62,19 @@ TEST(Kernel, EveryOperatorsBreakdownSumsToItsTime) {
     EXPECT_NEAR(sum / result.time_us(), 1, 1e-9) << op;
     EXPECT_GE(result.time_us(), result.roofline_time_us()) << op;
   }
+}
+
+TEST(Kernel, ASparseLayerHasItsProjectionsItsIndexerAndItsAttention) {
+  const std::string layer = "op=sparse_attention_layer model=glm-5 stack=generic fidelity=analytic ";
+  // Down to the latent rows, up to 8 heads, their two absorbed products, and out.
+  constexpr double projections =
+      6144 * (2048 + 576) + 2048 * 8 * 256 + 8 * 512 * (192 + 256) + 8 * 256 * 6144;
+  constexpr double indexer = 2048 * 32 * 128 + 6144 * (128 + 32) + 32 * 128 * 9000;
+  constexpr double attention = 8 * 2048 * (576 + 512);
+  EXPECT_DOUBLE_EQ(run(layer + "batch=3 context=9000 heads=8").flop(),
+                   2 * 3 * (projections + indexer + attention));
+  EXPECT_THROW(run("op=sparse_attention_layer model=llama-3-8b seq=8"), InputError);
+  EXPECT_THROW(run(layer + "seq=9 context=8"), InputError);
 }
 
 TEST(Kernel, HowARowWasTimedComesFromItThenItsSourceThenItsStack) {

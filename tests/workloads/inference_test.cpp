@@ -35,6 +35,80 @@ TEST(Inference, ASandwichBlockNormalisesBeforeAndAfterEachSublayer) {
   EXPECT_EQ(calls({token_graph(model, {}, {}, 30)}, "norm"), 4);
 }
 
+std::size_t kernels_in(const Model& model, const Deployment& deployment, Count tokens = 8) {
+  const Layer& layer = model.layers.back();
+  return token_graph(model, deployment, layer, tokens).tasks.size() +
+         decode_graph(model, deployment, layer, tokens, 4096).tasks.size() +
+         expert_graph(model, deployment, layer, tokens).tasks.size();
+}
+
+TEST(SmallKernels, EachFusionTakesAwayItsOwnKernels) {
+  const auto saved = [](const std::string& name, Fusion group, Count tokens = 8) {
+    Model model = load_model(name);
+    if (group == Fusion::recurrent_inputs) model.layers = {model.layers.front()};
+    const Deployment plain{.layout = {.tp = 2}};
+    Deployment fused = plain;
+    fused.software.fuses = {group};
+    return kernels_in(model, plain, tokens) - kernels_in(model, fused, tokens);
+  };
+  EXPECT_EQ(saved("llama-3-8b", Fusion::all_reduce_norm), 2);
+  EXPECT_EQ(saved("llama-3-8b", Fusion::all_reduce_norm, 4096), 0);
+  EXPECT_EQ(saved("llama-3-8b", Fusion::qk_norm_rope), 0);
+  EXPECT_EQ(saved("qwen3-8b", Fusion::qk_norm_rope), 2);
+  EXPECT_EQ(saved("llama-3-8b", Fusion::rope_cache), 1);
+  EXPECT_EQ(saved("deepseek-v3", Fusion::rope_cache), 2);
+  EXPECT_EQ(saved("deepseek-v3", Fusion::latent_norms), 1);
+  EXPECT_EQ(saved("deepseek-v3", Fusion::expert_sum), 1);
+  EXPECT_EQ(saved("qwen3-next-80b-a3b", Fusion::expert_sum), 3);
+  EXPECT_EQ(saved("qwen3-next-80b-a3b", Fusion::recurrent_inputs), 1);
+  EXPECT_EQ(saved("glm-5", Fusion::index_inputs), 8);
+  EXPECT_EQ(saved("deepseek-v4-pro", Fusion::hyper_connections), 2 * 20 * 4);
+}
+
+TEST(SmallKernels, BlockScalesAreFusedOnlyWhereTheStackSaysSo) {
+  const auto is_fused = [](std::set<Fusion> groups) {
+    const Model model = toy_model();
+    const Deployment deployment{
+        .formats = formats_of(model, parse_precision("fp8_block")),
+        .software = {.fuses_quantization = true, .fuses = std::move(groups)}};
+    const Dataflow graph = token_graph(model, deployment, {}, 8);
+    return std::get<Gemm>(graph.tasks[first_task(graph, "qkv")].op).narrow_input;
+  };
+  EXPECT_FALSE(is_fused({}));
+  EXPECT_TRUE(is_fused({Fusion::block_quantization}));
+}
+
+TEST(SmallKernels, SharedExpertsMoveBesideTheRoutedOnesInSmallPasses) {
+  Model model = toy_experts();
+  model.experts.shared_width = 32;
+  const Layer& layer = model.layers[0];
+  const Deployment overlapping{.software = {.overlaps = {Overlap::shared_experts}}};
+  for (const Count tokens : {256, 257}) {
+    const Dataflow experts = expert_graph(model, overlapping, layer, tokens);
+    EXPECT_EQ(std::ranges::count(experts.tasks, Stream::side, &Task::stream), tokens == 256 ? 3 : 0);
+    EXPECT_EQ(flop({token_graph(model, overlapping, layer, tokens), experts}),
+              flop({token_graph(model, {}, layer, tokens), expert_graph(model, {}, layer, tokens)}));
+  }
+}
+
+TEST(SparseServing, AKernelMayPadItsHeadsAndWalkEmptySlots) {
+  const Model model = load_model("glm-5");
+  const auto decoding = [&](const SparseServing& sparse) {
+    return decode_graph(model, {.layout = {.tp = 8}, .software = {.sparse = sparse}},
+                        model.layers[0], 4, 100);
+  };
+  const auto attention = [&](const SparseServing& sparse) {
+    const Dataflow graph = decoding(sparse);
+    return std::get<SparseMla>(graph.tasks[first_task(graph, "decode attention")].op);
+  };
+  EXPECT_EQ(std::pair(attention({}).heads, attention({}).listed_keys()), std::pair(8L, 100L));
+  EXPECT_EQ(attention({.walks_all_slots = true}).listed_keys(), 2048);
+  EXPECT_EQ(attention({.padded_heads = 64}).heads, 64);
+  EXPECT_FALSE(attention({.splits_keys = false}).paged);
+  EXPECT_EQ(calls({decoding({})}, "index scores"), 1);
+  EXPECT_EQ(calls({decoding({.skips_short_indexer = true})}, "index scores"), 0);
+}
+
 TEST(Inference, ASmallBatchReadsOnlyTheExpertsThatItTouches) {
   const auto touched = [](Count tokens, Count experts, Count top_k) {
     return footprint_of(Experts{.tokens = tokens, .experts = experts, .top_k = top_k}).weights /

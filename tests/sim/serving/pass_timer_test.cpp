@@ -23,8 +23,8 @@ TEST(Lattice, BracketsASizeWithRoundNumbers) {
   EXPECT_EQ(above.weight, 104.0 / 128);
 }
 
-double flop_of(const Batch& batch, const Serving& software = {}) {
-  const Model model = toy_model(1);
+double flop_of(const Batch& batch, const Serving& software = {},
+               const Model& model = toy_model(1)) {
   const Machine machine = toy_machine();
   const ToyCosts costs(Seconds(1), {});
   const ToyCosts bounds({}, {});
@@ -40,15 +40,21 @@ TEST(PassTimer, ACapturedGraphPadsTheTokensButNotTheAttention) {
 }
 
 TEST(PassTimer, ThePiecesOfAPromptCostWhatTheWholeDoes) {
-  double pieces = 0;
-  for (const double start : {0, 1024, 2048, 3072}) {
-    Batch piece;
-    piece.add_prompts(1, start, 1024);
-    pieces += flop_of(piece);
+  for (const char* name : {"llama-3-8b", "qwen3-next-80b-a3b", "glm-5"}) {
+    Model model = load_model(name);
+    model.layers = {model.layers.front()};
+    model.vocab = 1;
+    double pieces = 0;
+    for (const double start : {0, 16384, 32768, 49152}) {
+      Batch piece;
+      piece.add_prompts(1, start, 16384);
+      pieces += flop_of(piece, {}, model);
+    }
+    Batch whole;
+    whole.add_prompts(1, 0, 65536);
+    // Each chunk of sparse attention is charged a share of the first tokens' shorter lists.
+    EXPECT_NEAR(pieces / flop_of(whole, {}, model), 1, model.indexer.top_k > 0 ? 0.02 : 1e-3) << name;
   }
-  Batch whole;
-  whole.add_prompts(1, 0, 4096);
-  EXPECT_NEAR(pieces / flop_of(whole), 1, 1e-3);
 }
 
 class RealPasses : public ::testing::Test {

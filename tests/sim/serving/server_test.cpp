@@ -31,6 +31,19 @@ TEST(Server, APromptIsCutToWhatDecodingLeavesOrGoesFirstAndWhole) {
   EXPECT_EQ(ticking.times(requests), "1-11 2-3");
 }
 
+TEST(Server, APromptWaitsForOneOnEachCopyOfAttentionOrUntilItsTimeIsUp) {
+  Ticking ticking;
+  ticking.deployment.layout.attention_dp = 2;
+  ticking.deployment.software.balance_passes = 20;
+  std::vector<Request> requests = {request_at(0, 5, 100), request_at(0, 5, 100),
+                                   request_at(9.5, 5, 3)};
+  EXPECT_EQ(ticking.times(requests), "1-100 1-100 31-33");
+  requests.push_back(request_at(14.5, 5, 3));
+  EXPECT_EQ(ticking.times(requests), "1-100 1-100 16-18 16-18");
+  // A copy that has nothing to decode loses nothing by running the prompt.
+  EXPECT_EQ(ticking.times({request_at(0, 5, 100), request_at(9.5, 5, 3)}), "1-100 11-13");
+}
+
 TEST(Server, AFullCachePreemptsTheNewestUnlessWholeRequestsWereReserved) {
   Ticking ticking;
   ticking.server.capacity.budget = Bytes(20);
