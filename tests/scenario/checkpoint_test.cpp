@@ -146,6 +146,21 @@ TEST(Graphs, AStackWithRetiredFieldsOpensAndKeepsItsLimit) {
             1.2 * run_model("infer", "model: llama-3.2-1b").tpot_ms());
 }
 
+TEST(Layers, TheRetiredLatentOverheadOpensAndChangesNothing) {
+  const ScratchFolder folder;
+  const std::string stack =
+      folder.write("old.yaml", "{extends: vllm, kernels: {layers: {latent_overhead: 124 us}}}");
+  const std::string calibration = folder.write(
+      "lab.yaml",
+      "values: [{stack: vllm, path: kernels.when.wgmma.layers.latent_overhead, value: 124 us}]");
+  const std::string empty = folder.write("empty.yaml", "values: []");
+  const std::string run = "model: deepseek-v3, tp: 8, output_tokens: 2, ";
+  const double usual = run_model("infer", run + "stack: vllm").tpot_ms();
+  EXPECT_EQ(run_model("infer", run + "stack: " + stack).tpot_ms(), usual);
+  EXPECT_EQ(run_model("infer", run + "calibration: " + calibration).tpot_ms(),
+            run_model("infer", run + "calibration: " + empty).tpot_ms());
+}
+
 TEST(Graphs, AreCapturedUpToTheRunningBatchUnlessALimitIsGiven) {
   const std::string fields =
       "model: llama-3.2-1b, concurrency: 520, input_tokens: 8, output_tokens: 2";

@@ -26,7 +26,7 @@ schema::Result run(const std::string& fields) {
   return simulator.run(scenario);
 }
 
-// A shape for each family of operators.
+// A shape for each family of operators, and for those that differ from their family.
 const std::map<std::string_view, std::string> shapes = {
     {"gemm", "m=300 n=4096 k=4096 dtype=fp8"},
     {"conv2d", "height=56 in_channels=64 out_channels=128"},
@@ -35,16 +35,28 @@ const std::map<std::string_view, std::string> shapes = {
     {"mla_prefill", "seq=1000 heads=16"},
     {"mla_decode", "context=1000 heads=128 kv_dtype=fp8"},
     {"moe", "tokens=100 hidden=1024 ffn=512 experts=16 top_k=2"},
+    {"scan", "seq=300 heads=8 kv_heads=4"},
+    {"mamba1_scan", "seq=300 cols=512"},
+    {"short_conv", "seq=300 cols=512"},
+    {"index_scores", "seq=300 context=9000 heads=32"},
+    {"index_top_k", "seq=300 context=9000 top_k=2048"},
+    {"sparse_mla", "seq=300 context=9000 heads=8 top_k=2048"},
     {"sparse_attention_layer", "model=glm-5 seq=300 context=9000 heads=8"},
     {"rowwise", "rows=100 cols=5000"},
     {"collective", "bytes=1MiB"}};
+
+std::string shape_of(std::string_view op) {
+  constexpr std::string_view backward = "_backward";
+  const auto own = shapes.find(op.substr(0, op.rfind(backward)));
+  return own != shapes.end() ? own->second : shapes.at(family_of_op(op));
+}
 
 TEST(Kernel, EveryOperatorReadsBackAsItWasWritten) {
   for (const Signature& signature : operator_signatures()) {
     const std::string name(signature.name);
     for (const std::string dtype : {"bf16", "fp32"}) {
       schema::Scenario fields = run(fmt::format("fidelity=roofline op={} {} dtype={}", name,
-                                                shapes.at(family_of_op(name)), dtype))
+                                                shape_of(name), dtype))
                                     .scenario();
       const Operator op = read_operator(fields);
       schema::Scenario written;
@@ -56,7 +68,7 @@ TEST(Kernel, EveryOperatorReadsBackAsItWasWritten) {
 
 TEST(Kernel, EveryOperatorsBreakdownSumsToItsTime) {
   for (const std::string& op : kernel_ops()) {
-    const schema::Result result = run("op=" + op + " " + shapes.at(family_of_op(op)));
+    const schema::Result result = run("op=" + op + " " + shape_of(op));
     double sum = 0;
     for (const schema::TimePart& part : result.breakdown()) sum += part.time_us();
     EXPECT_NEAR(sum / result.time_us(), 1, 1e-9) << op;
@@ -71,8 +83,13 @@ TEST(Kernel, ASparseLayerHasItsProjectionsItsIndexerAndItsAttention) {
       6144 * (2048 + 576) + 2048 * 8 * 256 + 8 * 512 * (192 + 256) + 8 * 256 * 6144;
   constexpr double indexer = 2048 * 32 * 128 + 6144 * (128 + 32) + 32 * 128 * 9000;
   constexpr double attention = 8 * 2048 * (576 + 512);
-  EXPECT_DOUBLE_EQ(run(layer + "batch=3 context=9000 heads=8").flop(),
-                   2 * 3 * (projections + indexer + attention));
+  double in_products = 0;
+  const schema::Result result = run(layer + "batch=3 context=9000 heads=8");
+  for (const schema::TimePart& part : result.breakdown()) {
+    // The passes over three rows have under 100,000 FLOP each, and the products over a million.
+    if (part.flop() > 1e6) in_products += part.flop();
+  }
+  EXPECT_DOUBLE_EQ(in_products, 2 * 3 * (projections + indexer + attention));
   EXPECT_THROW(run("op=sparse_attention_layer model=llama-3-8b seq=8"), InputError);
   EXPECT_THROW(run(layer + "seq=9 context=8"), InputError);
 }
