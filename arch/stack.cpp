@@ -63,9 +63,12 @@ void apply(const schema::ServerBuild& build, schema::Serving& to) {
   to.mutable_sparse()->MergeFrom(build.sparse());
 }
 
-Serving make_serving(schema::Serving from, const std::string& instruction) {
-  for (const schema::ServerBuild& build : from.when()) {
-    if (build.name() == instruction) apply(build, from);
+Serving make_serving(schema::Serving from, const std::string& instruction,
+                     const std::string& target) {
+  for (const std::string& fact : {instruction, target}) {
+    for (const schema::ServerBuild& build : from.when()) {
+      if (build.name() == fact) apply(build, from);
+    }
   }
   return {.step_overhead = Seconds(from.step_overhead()),
           .sequence_overhead = Seconds(from.sequence_overhead()),
@@ -110,7 +113,7 @@ Stack make_stack(const schema::Stack& stack, const std::string& instruction,
           .launch = {Seconds(stack.launch().graph()), Seconds(stack.launch().eager())},
           .kernels = {stack.kernels(), instruction, target},
           .training = make_training(stack.training()),
-          .serving = make_serving(stack.serving(), instruction)};
+          .serving = make_serving(stack.serving(), instruction, target)};
 }
 
 }  // namespace rooftile

@@ -51,8 +51,8 @@ void check_build(const std::string& entry, const std::string& place) {
   for (int format = 0; format < dtype_count; ++format)
     names_format |= entry == name_of(static_cast<DType>(format));
   if (names_format) {
-    throw InputError(place, fmt::format("serving.when takes the name of one matrix instruction, "
-                                        "such as wgmma, and not {}",
+    throw InputError(place, fmt::format("serving.when takes the name of one matrix instruction "
+                                        "or target, such as wgmma or gfx942, and not {}",
                                         in_quotes(entry)));
   }
 }

@@ -58,6 +58,9 @@ kernels:
     # Its long prompts take as long as with FlashMLA's kernel, which pads the heads.
     tcgen05+fp8:
       sparse_prefill: {query_tiles: [128], narrows_queries: false}
+    wgmma+fp8_block:  # its tuned Triton kernels leave room for three blocks on an SM
+      experts:
+        gemm: {max_stages: 3, max_blocks: 3}
     mfma+fp8_block:  # Triton kernels with one tiling
       experts:
         gemm: {tile_sizes: [16, 64, 128], max_tile_m: 64, max_tile_n: 128, max_tile_k: 128, max_stages: 2,

@@ -20,3 +20,5 @@ kernels:
       layers: {expert_operators: 30}
     tcgen05:
       layers: {expert_operators: 170}
+    mfma:
+      layers: {expert_operators: 80}

@@ -19,7 +19,7 @@ serving:
   draft_overhead: 0.3 ms
   fuses: [all_reduce_norm, qk_norm_rope, rope_cache, expert_sum, hyper_connections]
   overlaps: [shared_experts]
-  balance_passes: 60  # as its recipes for attention DP set it
+  balance_passes: 60  # as InferenceMAX's scripts for attention DP set it
   sparse: {skips_short_indexer: true}
   when:
     wgmma:  # FlashMLA's kernel for prompts also decodes
@@ -164,6 +164,17 @@ kernels:
         overhead: 35 us
         full_buffers: true
         gemm: {max_tile_k: 128, max_stages: 8, overlapped: false, widen_flops: 12, block_latency: 0 cycles}
+    wgmma+mxfp4:  # the Triton kernels of gpt-oss, with the values fitted to them in vLLM
+      low_latency_experts:
+        overhead: 18 us
+        permutes: false
+        full_buffers: false
+        fuses_activation: true
+        pass_width: 2 B
+        gemm:
+          {specialized: false, tile_sizes: [16, 32, 64, 128, 256], min_tile_m: 16, max_tile_m: 128,
+           min_tile_n: 256, max_tile_k: 64, warps: 8, max_stages: 4, max_blocks: 1, band: 0,
+           overlapped: true, widen_flops: 8.8, block_instructions: 150}
     tcgen05+fp8:
       gemm: {overhead: 9 us, quantize_width: 6 B}
       latent_prefill: {prepare_width: 12 B}

@@ -10,6 +10,7 @@ serving:
   kernel_overhead: 0 us
   fuses: []
   overlaps: []
+  balance_passes: 0
   schedules_ahead: false
   chunked_prefill: true
   prefix_caching: false

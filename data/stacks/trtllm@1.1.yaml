@@ -7,6 +7,15 @@ serving:
   sequence_overhead: 5 us
   request_overhead: 15 ms
   kernel_overhead: 0.3 us
-  balance_passes: 0
+  fuses: [all_reduce_norm, qk_norm_rope, rope_cache]
 kernels:
   layers: {operators: 0, expert_operators: 0, latent_operators: 30}
+  when:
+    tcgen05+fp8_block:  # DeepGEMM, which pads each expert's rows to 128
+      low_latency_experts:
+        overhead: 8 us
+        permutes: true
+        full_buffers: true
+        fuses_activation: false
+        pass_width: 4 B
+        gemm: {tile_sizes: [128, 256], min_tile_m: 128, block_latency: 5000 cycles}

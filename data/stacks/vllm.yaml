@@ -181,4 +181,4 @@ kernels:
       experts:
         gemm:
           {tile_sizes: [16, 32, 64, 128, 256], max_tile_m: 32, min_tile_n: 64, max_tile_k: 4096,
-           warps: 0, max_blocks: 0, band: 0, widen_flops: 8, step_latency: 3500 cycles}
+           warps: 0, max_blocks: 0, band: 0, widen_flops: 10, step_latency: 3800 cycles}

@@ -21,6 +21,25 @@ kernels:
       layers: {operators: 5, expert_operators: 20}
     tcgen05:
       layers: {operators: 5, expert_operators: 0}
+    # FlashInfer's expert kernels for these formats were off by default.
+    tcgen05+bf16: &triton_experts
+      experts:
+        overhead: 16 us
+        pass_width: 2 B
+        full_buffers: true
+        fuses_activation: false
+        gemm:
+          {instruction: mma, specialized: false, tile_sizes: [16, 32, 64], min_tile_m: 16,
+           min_tile_n: 32, max_tile_n: 64, max_tile_k: 64, max_stages: 3, step_instructions: 40,
+           copy_instructions: 4, block_instructions: 150}
+    tcgen05+fp16: *triton_experts
+    tcgen05+fp8_block:  # DeepGEMM, which pads each expert's rows to 128
+      experts:
+        permutes: true
+        full_buffers: true
+        pass_width: 2 B
+        gemm:
+          {tile_sizes: [128, 256], min_tile_m: 128, max_tile_m: 128, overlapped: true, rescale_flops: 0}
     mfma:
       layers: {operators: 25, expert_operators: 0}
     mfma+widened:  # the host is slow to launch these Triton kernels
