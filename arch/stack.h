@@ -101,6 +101,7 @@ struct Serving {
   Seconds kernel_overhead;
   Seconds draft_overhead;
   Count balance_passes = 0;
+  Count poll_passes = 1;
   SparseServing sparse;
 };
 

@@ -34,7 +34,11 @@ sources:
   argonne: {releases: [vllm@0.4, trtllm@0.9]}
   inferencemax: {defaults: {length_spread: 0.111}}
   inferencemax-2025: {releases: [vllm@0.10, sglang@0.5.2, trtllm@1.1]}
-  inferencex: {defaults: {length_spread: 0.111}}
+  inferencex:
+    defaults: {length_spread: 0.111}
+    # SGLang's scripts poll every 1, 10 or 30 passes, and the results do not say which.
+    benchmarks:
+      sglang: {defaults: {poll_passes: 10}}
   mlenergy-3: {releases: [vllm@0.10]}
   trtllm-0-9: {releases: [trtllm@0.9]}
   trtllm-0-11: {releases: [trtllm@0.11]}

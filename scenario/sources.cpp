@@ -7,6 +7,18 @@
 #include "scenario/vocabulary.h"
 
 namespace rooftile {
+namespace {
+
+void fill_in(const schema::Scenario& defaults, schema::Scenario& scenario) {
+  for (const FieldValue& value : list_fields(defaults)) {
+    if (is_used_by(*value.field, scenario.command(), scenario.op()) &&
+        !schema::Scenario::GetReflection()->HasField(scenario, value.field)) {
+      set_field(scenario, value.path, value.text, "");
+    }
+  }
+}
+
+}  // namespace
 
 void apply_source(schema::Scenario& scenario) {
   if (scenario.source().empty()) return;
@@ -19,14 +31,11 @@ void apply_source(schema::Scenario& scenario) {
   const std::string stack = standard_name(Kind::stack, scenario.stack());
   for (const schema::Source& source : sources.sources()) {
     if (!given.starts_with(canonical_key(source.name()))) continue;
-    for (const FieldValue& value : list_fields(source.defaults())) {
-      if (is_used_by(*value.field, scenario.command(), scenario.op()) &&
-          !schema::Scenario::GetReflection()->HasField(scenario, value.field)) {
-        set_field(scenario, value.path, value.text, "");
-      }
-    }
+    fill_in(source.defaults(), scenario);
     for (const schema::Benchmark& benchmark : source.benchmarks()) {
-      if (!scenario.has_weights() && benchmark.stack() == stack.substr(0, stack.find('@')) &&
+      if (benchmark.stack() != stack.substr(0, stack.find('@'))) continue;
+      fill_in(benchmark.defaults(), scenario);
+      if (!scenario.has_weights() &&
           std::ranges::count(benchmark.constant_weights(), scenario.op()) > 0)
         scenario.set_weights("constant");
     }

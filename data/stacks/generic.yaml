@@ -47,6 +47,8 @@ kernels:
     ops:
       # Flash Linear Attention gives one warp 32 rows of a head's state, and sums each by shuffles.
       state_update: {threads: 32, load_width: 256 B, slow_ops: 2.5}
+      # DeepSeek's TileLang kernels walk a token's streams a few kilobytes at a time.
+      mix_streams: {threads: 128, load_width: 32 B, block_per_row: true}
   collectives:  # NCCL
     overhead: 6.6 us
     algorithms: [ring, tree, in_switch]

@@ -12,8 +12,11 @@ serving:
   when:
     wgmma:  # FlashMLA's kernel for prompts also decodes
       sequence_overhead: 10 us
+      kernel_overhead: 0.5 us
+      draft_overhead: 1 ms
       fuses: [all_reduce_norm, hyper_connections]
       sparse: {walks_all_slots: true, padded_heads: 64}
+    tcgen05: {kernel_overhead: 0.5 us, draft_overhead: 1 ms}
     mfma:  # with AITER's fused kernels
       request_overhead: 38 ms
       kernel_overhead: 0.5 us

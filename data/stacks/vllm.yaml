@@ -8,16 +8,18 @@ serving:
   step_overhead: 0 ms  # hidden behind the pass before
   sequence_overhead: 0 us
   request_overhead: 10 ms
-  kernel_overhead: 0.5 us
+  # Its runs are all of one model, so these overheads are those that were fitted to vllm@0.10.
+  kernel_overhead: 0.7 us
   draft_overhead: 0.5 ms
   fuses: [all_reduce_norm, latent_norms, expert_sum, recurrent_inputs, index_inputs, hyper_connections]
   overlaps: [shared_experts, projections]
   sparse: {padded_heads: 64}  # FlashMLA
   when:
     wgmma: {sequence_overhead: 20 us}
+    tcgen05: {kernel_overhead: 0.9 us}
     mfma:
       request_overhead: 38 ms
-      kernel_overhead: 0.5 us
+      kernel_overhead: 0.55 us
       fuses: [latent_norms, rope_cache, block_quantization, expert_sum, recurrent_inputs]
       sparse: {padded_heads: 0}
   narrows_mxfp4_inputs: true

@@ -188,6 +188,7 @@ Deployment resolve_deployment(const Model& model, const Context& context, schema
     software.max_batched_tokens = scenario.max_batched_tokens();
   if (scenario.has_max_running())
     software.max_sequences = ceil_div(scenario.max_running(), deployment.layout.attention_dp);
+  if (scenario.has_poll_passes()) software.poll_passes = scenario.poll_passes();
   if (scenario.has_memory_fraction()) software.memory_fraction = scenario.memory_fraction();
   scenario.set_max_batched_tokens(software.max_batched_tokens);
   scenario.set_memory_fraction(software.memory_fraction);

@@ -205,7 +205,13 @@ void Replica::advance(Batch batch, Count passes) {
   const Seconds each = timer_.run(batch, is_observed ? as_double(passes) : 0);
   now_ += each * passes;
   running_seconds_ += each * passes * running();
-  planned_at_ = software_.schedules_ahead && !timer_.is_ideal() ? now_ - each : now_;
+  if (batch.prompts > 0) last_prompts_ = pass_;
+  if (const Count since_poll =
+          timer_.is_ideal() ? 0 : (pass_ - last_prompts_) % software_.poll_passes;
+      since_poll < passes) {
+    const Count ahead = software_.schedules_ahead && !timer_.is_ideal() ? 1 : 0;
+    planned_at_ = now_ - each * (since_poll + ahead);
+  }
   if (is_observed) {
     // A lone sequence is known to fit, so the average half page of padding must not put it over
     // budget.

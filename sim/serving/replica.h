@@ -111,6 +111,8 @@ class Replica {
   Seconds now_;
   Seconds planned_at_;  // requests that were ready by then can join the next pass
   Count pass_ = 0;      // counts the passes that decode
+  Count last_prompts_ =
+      0;  // pass_ after the latest pass with prompts, from which polls are counted
   Count admitted_ = 0;
   std::optional<Count> held_until_;  // the pass at which prompts that are held back start anyway
   std::deque<Sequence> waiting_;

@@ -76,6 +76,17 @@ TEST(Infer, ASourceKeepsItsReleaseAndABareNameIsTheNewest) {
   EXPECT_EQ(stack("stack: vllm, source: inferencex-2026-04-28, length_spread: 0"), "vllm");
 }
 
+TEST(Infer, PollingLessOftenDelaysFirstTokens) {
+  const std::string load = "mode: closed, concurrency: 4, stack: sglang, ";
+  const schema::Result often = infer(load + "length_spread: 0.111");
+  const schema::Result seldom = infer(load + "source: inferencex-2026-04-28");
+  EXPECT_EQ(seldom.scenario().poll_passes(), 10);
+  EXPECT_GT(seldom.ttft_ms(), often.ttft_ms() + often.tpot_ms());
+  EXPECT_LT(seldom.ttft_ms(), often.ttft_ms() + 9 * often.tpot_ms());
+  EXPECT_EQ(infer(load + "source: inferencex-2026-04-28, poll_passes: 1").ttft_ms(),
+            often.ttft_ms());
+}
+
 TEST(Infer, KeepsMxWeightsNarrowWhateverTheDeviceMultipliesIn) {
   const schema::Result native = infer("device: b200, dtype: fp6, kv_dtype: mxfp8");
   EXPECT_EQ(native.scenario().activation_dtype(), "mxfp6");

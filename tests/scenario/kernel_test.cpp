@@ -55,9 +55,9 @@ TEST(Kernel, EveryOperatorReadsBackAsItWasWritten) {
   for (const Signature& signature : operator_signatures()) {
     const std::string name(signature.name);
     for (const std::string dtype : {"bf16", "fp32"}) {
-      schema::Scenario fields = run(fmt::format("fidelity=roofline op={} {} dtype={}", name,
-                                                shape_of(name), dtype))
-                                    .scenario();
+      schema::Scenario fields =
+          run(fmt::format("fidelity=roofline op={} {} dtype={}", name, shape_of(name), dtype))
+              .scenario();
       const Operator op = read_operator(fields);
       schema::Scenario written;
       write_operator(op, written);
@@ -77,7 +77,8 @@ TEST(Kernel, EveryOperatorsBreakdownSumsToItsTime) {
 }
 
 TEST(Kernel, ASparseLayerHasItsProjectionsItsIndexerAndItsAttention) {
-  const std::string layer = "op=sparse_attention_layer model=glm-5 stack=generic fidelity=analytic ";
+  const std::string layer =
+      "op=sparse_attention_layer model=glm-5 stack=generic fidelity=analytic ";
   // Down to the latent rows, up to 8 heads, their two absorbed products, and out.
   constexpr double projections =
       6144 * (2048 + 576) + 2048 * 8 * 256 + 8 * 512 * (192 + 256) + 8 * 256 * 6144;

@@ -65,6 +65,20 @@ TEST(SmallKernels, EachFusionTakesAwayItsOwnKernels) {
   EXPECT_EQ(saved("deepseek-v4-pro", Fusion::hyper_connections), 2 * 20 * 4);
 }
 
+TEST(SmallKernels, HyperConnectionsGiveEachTokenOneRow) {
+  Model model = toy_model();
+  model.streams = 4;
+  const Dataflow graph = token_graph(model, {}, {}, 8);
+  const auto pass = [&](const std::string& name) {
+    return std::get<Rowwise>(graph.tasks[first_task(graph, name)].op);
+  };
+  // A row counts half of what is read and written: the streams, 24 weights and the sublayer's part.
+  EXPECT_EQ(pass("sum streams"),
+            (Rowwise{RowwiseKind::mix_streams, 8, (5 * model.hidden + 24) / 2}));
+  EXPECT_EQ(pass("mix streams"),
+            (Rowwise{RowwiseKind::mix_streams, 8, (9 * model.hidden + 24) / 2}));
+}
+
 TEST(SmallKernels, BlockScalesAreFusedOnlyWhereTheStackSaysSo) {
   const auto is_fused = [](std::set<Fusion> groups) {
     const Model model = toy_model();
@@ -85,9 +99,11 @@ TEST(SmallKernels, SharedExpertsMoveBesideTheRoutedOnesInSmallPasses) {
   const Deployment overlapping{.software = {.overlaps = {Overlap::shared_experts}}};
   for (const Count tokens : {256, 257}) {
     const Dataflow experts = expert_graph(model, overlapping, layer, tokens);
-    EXPECT_EQ(std::ranges::count(experts.tasks, Stream::side, &Task::stream), tokens == 256 ? 3 : 0);
-    EXPECT_EQ(flop({token_graph(model, overlapping, layer, tokens), experts}),
-              flop({token_graph(model, {}, layer, tokens), expert_graph(model, {}, layer, tokens)}));
+    EXPECT_EQ(std::ranges::count(experts.tasks, Stream::side, &Task::stream),
+              tokens == 256 ? 3 : 0);
+    EXPECT_EQ(
+        flop({token_graph(model, overlapping, layer, tokens), experts}),
+        flop({token_graph(model, {}, layer, tokens), expert_graph(model, {}, layer, tokens)}));
   }
 }
 

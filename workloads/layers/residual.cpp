@@ -96,10 +96,11 @@ Value with_residual(const LayerPass& pass, std::string_view mixing, const Value&
   for (Count round = 0; round < sinkhorn_rounds; ++round)
     add_unfused(pass, Fusion::hyper_connections, {"sinkhorn", "sinkhorn", "sinkhorn", "sinkhorn"},
                 weights);
-  const Value input =
-      tape.combine("sum streams", {stream, weights}, stream.rows, pass.model.hidden);
+  const Value input = tape.combine("sum streams", {stream, weights}, stream.rows, pass.model.hidden,
+                                   RowwiseKind::mix_streams);
   const Value result = sublayer(norm(pass, input));
-  return tape.combine("mix streams", {stream, weights, result}, stream.rows, stream.cols);
+  return tape.combine("mix streams", {stream, weights, result}, stream.rows, stream.cols,
+                      RowwiseKind::mix_streams);
 }
 
 Value start_stream(const Pass& pass, const Value& embedded) {

@@ -19,8 +19,11 @@ Task mean_pass(std::string_view name, RowwiseKind kind, const std::vector<Value>
     task.outputs.push_back(value.id);
     values += product(value.rows, value.cols) / 2;
   }
-  const Count cols = written.front().cols;
-  task.op = Rowwise{kind, std::llround(std::ceil(values / as_double(cols))), cols, dtype};
+  // The values lie in as many rows as the result has where each row gets one block.
+  const Value& result = written.front();
+  const auto over = [&](Count size) { return std::llround(std::ceil(values / as_double(size))); };
+  task.op = kind == RowwiseKind::mix_streams ? Rowwise{kind, result.rows, over(result.rows), dtype}
+                                             : Rowwise{kind, over(result.cols), result.cols, dtype};
   return task;
 }
 
@@ -126,17 +129,17 @@ void Tape::stream(std::string_view name, const std::vector<Value>& read,
   add(mean_pass(name, RowwiseKind::copy, read, written, dtype_));
 }
 
-Value Tape::combine(std::string_view name, const std::vector<Value>& inputs, Count rows,
-                    Count cols) {
+Value Tape::combine(std::string_view name, const std::vector<Value>& inputs, Count rows, Count cols,
+                    RowwiseKind kind) {
   const Value output = value(rows, cols);
-  stream(name, inputs, {output});
-  on_backward([this, name, inputs, output] {
+  add(mean_pass(name, kind, inputs, {output}, dtype_));
+  on_backward([this, name, inputs, output, kind] {
     std::vector<Value> read = inputs;
     read.push_back(gradient(output));
     std::vector<Value> gradients;
     gradients.reserve(inputs.size());
     for (const Value& input : inputs) gradients.push_back(value_like(input));
-    stream(name, read, gradients);
+    add(mean_pass(name, kind, read, gradients, dtype_));
     for (std::size_t index = 0; index < inputs.size(); ++index)
       add_gradient(inputs[index], gradients[index]);
   });

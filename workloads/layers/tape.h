@@ -65,7 +65,8 @@ class Tape {
   void stream(std::string_view name, const std::vector<Value>& read,
               const std::vector<Value>& written);
   // The same with a result and a backward pass, which needs all of the inputs again.
-  Value combine(std::string_view name, const std::vector<Value>& inputs, Count rows, Count cols);
+  Value combine(std::string_view name, const std::vector<Value>& inputs, Count rows, Count cols,
+                RowwiseKind kind = RowwiseKind::copy);
   // Adds `passes` elementwise passes over `values` values, which stand for a stack's unfused
   // kernels.
   void add_passes(std::string_view name, double passes, const Value& over, double values,

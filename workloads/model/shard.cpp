@@ -51,8 +51,7 @@ Formats formats_of(const Model& model, const Precision& precision) {
   if (usual && usual->weight == precision.weight) return {precision, precision, usual};
   Formats formats{precision, precision};
   const bool is_fp4 = precision.weight == DType::mxfp4 || precision.weight == DType::nvfp4;
-  if (is_fp4 && model.experts.count > 0)
-    formats.attention = formats.plain();
+  if (is_fp4 && model.experts.count > 0) formats.attention = formats.plain();
   return formats;
 }
 

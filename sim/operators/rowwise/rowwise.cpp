@@ -36,6 +36,7 @@ const RowwiseWork& work_of(RowwiseKind kind) {
       {.name = "gelu_backward", .inputs = 2, .vector = Flops(28), .special = Flops(1)},
       {.name = "silu_mul_backward", .inputs = 3, .outputs = 2, .vector = Flops(28), .special = Flops(2)},
       {.name = "dropout", .state_written = Bytes(1), .vector = Flops(40)},
+      {.name = "mix_streams", .vector = Flops(12)},
       {.name = "state_update", .inputs = 0, .outputs = 0, .state_read = Bytes(4),
        .state_written = Bytes(4), .vector = Flops(8)},
       {.name = "cross_entropy", .vector = Flops(20), .special = Flops(2), .reductions = 2},

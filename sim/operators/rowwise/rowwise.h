@@ -24,6 +24,7 @@ enum class RowwiseKind {
   gelu_backward,
   silu_mul_backward,
   dropout,
+  mix_streams,    // of hyper-connections: one block sums or mixes a token's residual streams
   state_update,   // one token of a recurrent layer, on its fp32 state
   cross_entropy,  // the loss and its gradient, in place
   adam,           // fp32 state and gradient; `dtype` is the weights'

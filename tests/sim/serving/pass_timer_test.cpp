@@ -53,7 +53,8 @@ TEST(PassTimer, ThePiecesOfAPromptCostWhatTheWholeDoes) {
     Batch whole;
     whole.add_prompts(1, 0, 65536);
     // Each chunk of sparse attention is charged a share of the first tokens' shorter lists.
-    EXPECT_NEAR(pieces / flop_of(whole, {}, model), 1, model.indexer.top_k > 0 ? 0.02 : 1e-3) << name;
+    EXPECT_NEAR(pieces / flop_of(whole, {}, model), 1, model.indexer.top_k > 0 ? 0.02 : 1e-3)
+        << name;
   }
 }
 
