@@ -22,3 +22,5 @@ kernels:
       layers: {expert_operators: 170}
     mfma:
       layers: {expert_operators: 80}
+    mfma+fp8_block:
+      experts: {gemm: {step_latency: 1000 cycles}}

@@ -9,7 +9,6 @@ serving:
   request_overhead: 0 ms
   kernel_overhead: 0 us
   fuses: []
-  overlaps: []
   balance_passes: 0
   schedules_ahead: false
   chunked_prefill: true

@@ -8,6 +8,7 @@ serving:
   request_overhead: 15 ms
   kernel_overhead: 0.3 us
   fuses: [all_reduce_norm, qk_norm_rope, rope_cache]
+  overlaps: []  # its runs show no gain from a second stream
 kernels:
   layers: {operators: 0, expert_operators: 0, latent_operators: 30}
   when:
