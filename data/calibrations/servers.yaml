@@ -8,13 +8,13 @@ values:
   - {stack: atom, path: serving.kernel_overhead, value: 924 ns, uncertainty: 164 ns}
   - {stack: atom, path: serving.request_overhead, value: 22.7 ms, uncertainty: 1.7 ms}
   - {stack: atom, path: serving.sequence_overhead, value: 8.44 us, uncertainty: 10 us}
-  - {stack: sglang, path: kernels.when.gfx942+fp8_block.gemm.step_latency, value: 4000 cycles, uncertainty: 447 cycles}
-  - {stack: sglang, path: kernels.when.mfma+fp8_block.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 796 cycles}
-  - {stack: sglang, path: kernels.when.mfma.sparse_prefill.step_latency, value: 4805 cycles, uncertainty: 1219 cycles}
-  - {stack: sglang, path: launch.eager, value: 81.3 us, uncertainty: 5.2 us}
-  - {stack: sglang, path: serving.when.mfma.kernel_overhead, value: 1.491 us, uncertainty: 195 ns}
+  - {stack: sglang, path: kernels.when.gfx942+fp8_block.gemm.step_latency, value: 4000 cycles, uncertainty: 448 cycles}
+  - {stack: sglang, path: kernels.when.mfma+fp8_block.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 799 cycles}
+  - {stack: sglang, path: kernels.when.mfma.sparse_prefill.step_latency, value: 4816 cycles, uncertainty: 1224 cycles}
+  - {stack: sglang, path: launch.eager, value: 81.28 us, uncertainty: 5.2 us}
+  - {stack: sglang, path: serving.when.mfma.kernel_overhead, value: 1.498 us, uncertainty: 196 ns}
   - {stack: sglang, path: serving.when.tcgen05.draft_overhead, value: 2.376 ms, uncertainty: 600 us}
-  - {stack: sglang, path: serving.when.tcgen05.kernel_overhead, value: 904.4 ns, uncertainty: 188 ns}
+  - {stack: sglang, path: serving.when.tcgen05.kernel_overhead, value: 904.5 ns, uncertainty: 188 ns}
   - {stack: sglang, path: serving.when.wgmma.draft_overhead, value: 5 ms, uncertainty: 1.1 ms}
   - {stack: sglang, path: serving.when.wgmma.kernel_overhead, value: 558.7 ns, uncertainty: 241 ns}
   - {stack: sglang, path: serving.when.wgmma.sequence_overhead, value: 118 us, uncertainty: 27 us}
@@ -24,23 +24,23 @@ values:
   - {stack: trtllm, path: launch.eager, value: 63.84 us, uncertainty: 2 us}
   - {stack: trtllm, path: serving.kernel_overhead, value: 1.512 us, uncertainty: 161 ns}
   - {stack: trtllm, path: serving.sequence_overhead, value: 0 ns, uncertainty: 19 us}
-  - {stack: vllm, path: kernels.layers.latent_operators, value: 68.16, uncertainty: 5.2}
-  - {stack: vllm, path: serving.draft_overhead, value: 2.207 ms, uncertainty: 900 us}
+  - {stack: vllm, path: kernels.layers.latent_operators, value: 68.29, uncertainty: 5.3}
+  - {stack: vllm, path: serving.draft_overhead, value: 2.203 ms, uncertainty: 897 us}
 spreads:
   - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 1.053, high: 1.316, smallest: 4930, largest: 24700, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 103, low: 0.8592, high: 1.399, smallest: 4890, largest: 333000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9874, high: 1.256, smallest: 11500, largest: 140000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9875, high: 1.256, smallest: 11500, largest: 140000, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 39, low: 0.7566, high: 0.9893, smallest: 4360, largest: 199000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.7501, high: 0.9453, smallest: 531, largest: 3590, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.7501, high: 0.9452, smallest: 531, largest: 3590, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 103, low: 0.716, high: 1.157, smallest: 225, largest: 11000, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 0.7998, high: 1.003, smallest: 158, largest: 3340, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 39, low: 1.002, high: 1.31, smallest: 237, largest: 7240, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 1.031, high: 1.293, smallest: 5.01, largest: 26.1, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 103, low: 0.8634, high: 1.352, smallest: 4.32, largest: 93.9, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 103, low: 0.8635, high: 1.352, smallest: 4.32, largest: 93.9, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.9927, high: 1.177, smallest: 12.1, largest: 145, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 39, low: 0.7615, high: 0.9892, smallest: 4.43, largest: 86.4, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 39, low: 0.7616, high: 0.9892, smallest: 4.43, largest: 86.4, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 10, low: 1.166, high: 2.126, smallest: 285, largest: 799, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 103, low: 0.6153, high: 2.404, smallest: 258, largest: 98900, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 103, low: 0.6153, high: 2.394, smallest: 258, largest: 98900, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.6821, high: 4.515, smallest: 401, largest: 5920, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 39, low: 0.7383, high: 1.888, smallest: 263, largest: 127000, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 22, low: 0.7108, high: 1.141, smallest: 5500, largest: 217000, most_gpus: 8, most_tokens: 8295}
@@ -52,7 +52,7 @@ spreads:
   - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 52, low: 0.8638, high: 1.161, smallest: 74.9, largest: 183000}
   - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 46, low: 0.9099, high: 1.372, smallest: 81, largest: 149000}
   - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: nvfp4, rows: 155, low: 0.9112, high: 1.548, smallest: 81.7, largest: 129000}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 22, low: 0.6997, high: 1.141, smallest: 4.65, largest: 62.7, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 22, low: 0.6998, high: 1.141, smallest: 4.65, largest: 62.7, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 38, low: 0.9618, high: 1.123, smallest: 6.9, largest: 56.6, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: nvfp4, rows: 28, low: 0.5706, high: 1.064, smallest: 4.01, largest: 39.7, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 22, low: 0.7015, high: 2.646, smallest: 233, largest: 3710, most_gpus: 8, most_tokens: 8295}
@@ -62,56 +62,56 @@ spreads:
   - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 19, low: 0.7764, high: 1.297, smallest: 82.5, largest: 3100, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 19, low: 0.7676, high: 1.288, smallest: 6.65, largest: 317, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 19, low: 0.8428, high: 2.315, smallest: 268, largest: 9810, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 67, low: 0.834, high: 3.442, smallest: 5260, largest: 144000, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 67, low: 0.834, high: 3.441, smallest: 5260, largest: 144000, most_gpus: 8, most_tokens: 8295}
   - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 13, low: 1.063, high: 1.822, smallest: 6480, largest: 119000, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 92, low: 0.7377, high: 1.001, smallest: 4460, largest: 145000, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 92, low: 0.7378, high: 1.001, smallest: 4460, largest: 145000, most_gpus: 8, most_tokens: 8295}
   - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 67, low: 0.2928, high: 1.191, smallest: 226, largest: 11500, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 13, low: 0.5359, high: 0.9419, smallest: 142, largest: 7860, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 13, low: 0.5358, high: 0.9418, smallest: 142, largest: 7860, most_gpus: 8, most_tokens: 1844}
   - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 92, low: 0.9999, high: 1.344, smallest: 240, largest: 7330, most_gpus: 8, most_tokens: 8295}
   - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 67, low: 0.8333, high: 3.259, smallest: 5.4, largest: 148, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 13, low: 0.59, high: 1.142, smallest: 6.7, largest: 124, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 92, low: 0.7478, high: 0.9791, smallest: 4.5, largest: 146, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 13, low: 0.5901, high: 1.143, smallest: 6.7, largest: 124, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 92, low: 0.7479, high: 0.9792, smallest: 4.5, largest: 146, most_gpus: 8, most_tokens: 8295}
   - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 67, low: 0.6407, high: 10.07, smallest: 262, largest: 10100, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 13, low: 1.854, high: 38.13, smallest: 308, largest: 4500, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 13, low: 1.854, high: 38.14, smallest: 308, largest: 4500, most_gpus: 8, most_tokens: 1844}
   - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 92, low: 0.394, high: 1.837, smallest: 253, largest: 12500, most_gpus: 8, most_tokens: 8295}
   - {device: b300-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 43, low: 0.923, high: 1.33, smallest: 6720, largest: 107000, most_gpus: 8, most_tokens: 8295}
   - {device: b300-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 43, low: 0.7506, high: 1.069, smallest: 62.3, largest: 28900, most_gpus: 8, most_tokens: 8295}
   - {device: b300-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 43, low: 0.9308, high: 1.295, smallest: 6.98, largest: 111, most_gpus: 8, most_tokens: 8295}
   - {device: b300-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 43, low: 0.5612, high: 2.254, smallest: 280, largest: 5450, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 42, low: 0.8906, high: 1.105, smallest: 6260, largest: 227000, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 42, low: 0.8905, high: 1.105, smallest: 6260, largest: 227000, most_gpus: 8, most_tokens: 1844}
   - {device: b300-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 42, low: 0.8973, high: 1.114, smallest: 81.3, largest: 37100, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 42, low: 0.8837, high: 1.087, smallest: 6.55, largest: 213, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 42, low: 0.4304, high: 1.665, smallest: 223, largest: 93000, most_gpus: 8, most_tokens: 1844}
-  - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 59, low: 0.9186, high: 1.088, smallest: 261, largest: 477000}
+  - {device: b300-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 42, low: 0.8836, high: 1.087, smallest: 6.55, largest: 213, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 42, low: 0.4299, high: 1.664, smallest: 223, largest: 93000, most_gpus: 8, most_tokens: 1844}
+  - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 59, low: 0.9186, high: 1.088, smallest: 261, largest: 478000}
   - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 61, low: 0.9217, high: 1.082, smallest: 267, largest: 343000}
   - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 26, low: 0.8681, high: 1.459, smallest: 6230, largest: 188000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 12, low: 0.7868, high: 1.172, smallest: 9080, largest: 54000, most_gpus: 8, most_tokens: 1844}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 12, low: 0.7869, high: 1.172, smallest: 9080, largest: 54000, most_gpus: 8, most_tokens: 1844}
   - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 26, low: 0.6845, high: 1.15, smallest: 196, largest: 4830, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 12, low: 0.8537, high: 1.271, smallest: 64.9, largest: 1460, most_gpus: 8, most_tokens: 1844}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 26, low: 0.8762, high: 1.471, smallest: 6.43, largest: 63.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 12, low: 0.7299, high: 1.125, smallest: 9.51, largest: 57.6, most_gpus: 8, most_tokens: 1844}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 26, low: 0.6637, high: 1.209, smallest: 262, largest: 48600, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 26, low: 0.8763, high: 1.471, smallest: 6.43, largest: 63.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 12, low: 0.73, high: 1.125, smallest: 9.51, largest: 57.6, most_gpus: 8, most_tokens: 1844}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 26, low: 0.6638, high: 1.209, smallest: 262, largest: 48600, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 12, low: 1.292, high: 3.438, smallest: 318, largest: 961, most_gpus: 8, most_tokens: 1844}
   - {device: h200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 67, low: 0.9304, high: 1.18, smallest: 255, largest: 505000}
   - {device: h200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 66, low: 0.9193, high: 1.16, smallest: 265, largest: 463000}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 62, low: 0.8118, high: 1.632, smallest: 8780, largest: 459000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 62, low: 0.6155, high: 1.22, smallest: 54.3, largest: 4300, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 62, low: 0.7478, high: 1.55, smallest: 8.06, largest: 256, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 62, low: 0.7761, high: 3.373, smallest: 255, largest: 374000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 15, low: 0.8791, high: 1.752, smallest: 10000, largest: 218000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 5, low: 0.9652, high: 1.503, smallest: 20500, largest: 40800, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 15, low: 0.5657, high: 1.14, smallest: 359, largest: 2120, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 5, low: 0.6766, high: 1.033, smallest: 177, largest: 1410, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 15, low: 0.8722, high: 1.77, smallest: 10, largest: 42.9, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 5, low: 0.9264, high: 1.466, smallest: 21.8, largest: 42.9, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 62, low: 0.8114, high: 1.631, smallest: 8780, largest: 460000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 62, low: 0.6156, high: 1.221, smallest: 54.3, largest: 4290, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 62, low: 0.7479, high: 1.549, smallest: 8.06, largest: 256, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 62, low: 0.7753, high: 3.373, smallest: 256, largest: 374000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 15, low: 0.8789, high: 1.751, smallest: 10000, largest: 218000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 5, low: 0.9649, high: 1.503, smallest: 20500, largest: 40800, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 15, low: 0.5661, high: 1.14, smallest: 358, largest: 2120, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 5, low: 0.6767, high: 1.033, smallest: 177, largest: 1410, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 15, low: 0.8721, high: 1.769, smallest: 10, largest: 42.9, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 5, low: 0.9261, high: 1.466, smallest: 21.9, largest: 42.9, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 15, low: 0.5735, high: 1.601, smallest: 314, largest: 1230, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 5, low: 1.734, high: 4.269, smallest: 417, largest: 1230, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 0.8084, high: 1.134, smallest: 9750, largest: 37600, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 10, low: 0.9656, high: 1.532, smallest: 20500, largest: 209000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.867, high: 1.227, smallest: 368, largest: 1920, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 10, low: 0.6576, high: 1.025, smallest: 177, largest: 2180, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 0.8037, high: 1.127, smallest: 10.3, largest: 39.4, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 10, low: 0.9321, high: 1.529, smallest: 21.2, largest: 41.5, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 0.8082, high: 1.134, smallest: 9760, largest: 37600, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 10, low: 0.9652, high: 1.532, smallest: 20500, largest: 210000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.8676, high: 1.227, smallest: 368, largest: 1920, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 10, low: 0.6578, high: 1.025, smallest: 177, largest: 2170, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 0.8036, high: 1.126, smallest: 10.3, largest: 39.4, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 10, low: 0.9318, high: 1.529, smallest: 21.2, largest: 41.5, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 10, low: 0.8914, high: 1.493, smallest: 312, largest: 1210, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 10, low: 0.8402, high: 2.63, smallest: 349, largest: 1220, most_gpus: 8, most_tokens: 8295}
   - {device: mi355x, stack: atom, subject: latency_ms, dtype: fp8_block, rows: 28, low: 0.9035, high: 1.106, smallest: 6030, largest: 82500, most_gpus: 8, most_tokens: 8295}
@@ -123,18 +123,18 @@ spreads:
   - {device: mi355x, stack: atom, subject: ttft_ms, dtype: fp8_block, rows: 28, low: 0.7181, high: 1.23, smallest: 102, largest: 3930, most_gpus: 8, most_tokens: 8295}
   - {device: mi355x, stack: atom, subject: ttft_ms, dtype: mxfp4, rows: 36, low: 1.196, high: 1.46, smallest: 87.4, largest: 5690, most_gpus: 8, most_tokens: 8295}
   - {device: mi355x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 32, low: 0.7281, high: 1.599, smallest: 6450, largest: 170000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 64, low: 0.7942, high: 2.891, smallest: 9350, largest: 296000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 30, low: 0.7033, high: 1.035, smallest: 8860, largest: 159000, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 32, low: 0.6154, high: 1.36, smallest: 398, largest: 5160, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 64, low: 0.3535, high: 1.272, smallest: 95, largest: 2580, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 30, low: 0.9434, high: 1.43, smallest: 27, largest: 5560, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 32, low: 0.7277, high: 1.603, smallest: 6.62, largest: 89, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 64, low: 0.8079, high: 2.886, smallest: 9.46, largest: 158, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 30, low: 0.6905, high: 1.062, smallest: 9.28, largest: 171, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 32, low: 0.4048, high: 1.387, smallest: 312, largest: 93900, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 64, low: 0.3515, high: 2.533, smallest: 358, largest: 102000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 30, low: 0.3407, high: 0.8417, smallest: 316, largest: 2630, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 1, low: 19.09, high: 38.83, smallest: 49400, largest: 49400, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 64, low: 0.7937, high: 2.889, smallest: 9350, largest: 296000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 30, low: 0.7025, high: 1.034, smallest: 8870, largest: 159000, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 32, low: 0.6157, high: 1.36, smallest: 397, largest: 5160, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 64, low: 0.3537, high: 1.273, smallest: 94.9, largest: 2580, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 30, low: 0.9442, high: 1.431, smallest: 27, largest: 5560, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 32, low: 0.7277, high: 1.602, smallest: 6.63, largest: 89, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 64, low: 0.8074, high: 2.884, smallest: 9.47, largest: 158, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 30, low: 0.6897, high: 1.061, smallest: 9.29, largest: 171, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 32, low: 0.4047, high: 1.387, smallest: 312, largest: 93900, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 64, low: 0.3514, high: 2.533, smallest: 358, largest: 102000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 30, low: 0.3406, high: 0.8416, smallest: 316, largest: 2610, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 1, low: 19.09, high: 38.82, smallest: 49400, largest: 49400, most_gpus: 8, most_tokens: 1844}
   - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 1, low: 0.02604, high: 0.05174, smallest: 18.7, largest: 18.7, most_gpus: 8, most_tokens: 1844}
   - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 1, low: 19.39, high: 39.09, smallest: 53.1, largest: 53.1, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 1, low: 0.589, high: 3.496, smallest: 542, largest: 542, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 1, low: 0.5887, high: 3.494, smallest: 542, largest: 542, most_gpus: 8, most_tokens: 1844}
