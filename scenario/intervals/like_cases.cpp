@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <mutex>
+#include <numbers>
 #include <utility>
 
 #include "arch/machine_description.h"
@@ -45,6 +46,15 @@ Similarity similarity_at(std::optional<std::size_t> generations) {
   return *generations == 0 ? Similarity::same : Similarity::extended;
 }
 
+// Another release of a stack, such as vllm@0.10 of vllm, is as near as one that it extends.
+Similarity similarity_of_stack(const std::string& name, const Provenance& stack, bool shipped) {
+  const Similarity similarity = similarity_at(generations_to(name, stack, shipped));
+  const std::string_view newest = std::string_view(name).substr(0, name.find('@'));
+  return similarity == Similarity::other && std::ranges::count(stack.lineage, newest) > 0
+             ? Similarity::extended
+             : similarity;
+}
+
 std::string read_family(const std::string& builtin) {
   const Node root = find_entry(Kind::device, builtin).root;
   if (const Node* family = find_key(root, "family")) return family->text;
@@ -81,7 +91,7 @@ std::vector<Candidate> candidates_of(const LoadedCalibrations& calibrations,
       const Likeness likeness{
           .device = similarity_at(generations),
           .generations = generations.value_or(0),
-          .stack = similarity_at(generations_to(spread.stack(), machine.stack.provenance, shipped)),
+          .stack = similarity_of_stack(spread.stack(), machine.stack.provenance, shipped),
           .other_dtype = spread.has_dtype() && !are_alike(spread.dtype(), dtype),
           .shipped = shipped};
       candidates.push_back({&spread, &*subject, likeness});
@@ -95,14 +105,16 @@ double beyond_range(const schema::ErrorSpread& spread, double predicted) {
   return std::max({1.0, spread.smallest() / predicted, predicted / spread.largest()});
 }
 
-// Takes each spread for a normal distribution, and finds the one with their mixture's mean and
-// variance. Groups that err in opposite directions thus widen the pool.
+// Takes each spread for a normal distribution, and finds the percentiles of their mixture. Groups
+// that err in opposite directions thus widen the pool, and one wild group widens it only by its
+// share.
 class Mixture {
  public:
   // Adds a tier of equally similar cases. Its weight is its number of rows, capped at what the
   // mixture lacks of `enough_rows`. Returns the number of rows.
   Count add(std::span<const Candidate> members, bool shares_rows) {
-    Mixture own;
+    const std::size_t first = parts_.size();
+    double weights = 0;
     double rows = 0;
     for (const Candidate& member : members) {
       const schema::ErrorSpread& spread = *member.spread;
@@ -117,11 +129,13 @@ class Mixture {
       const double middle =
           std::log(spread.low() * spread.high()) / (member.subject->inverse ? -2 : 2);
       const double deviation = std::log(spread.high() / spread.low()) / (2 * normal_p90);
-      own.add(product(std::min(group_rows, most_weight), share), middle,
-              middle * middle + deviation * deviation);
+      parts_.push_back({product(std::min(group_rows, most_weight), share), middle, deviation});
+      weights += parts_.back().weight;
       rows += product(group_rows, share);
     }
-    add(std::min(rows, enough_rows - weight_), own.sum_ / own.weight_, own.squares_ / own.weight_);
+    const double weight = std::min(rows, enough_rows - weight_);
+    for (Part& part : std::span(parts_).subspan(first)) part.weight *= weight / weights;
+    weight_ += weight;
     return std::llround(rows);
   }
 
@@ -129,25 +143,48 @@ class Mixture {
 
   // The 10th and 90th percentiles.
   [[nodiscard]] std::pair<double, double> ends() const {
-    const double mean = sum_ / weight_;
-    const double reach = normal_p90 * std::sqrt(std::max(0.0, squares_ / weight_ - mean * mean));
-    return {mean - reach, mean + reach};
+    return {percentile(0.1, -normal_p90), percentile(0.9, normal_p90)};
   }
 
  private:
+  struct Part {
+    double weight = 0;
+    double middle = 0;
+    double deviation = 0;
+  };
+
   static bool are_one_group(const schema::ErrorSpread& a, const schema::ErrorSpread& b) {
     return a.dtype() == b.dtype() && a.stack() == b.stack() && a.device() == b.device();
   }
 
-  void add(double weight, double mean, double mean_square) {
-    weight_ += weight;
-    sum_ += weight * mean;
-    squares_ += weight * mean_square;
+  [[nodiscard]] double share_below(double value) const {
+    double below = 0;
+    for (const auto& [weight, middle, deviation] : parts_) {
+      below += weight * (deviation > 0
+                             ? std::erfc((middle - value) / deviation / std::numbers::sqrt2) / 2
+                             : (middle <= value ? 1 : 0));
+    }
+    return below / weight_;
   }
 
+  // It lies between the parts' own percentiles, which are `deviations` from their middles.
+  [[nodiscard]] double percentile(double share, double deviations) const {
+    constexpr double precision = 1e-5;
+    double low = std::numeric_limits<double>::infinity();
+    double high = -low;
+    for (const Part& part : parts_) {
+      low = std::min(low, part.middle + deviations * part.deviation);
+      high = std::max(high, part.middle + deviations * part.deviation);
+    }
+    while (high - low > precision) {
+      const double middle = (low + high) / 2;
+      (share_below(middle) < share ? low : high) = middle;
+    }
+    return (low + high) / 2;
+  }
+
+  std::vector<Part> parts_;
   double weight_ = 0;
-  double sum_ = 0;
-  double squares_ = 0;
 };
 
 void mark_family(const std::string& family, std::span<Candidate> unrelated) {
