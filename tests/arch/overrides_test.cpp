@@ -54,10 +54,10 @@ TEST(Overrides, AServersHostCostsFollowItsBuildUnlessSetForAll) {
   EXPECT_NE(overhead("h100-sxm", {}), overhead("b200-sxm", {}));
   EXPECT_EQ(overhead("h100-sxm", {"stack.serving.sequence_overhead=0.5 s"}), Seconds(0.5));
   // The target's entry wins, wherever it stands.
-  const Texts for_cdna = {"stack.serving.when.gfx942.sequence_overhead=2 s",
-                          "stack.serving.when.mfma.sequence_overhead=3 s"};
-  EXPECT_EQ(overhead("mi300x", for_cdna), Seconds(2));
-  EXPECT_EQ(overhead("mi355x", for_cdna), Seconds(3));
+  const Texts for_cdna = {"stack.serving.when.gfx942.sequence_overhead=0.25 s",
+                          "stack.serving.when.mfma.sequence_overhead=0.75 s"};
+  EXPECT_EQ(overhead("mi300x", for_cdna), Seconds(0.25));
+  EXPECT_EQ(overhead("mi355x", for_cdna), Seconds(0.75));
 }
 
 TEST(Overrides, ScalingAStacksFieldScalesItsCases) {

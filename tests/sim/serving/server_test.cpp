@@ -48,7 +48,7 @@ TEST(Server, ARequestIsSeenAtTheNextPoll) {
   Ticking ticking;
   ticking.deployment.software.poll_passes = 10;
   // Polls follow each pass with prompts, at 1, 12 and 13, and then every tenth pass.
-  EXPECT_EQ(ticking.times({request_at(0, 5, 100), request_at(2.5, 5, 3), request_at(9.5, 5, 3),
+  EXPECT_EQ(ticking.times({request_at(0, 5, 100), request_at(2.5, 2, 3), request_at(9.5, 2, 3),
                            request_at(11.5, 5, 3), request_at(34.5, 5, 3)}),
             "1-100 12-14 12-14 13-15 44-46");
   // An idle server does nothing but poll.
