@@ -6,28 +6,28 @@ data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/gemm.b200-
 values:
   - {device: b200-sxm, path: power.burst_headroom, value: 0.3234, uncertainty: 0.02}
   - {device: b200-sxm, path: power.hot_leakage, value: 149.6 W, uncertainty: 13 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.9562 pJ/FLOP, uncertainty: 0.021 pJ/FLOP}
+  - {device: b200-sxm, path: power.tensor_energy, value: 0.9562 pJ/FLOP, uncertainty: 0.012 pJ/FLOP}
   - {device: gb200, path: power.tensor_energy, value: 1.007 pJ/FLOP, uncertainty: 0.023 pJ/FLOP}
-  - {device: h100-sxm, path: power.hot_leakage, value: 93.78 W, uncertainty: 4.4 W}
+  - {device: h100-sxm, path: power.hot_leakage, value: 100.2 W, uncertainty: 6.8 W}
   - {device: l40s, path: hbm.efficiency, value: 0.8807, uncertainty: 0.018}
   - {device: l40s, path: power.tensor_energy, value: 0.9114 pJ/FLOP, uncertainty: 0.082 pJ/FLOP}
   - {device: mi300x, path: power.hot_leakage, value: 90.06 W, uncertainty: 7.6 W}
-  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2621, uncertainty: 0.027}
-  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4103 cycles, uncertainty: 603 cycles}
-  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 7377 cycles, uncertainty: 399 cycles}
-  - {stack: llm-foundry, path: training.layer_passes, value: 18.25, uncertainty: 2.7}
-  - {stack: llm-foundry, path: training.step_overhead, value: 34.03 ms, uncertainty: 15 ms}
-  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.593 ms, uncertainty: 323 us}
-  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 437 cycles}
-  - {stack: megatron, path: training.step_overhead, value: 17.81 ms, uncertainty: 7.9 ms}
+  - {stack: llm-foundry, path: kernels.collectives.network_efficiency, value: 0.2637, uncertainty: 0.038}
+  - {stack: llm-foundry, path: kernels.when.mma.prefill.backward_latency, value: 4161 cycles, uncertainty: 829 cycles}
+  - {stack: llm-foundry, path: kernels.when.wgmma.prefill.backward_latency, value: 7361 cycles, uncertainty: 547 cycles}
+  - {stack: llm-foundry, path: training.layer_passes, value: 17.85, uncertainty: 3.7}
+  - {stack: llm-foundry, path: training.step_overhead, value: 34.35 ms, uncertainty: 20 ms}
+  - {stack: megatron, path: kernels.layers.expert_overhead, value: 1.595 ms, uncertainty: 186 us}
+  - {stack: megatron, path: kernels.when.tcgen05.prefill.backward_latency, value: 0 cycles, uncertainty: 252 cycles}
+  - {stack: megatron, path: training.step_overhead, value: 17.8 ms, uncertainty: 4.5 ms}
   - {stack: megatron-deepspeed, path: kernels.collectives.network_efficiency, value: 0.766, uncertainty: 0.2}
-  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2335, uncertainty: 0.061}
-  - {stack: nanotron, path: launch.eager, value: 60.78 us, uncertainty: 24 us}
-  - {stack: nanotron, path: training.layer_passes, value: 20.99, uncertainty: 30}
-  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.663 ms, uncertainty: 3.7 ms}
-  - {stack: nemo, path: kernels.layers.expert_overhead, value: 729.9 us, uncertainty: 187 us}
-  - {stack: nemo, path: training.layer_passes, value: 13.25, uncertainty: 4.3}
-  - {stack: nemo, path: training.micro_batch_overhead, value: 632.5 us, uncertainty: 115 us}
+  - {stack: nanotron, path: kernels.collectives.network_efficiency, value: 0.2337, uncertainty: 0.059}
+  - {stack: nanotron, path: launch.eager, value: 61.15 us, uncertainty: 22 us}
+  - {stack: nanotron, path: training.layer_passes, value: 20.69, uncertainty: 29}
+  - {stack: nanotron, path: training.micro_batch_overhead, value: 9.602 ms, uncertainty: 3.6 ms}
+  - {stack: nemo, path: kernels.layers.expert_overhead, value: 730.8 us, uncertainty: 108 us}
+  - {stack: nemo, path: training.layer_passes, value: 13.03, uncertainty: 2.4}
+  - {stack: nemo, path: training.micro_batch_overhead, value: 635.4 us, uncertainty: 66 us}
   - {stack: sglang@0.5.2, path: kernels.when.gfx942+fp8_block.gemm.step_latency, value: 1475 cycles, uncertainty: 203 cycles}
   - {stack: sglang@0.5.2, path: kernels.when.mfma.layers.expert_operators, value: 29.91, uncertainty: 6.5}
   - {stack: sglang@0.5.2, path: kernels.when.tcgen05.layers.expert_operators, value: 200, uncertainty: 6.8}
@@ -36,8 +36,8 @@ values:
   - {stack: sglang@0.5.2, path: serving.when.tcgen05.kernel_overhead, value: 330 ns, uncertainty: 252 ns}
   - {stack: sglang@0.5.2, path: serving.when.wgmma.kernel_overhead, value: 490.7 ns, uncertainty: 383 ns}
   - {stack: sglang@0.5.2, path: serving.when.wgmma.sequence_overhead, value: 18.4 us, uncertainty: 8.8 us}
-  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.2448, uncertainty: 0.53}
-  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 253 ms}
+  - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.259, uncertainty: 0.64}
+  - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 241 ms}
   - {stack: trtllm@0.11, path: kernels.layers.overhead, value: 60 us, uncertainty: 18 us}
   - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 8.72, uncertainty: 2.9}
   - {stack: trtllm@0.11, path: serving.sampling_passes, value: 19.26, uncertainty: 11}
@@ -71,129 +71,129 @@ values:
   - {stack: vllm@0.4, path: serving.sequence_overhead, value: 76.4 us, uncertainty: 3.1 us}
   - {stack: vllm@0.4, path: serving.step_overhead, value: 942.2 us, uncertainty: 79 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9362, high: 1.162, smallest: 0.424, largest: 82.4, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7341, high: 0.9911, smallest: 238, largest: 369, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9376, high: 1.163, smallest: 0.424, largest: 82.4, most_gpus: 128, most_tokens: 32768}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7337, high: 0.9916, smallest: 238, largest: 369, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9684, high: 1.077, smallest: 1560, largest: 34400, most_gpus: 4, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9299, high: 1.033, smallest: 72.9, largest: 4490, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9755, high: 1.288, smallest: 219, largest: 281, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.975, high: 1.289, smallest: 219, largest: 281, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9172, high: 1.149, smallest: 1330, largest: 63300, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.8751, high: 1.084, smallest: 68.5, largest: 2880, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9226, high: 1.148, smallest: 0.792, largest: 151, most_gpus: 8, most_tokens: 32768}
+  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.9231, high: 1.148, smallest: 0.791, largest: 151, most_gpus: 8, most_tokens: 32768}
   - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9203, high: 1.168, smallest: 3.81, largest: 71.8, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.9406, high: 1.029, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9305, high: 1.022, smallest: 1.1, largest: 39.1, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.8804, high: 1.056, smallest: 12.9, largest: 24.6, most_gpus: 64, most_tokens: 8192}
+  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.941, high: 1.029, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.9308, high: 1.022, smallest: 1.1, largest: 39.1, most_gpus: 280, most_tokens: 2048}
+  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.9186, high: 1.057, smallest: 12.2, largest: 24.5, most_gpus: 64, most_tokens: 8192}
   - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8187, high: 1.132, smallest: 307, largest: 6640, most_gpus: 8, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.898, high: 1.007, smallest: 8110, largest: 76200, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9914, high: 1.116, smallest: 296, largest: 5790, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.7986, high: 1.434, smallest: 13.3, largest: 234, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
   - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9622, high: 1.026, smallest: 0.258, largest: 11.7, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8122, high: 1.037, smallest: 7.29, largest: 9.84, most_gpus: 128, most_tokens: 8192}
+  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8126, high: 1.038, smallest: 7.29, largest: 9.83, most_gpus: 128, most_tokens: 8192}
   - {device: b200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.6927, high: 1.265, smallest: 9180, largest: 43300, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.7939, high: 1.457, smallest: 385, largest: 1550, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6676, high: 1.217, smallest: 9.52, largest: 45, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.9203, high: 3.713, smallest: 409, largest: 1650, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.9181, high: 1.136, smallest: 2.23, largest: 137000}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9191, high: 1.164, smallest: 93900, largest: 199000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9192, high: 1.163, smallest: 93900, largest: 199000, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.7866, high: 1.206, smallest: 3240, largest: 11800, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8454, high: 1.097, smallest: 311, largest: 2310, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.8238, high: 1.26, smallest: 979, largest: 6440, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8935, high: 1.207, smallest: 12.7, largest: 26.9, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7799, high: 1.227, smallest: 3.46, largest: 12.8, most_gpus: 2, most_tokens: 1844}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.8936, high: 1.207, smallest: 12.7, largest: 26.9, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.78, high: 1.227, smallest: 3.46, largest: 12.8, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.6362, high: 1.822, smallest: 269, largest: 376, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.7045, high: 1.248, smallest: 48.3, largest: 82.7, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.9027, high: 1.169, smallest: 2.22, largest: 47200}
-  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8204, high: 1.058, smallest: 533, largest: 834, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9188, high: 1.173, smallest: 514, largest: 660, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9211, high: 1.194, smallest: 531, largest: 617, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8201, high: 1.058, smallest: 533, largest: 834, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.918, high: 1.174, smallest: 514, largest: 660, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9204, high: 1.195, smallest: 531, largest: 617, most_gpus: 2, most_tokens: 2744}
   - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9166, high: 1.043, smallest: 6560, largest: 119000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.766, high: 0.9559, smallest: 3390, largest: 6970, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7661, high: 0.9559, smallest: 3390, largest: 6970, most_gpus: 4, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9875, high: 1.148, smallest: 6570, largest: 94600, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.8191, high: 1.083, smallest: 417, largest: 1440, most_gpus: 8, most_tokens: 14223}
   - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9622, high: 1.07, smallest: 356, largest: 5450, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.6887, high: 0.9374, smallest: 487, largest: 1450, most_gpus: 8, most_tokens: 15431}
   - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9416, high: 1.226, smallest: 1070, largest: 8250, most_gpus: 4, most_tokens: 2744}
   - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.868, high: 1.009, smallest: 447, largest: 5020, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 6, low: 0.9355, high: 1.275, smallest: 15.7, largest: 28.9, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 6, low: 0.9356, high: 1.275, smallest: 15.7, largest: 28.9, most_gpus: 8, most_tokens: 14223}
   - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9151, high: 1.041, smallest: 7.02, largest: 16.1, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.068, high: 1.542, smallest: 16, largest: 21.3, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8047, high: 1.092, smallest: 3.63, largest: 7.48, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.974, high: 1.174, smallest: 7.02, largest: 12.8, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8048, high: 1.092, smallest: 3.63, largest: 7.48, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9741, high: 1.174, smallest: 7.02, largest: 12.8, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8003, high: 1.519, smallest: 99.5, largest: 256, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5614, high: 1.24, smallest: 49, largest: 76, most_gpus: 4, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6441, high: 1.223, smallest: 99.5, largest: 193, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9459, high: 1.047, smallest: 2.17, largest: 32.7, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9006, high: 1.025, smallest: 1.46, largest: 64.1, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.971, high: 1.099, smallest: 0.576, largest: 59, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9763, high: 1.101, smallest: 1.62, largest: 95.8, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.075, high: 1.237, smallest: 5.85, largest: 10.8, most_gpus: 16384, most_tokens: 8192}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9462, high: 1.047, smallest: 2.17, largest: 32.7, most_gpus: 512, most_tokens: 4096}
+  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9007, high: 1.025, smallest: 1.46, largest: 64.1, most_gpus: 512, most_tokens: 8192}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9678, high: 1.098, smallest: 0.577, largest: 59.2, most_gpus: 512, most_tokens: 32768}
+  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9775, high: 1.101, smallest: 1.62, largest: 95.7, most_gpus: 8, most_tokens: 32768}
+  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.07, high: 1.23, smallest: 5.88, largest: 10.9, most_gpus: 16384, most_tokens: 8192}
   - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8336, high: 2.033, smallest: 0.355, largest: 23.3, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9456, high: 1.024, smallest: 2.66, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.929, high: 1.054, smallest: 3.18, largest: 74.4, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9371, high: 1.054, smallest: 7.99, largest: 53.7, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9199, high: 1.07, smallest: 741, largest: 11400, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7734, high: 1.096, smallest: 1230, largest: 28000, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9429, high: 1.08, smallest: 946, largest: 14300, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9768, high: 1.164, smallest: 5010, largest: 82600, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9257, high: 1.061, smallest: 50.5, largest: 8950, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.859, high: 1.024, smallest: 2150, largest: 20300, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8186, high: 1.333, smallest: 6.26, largest: 72.3, most_gpus: 8, most_tokens: 2049}
-  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9023, high: 1.178, smallest: 2.75, largest: 65.5, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.122, high: 1.448, smallest: 5.06, largest: 164, most_gpus: 8, most_tokens: 4224}
-  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8654, high: 1.29, smallest: 12.1, largest: 51.3, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9088, high: 1.172, smallest: 368, largest: 521, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9176, high: 1.188, smallest: 451, largest: 568, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9844, high: 1.362, smallest: 10800, largest: 221000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8327, high: 2.029, smallest: 0.355, largest: 23.4, most_gpus: 512, most_tokens: 4096}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9406, high: 1.019, smallest: 2.68, largest: 14.4, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9251, high: 1.052, smallest: 3.19, largest: 74.5, most_gpus: 2048, most_tokens: 8192}
+  - {device: h100-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9352, high: 1.052, smallest: 7.99, largest: 53.8, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9207, high: 1.071, smallest: 738, largest: 11400, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7743, high: 1.097, smallest: 1230, largest: 27900, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9425, high: 1.08, smallest: 946, largest: 14300, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9765, high: 1.161, smallest: 5020, largest: 82900, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9261, high: 1.061, smallest: 50.5, largest: 8940, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.8616, high: 1.024, smallest: 2140, largest: 20200, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8162, high: 1.33, smallest: 6.26, largest: 72.4, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9018, high: 1.178, smallest: 2.75, largest: 65.8, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.12, high: 1.438, smallest: 5.06, largest: 165, most_gpus: 8, most_tokens: 4224}
+  - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8654, high: 1.289, smallest: 12.1, largest: 51.3, most_gpus: 8, most_tokens: 1536}
+  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8952, high: 1.156, smallest: 374, largest: 527, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9053, high: 1.175, smallest: 457, largest: 575, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9843, high: 1.358, smallest: 10800, largest: 221000, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.856, high: 1.085, smallest: 4790, largest: 141000, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 1.014, high: 1.161, smallest: 441, largest: 1740, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7234, high: 1.011, smallest: 188, largest: 4210, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8964, high: 1.158, smallest: 640, largest: 5840, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.927, high: 1.032, smallest: 8.69, largest: 61.1, most_gpus: 8, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9545, high: 1.155, smallest: 8.56, largest: 73.4, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7254, high: 1.012, smallest: 188, largest: 4210, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8965, high: 1.158, smallest: 640, largest: 5840, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.927, high: 1.031, smallest: 8.69, largest: 61.2, most_gpus: 8, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9542, high: 1.152, smallest: 8.56, largest: 73.6, most_gpus: 8, most_tokens: 8295}
   - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.8627, high: 1.12, smallest: 4.62, largest: 19.1, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8779, high: 6.019, smallest: 73.4, largest: 12600, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8762, high: 1.557, smallest: 39.6, largest: 382, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8507, high: 1.098, smallest: 405, largest: 536, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9586, high: 1.078, smallest: 1890, largest: 32700, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9283, high: 1.043, smallest: 52.4, largest: 3620, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8741, high: 5.996, smallest: 73.4, largest: 12600, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8761, high: 1.554, smallest: 39.6, largest: 383, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8381, high: 1.085, smallest: 412, largest: 542, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9583, high: 1.078, smallest: 1890, largest: 32700, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9285, high: 1.043, smallest: 52.4, largest: 3610, most_gpus: 4, most_tokens: 2048}
   - {device: h200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9389, high: 1.158, smallest: 81100, largest: 241000, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8504, high: 1.074, smallest: 359, largest: 1910, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9116, high: 1.203, smallest: 11, largest: 32.6, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.9223, high: 1.721, smallest: 119, largest: 257, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9117, high: 1.202, smallest: 11, largest: 32.6, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.9219, high: 1.72, smallest: 119, largest: 257, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8866, high: 0.9884, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.933, high: 1.075, smallest: 1.51, largest: 1.51, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.917, high: 1.071, smallest: 806, largest: 29700, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.9638, high: 1.138, smallest: 3280, largest: 115000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8787, high: 1.038, smallest: 433, largest: 21300, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.6457, high: 1.573, smallest: 5.66, largest: 5.66, most_gpus: 1, most_tokens: 129}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9074, high: 0.9998, smallest: 8930, largest: 112000, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.7844, high: 1.019, smallest: 13100, largest: 256000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7598, high: 1.11, smallest: 4400, largest: 44300, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.985, high: 1.102, smallest: 319, largest: 4080, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.967, high: 1.267, smallest: 262, largest: 1800, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 0.8966, high: 1.302, smallest: 441, largest: 4530, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9053, high: 1.006, smallest: 8.06, largest: 38.8, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.7797, high: 1.019, smallest: 13.6, largest: 49.3, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.6558, high: 1.11, smallest: 4.67, largest: 46.9, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8858, high: 2.79, smallest: 94.9, largest: 1630, most_gpus: 4, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8571, high: 1.654, smallest: 271, largest: 3580, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 1.098, high: 6.203, smallest: 97.9, largest: 1010, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9079, high: 1.047, smallest: 8150, largest: 29600, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9413, high: 1.1, smallest: 279, largest: 2470, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8912, high: 1.074, smallest: 8.5, largest: 30.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8163, high: 1.185, smallest: 129, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.935, high: 1.076, smallest: 1.5, largest: 1.51, most_gpus: 64, most_tokens: 8192}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9195, high: 1.075, smallest: 802, largest: 29600, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.963, high: 1.134, smallest: 3290, largest: 116000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8818, high: 1.038, smallest: 431, largest: 21200, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.6458, high: 1.573, smallest: 5.66, largest: 5.66, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9071, high: 0.9992, smallest: 8930, largest: 112000, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.7844, high: 1.018, smallest: 13100, largest: 256000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7592, high: 1.109, smallest: 4400, largest: 44300, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9851, high: 1.103, smallest: 319, largest: 4080, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8_block, rows: 9, low: 0.9673, high: 1.267, smallest: 262, largest: 1800, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 0.8969, high: 1.303, smallest: 440, largest: 4530, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.905, high: 1.006, smallest: 8.06, largest: 38.9, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 9, low: 0.7796, high: 1.019, smallest: 13.6, largest: 49.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.655, high: 1.11, smallest: 4.67, largest: 47, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8852, high: 2.78, smallest: 95, largest: 1640, most_gpus: 4, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8571, high: 1.652, smallest: 271, largest: 3590, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 1.094, high: 6.177, smallest: 98.1, largest: 1020, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9067, high: 1.046, smallest: 8150, largest: 29700, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9418, high: 1.102, smallest: 279, largest: 2460, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8902, high: 1.074, smallest: 8.51, largest: 30.9, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8132, high: 1.181, smallest: 130, largest: 1170, most_gpus: 8, most_tokens: 8295}
   - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9661, high: 1.278, smallest: 540, largest: 9850, most_gpus: 1, most_tokens: 4096}
   - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9309, high: 1.054, smallest: 7120, largest: 79900, most_gpus: 1, most_tokens: 4096}
   - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9467, high: 1.077, smallest: 545, largest: 9070, most_gpus: 1, most_tokens: 4096}
   - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.741, high: 1.407, smallest: 15.5, largest: 83.3, most_gpus: 1, most_tokens: 2049}
   - {device: mi300x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.9025, high: 1.052, smallest: 20600, largest: 315000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9436, high: 1.107, smallest: 177, largest: 1460, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8884, high: 1.075, smallest: 22.1, largest: 43.2, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8885, high: 1.075, smallest: 22.1, largest: 43.2, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.8429, high: 1.43, smallest: 229, largest: 384, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.8878, high: 1.031, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9894, high: 1.203, smallest: 1.4, largest: 1.4, most_gpus: 8, most_tokens: 8192}
+  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9903, high: 1.202, smallest: 1.4, largest: 1.4, most_gpus: 8, most_tokens: 8192}
   - {device: mi300x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8926, high: 1.073, smallest: 7830, largest: 376000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.9153, high: 1.046, smallest: 5190, largest: 132000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.9222, high: 1.118, smallest: 125, largest: 3480, most_gpus: 8, most_tokens: 8295}
@@ -202,28 +202,28 @@ spreads:
   - {device: mi300x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.9174, high: 1.051, smallest: 5.4, largest: 48.3, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9149, high: 1.573, smallest: 128, largest: 6410, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8895, high: 1.629, smallest: 194, largest: 1530, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.993, high: 1.143, smallest: 7.59, largest: 7.6, most_gpus: 64, most_tokens: 8192}
-  - {device: mi325x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9367, high: 1.132, smallest: 21800, largest: 59400, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9937, high: 1.142, smallest: 7.59, largest: 7.6, most_gpus: 64, most_tokens: 8192}
+  - {device: mi325x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9368, high: 1.132, smallest: 21800, largest: 59400, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8776, high: 1.059, smallest: 167, largest: 975, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9033, high: 1.155, smallest: 23.1, largest: 62.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9034, high: 1.155, smallest: 23.1, largest: 62.6, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 1.058, high: 1.951, smallest: 519, largest: 1670, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8639, high: 1.1, smallest: 7590, largest: 31100, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8209, high: 0.9989, smallest: 45900, largest: 116000, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.821, high: 0.9988, smallest: 45900, largest: 116000, most_gpus: 2, most_tokens: 8295}
   - {device: mi325x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.8991, high: 1.155, smallest: 430, largest: 3520, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 1.003, high: 1.213, smallest: 635, largest: 3980, most_gpus: 2, most_tokens: 8295}
   - {device: mi325x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.85, high: 1.106, smallest: 8.11, largest: 32.3, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8017, high: 1.03, smallest: 6.2, largest: 15.6, most_gpus: 2, most_tokens: 8295}
+  - {device: mi325x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8018, high: 1.03, smallest: 6.2, largest: 15.6, most_gpus: 2, most_tokens: 8295}
   - {device: mi325x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.8915, high: 1.674, smallest: 124, largest: 1340, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.7779, high: 1.465, smallest: 198, largest: 283, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: sglang@0.5.2, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9554, high: 1.076, smallest: 11900, largest: 172000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang@0.5.2, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.9555, high: 1.076, smallest: 11900, largest: 172000, most_gpus: 8, most_tokens: 8295}
   - {device: mi355x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9328, high: 1.07, smallest: 307, largest: 2670, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang@0.5.2, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9354, high: 1.104, smallest: 12.6, largest: 25.3, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang@0.5.2, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.9355, high: 1.104, smallest: 12.6, largest: 25.3, most_gpus: 8, most_tokens: 8295}
   - {device: mi355x, stack: sglang@0.5.2, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.6413, high: 1.247, smallest: 212, largest: 301, most_gpus: 8, most_tokens: 8295}
   - {device: mi355x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8623, high: 1.088, smallest: 18000, largest: 164000, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8847, high: 1.039, smallest: 3430, largest: 5820, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.8848, high: 1.039, smallest: 3430, largest: 5820, most_gpus: 8, most_tokens: 1844}
   - {device: mi355x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9089, high: 1.16, smallest: 203, largest: 2790, most_gpus: 2, most_tokens: 8295}
   - {device: mi355x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 3, low: 0.948, high: 1.133, smallest: 1060, largest: 9860, most_gpus: 8, most_tokens: 1844}
   - {device: mi355x, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8541, high: 1.107, smallest: 11.9, largest: 80.1, most_gpus: 2, most_tokens: 8295}
-  - {device: mi355x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8547, high: 1.076, smallest: 3.65, largest: 6.21, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 3, low: 0.8548, high: 1.076, smallest: 3.65, largest: 6.21, most_gpus: 8, most_tokens: 1844}
   - {device: mi355x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.6985, high: 1.18, smallest: 162, largest: 3710, most_gpus: 2, most_tokens: 8295}
   - {device: mi355x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.8353, high: 1.554, smallest: 73.8, largest: 95.6, most_gpus: 8, most_tokens: 1844}
