@@ -186,6 +186,7 @@ void read_output_gate(const Config& config, Model& model) {
 
 void read_residual_stream(const Config& config, Model& model) {
   model.streams = config.required({"hc_mult"}, 16, 1);
+  model.sinkhorn_rounds = config.required({"hc_sinkhorn_iters"}, 100, model.sinkhorn_rounds);
   model.residual_block = config.count({"attn_res_block_size"}, most_layers, 0).value_or(0);
   model.layer_input = config.count({"hidden_size_per_layer_input"}, widest_part, 0).value_or(0);
   if (model.layer_input > 0)

@@ -49,6 +49,11 @@ void read_sparse_latent(const Config& config, Model& model) {
       throw config.error({"sliding_window"}, "cannot be modelled together with index_topk");
     layer.mixer = Mixer::sparse_latent;
     layer.indexer = has_own_indexer(config, model, index);
+    if (std::ranges::none_of(model.layers, &Layer::indexer)) {
+      throw config.error(
+          {"indexer_types", "index_topk_pattern"},
+          "the first sparse layer has no earlier indexer to share; make it full (F)");
+    }
   }
 }
 

@@ -44,16 +44,18 @@ class RuleTable {
     name("convolution", {read_convolution});
     name("convolution_backward", {read_convolution_backward});
     const auto attention = [&](const std::string& stem, std::string_view forward, int heads_axis,
-                               int causal, int backward_causal) {
-      name(stem + std::string(forward), {read_attention, 0, causal, copy, heads_axis});
-      name(stem + "_backward", {read_attention, 1, backward_causal, copy, heads_axis, true});
+                               int causal, int backward_causal, int backward_mask = -1) {
+      const int mask = backward_mask < 0 ? -1 : 3;
+      name(stem + std::string(forward), {read_attention, 0, causal, copy, heads_axis, false, mask});
+      name(stem + "_backward",
+           {read_attention, 1, backward_causal, copy, heads_axis, true, backward_mask});
     };
     attention("_flash_attention", "_forward", 2, 8, 11);
-    attention("_efficient_attention", "_forward", 2, 9, 14);
-    attention("_cudnn_attention", "_forward", 1, 10, 14);
+    attention("_efficient_attention", "_forward", 2, 9, 14, 4);
+    attention("_cudnn_attention", "_forward", 1, 10, 14, 8);
     attention("_scaled_dot_product_flash_attention", "", 1, 4, 11);
-    attention("_scaled_dot_product_efficient_attention", "", 1, 6, 11);
-    attention("_scaled_dot_product_cudnn_attention", "", 1, 6, 14);
+    attention("_scaled_dot_product_efficient_attention", "", 1, 6, 11, 4);
+    attention("_scaled_dot_product_cudnn_attention", "", 1, 6, 14, 8);
     attention("flash_attn::_flash_attn", "_forward", 2, 5, 11);
   }
 
@@ -155,7 +157,7 @@ const Rule* rule_for(std::string_view name) {
 
 const Dims& dims_at(const Arguments& arguments, int index) {
   static const Dims none;
-  return index < std::ssize(arguments) && !arguments[index].tensors.empty()
+  return index >= 0 && index < std::ssize(arguments) && !arguments[index].tensors.empty()
              ? arguments[index].tensors[0]
              : none;
 }

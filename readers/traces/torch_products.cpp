@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/text/text.h"
 #include "readers/traces/torch_rules.h"
 
 namespace rooftile::torch_rules {
@@ -14,6 +15,8 @@ constexpr double most_heads = 4096;
 constexpr double widest_head = 1024;
 // Attention with no more queries than this for a KV head is bound by reading the keys.
 constexpr Count few_queries = 256;
+// No fused kernel's tile has fewer keys than this, so fewer take as long.
+constexpr Count least_key_tile = 64;
 
 struct Extents {
   double batch = 1;
@@ -23,7 +26,16 @@ struct Extents {
   double overlap = 1;
 };
 
-Kernels gemm_of(const Extents& size, const TorchArgument& operand, Transposes layout) {
+Kernels gemm_of(Extents size, const TorchArgument& operand, Transposes layout) {
+  // Data-centre GPUs multiply fp64 about as fast as fp32. A complex product is four real ones.
+  const std::string type = lower(operand.type);
+  if (const bool complex = contains(type, "complex"); complex || contains(type, "double")) {
+    size.n *= complex ? 2 : 1;
+    size.k *= complex ? 2 : 1;
+    Kernels real = gemm_of(size, {{}, {}, "float"}, layout);
+    for (TorchKernel& kernel : real) kernel.stands_in = true;
+    return real;
+  }
   const std::optional<DType> dtype = dtype_of(operand);
   const double k = size.k * (dtype == DType::nvfp4 ? 2 : 1);  // an element packs two values
   if (!dtype || !within(longest_edge, {size.m, size.n, k}) || !within(most_sequences, {size.batch}))
@@ -137,9 +149,13 @@ Attention as_decoding_step(Attention op) {
 Kernels attention_across(Attention op, Count queries, double visible) {
   const Count group = op.heads / op.kv_heads;
   const double kv_heads = product(op.batch, op.kv_heads);
+  const bool has_few = queries * group <= few_queries;
+  if (!has_few && op.tokens < std::min(queries, least_key_tile)) {
+    op.tokens = std::min(queries, least_key_tile);
+    visible = as_double(op.tokens);
+  }
   const double batch = kv_heads * product(queries, visible) / product(op.tokens, op.tokens);
   if (!within(most_sequences, {kv_heads, std::ceil(batch)})) return {};
-  const bool has_few = queries * group <= few_queries;
   op.kv_heads = 1;
   if (has_few && op.pass == AttentionPass::prefill) {
     // The queries share a pass over their keys, as a decoding step's heads do.
@@ -155,6 +171,46 @@ Kernels attention_across(Attention op, Count queries, double visible) {
   // The keys and values that the smaller batch leaves out are still read, and get gradients.
   const double values = (kv_heads - batch) * product(op.tokens, op.head_dim + op.value_width());
   return in_turn({kernels, flat_pass(RowwiseKind::copy, values, 2 * size_of(op.dtype) * values)});
+}
+
+Kernels attention_core(const TorchCall& call, const Rule& rule) {
+  const Dims& queries = dims_at(call.arguments, rule.first);
+  const Dims& keys = dims_at(call.arguments, rule.first + 1);
+  const Dims& values = dims_at(call.arguments, rule.first + 2);
+  if (queries.size() != 4 || keys.size() != 4) return {};
+  const int heads = rule.heads_axis;
+  const Count rows = queries[3 - heads];
+  const Count value_dim = values.size() == 4 ? values[3] : queries[3];
+  const std::optional<DType> dtype = dtype_of(call.arguments[rule.first]);
+  if (!dtype ||
+      !within(most_sequences,
+              {as_double(queries[0]), as_double(rows), as_double(keys[3 - heads])}) ||
+      !within(most_heads, {as_double(queries[heads]), as_double(keys[heads])}) ||
+      !within(widest_head, {as_double(queries[3]), as_double(value_dim)}) ||
+      queries[heads] % keys[heads] != 0)
+    return {};
+  const std::string_view flag = value_at(call.arguments, rule.option);
+  const bool causal = flag != "False" && flag != "0";
+  Attention op{.pass = rule.backward ? AttentionPass::backward : AttentionPass::prefill,
+               .batch = queries[0],
+               .tokens = keys[3 - heads],
+               .heads = queries[heads],
+               .kv_heads = keys[heads],
+               .head_dim = queries[3],
+               .dtype = *dtype,
+               .kv_dtype = *dtype,
+               .cached = false,
+               .value_dim = value_dim != queries[3] ? value_dim : 0,
+               .causal = causal};
+  if (rows == 1 && !rule.backward) return {{as_decoding_step(op)}};
+  // scaled_dot_product_attention starts its causal mask at the first key, so that keys past the
+  // last query are never read. FlashAttention, whose heads come second to last, ends its mask at
+  // the last key.
+  if (causal && heads == 1) op.tokens = std::min(op.tokens, rows);
+  if (rows == op.tokens) return {{op}};
+  const double diagonal = as_double(std::min(rows, op.tokens));
+  const double masked = causal ? diagonal * (diagonal - 1) / 2 / as_double(rows) : 0;
+  return attention_across(op, rows, as_double(op.tokens) - masked);
 }
 
 }  // namespace
@@ -251,44 +307,13 @@ Kernels read_convolution_backward(const TorchCall& call, const Rule& /*rule*/) {
   return in_turn(parts);
 }
 
+// A mask or a bias has a value for each score, unless it is broadcast, and the kernel reads them
+// all.
 Kernels read_attention(const TorchCall& call, const Rule& rule) {
-  const Dims& queries = dims_at(call.arguments, rule.first);
-  const Dims& keys = dims_at(call.arguments, rule.first + 1);
-  const Dims& values = dims_at(call.arguments, rule.first + 2);
-  if (queries.size() != 4 || keys.size() != 4) return {};
-  const int heads = rule.heads_axis;
-  const Count rows = queries[3 - heads];
-  const Count value_dim = values.size() == 4 ? values[3] : queries[3];
-  const std::optional<DType> dtype = dtype_of(call.arguments[rule.first]);
-  if (!dtype ||
-      !within(most_sequences,
-              {as_double(queries[0]), as_double(rows), as_double(keys[3 - heads])}) ||
-      !within(most_heads, {as_double(queries[heads]), as_double(keys[heads])}) ||
-      !within(widest_head, {as_double(queries[3]), as_double(value_dim)}) ||
-      queries[heads] % keys[heads] != 0)
-    return {};
-  const std::string_view flag = value_at(call.arguments, rule.option);
-  const bool causal = flag != "False" && flag != "0";
-  Attention op{.pass = rule.backward ? AttentionPass::backward : AttentionPass::prefill,
-               .batch = queries[0],
-               .tokens = keys[3 - heads],
-               .heads = queries[heads],
-               .kv_heads = keys[heads],
-               .head_dim = queries[3],
-               .dtype = *dtype,
-               .kv_dtype = *dtype,
-               .cached = false,
-               .value_dim = value_dim != queries[3] ? value_dim : 0,
-               .causal = causal};
-  if (rows == 1 && !rule.backward) return {{as_decoding_step(op)}};
-  // scaled_dot_product_attention starts its causal mask at the first key, so that keys past the
-  // last query are never read. FlashAttention, whose heads come second to last, ends its mask at
-  // the last key.
-  if (causal && heads == 1) op.tokens = std::min(op.tokens, rows);
-  if (rows == op.tokens) return {{op}};
-  const double diagonal = as_double(std::min(rows, op.tokens));
-  const double masked = causal ? diagonal * (diagonal - 1) / 2 / as_double(rows) : 0;
-  return attention_across(op, rows, as_double(op.tokens) - masked);
+  const Kernels core = attention_core(call, rule);
+  if (dims_at(call.arguments, rule.mask).empty()) return core;
+  const Bytes mask = bytes_of(call.arguments[rule.mask]);
+  return in_turn({core, flat_pass(RowwiseKind::reduce, mask / size_of(DType::bf16), mask)});
 }
 
 }  // namespace rooftile::torch_rules

@@ -21,6 +21,7 @@ struct Rule {
   RowwiseKind kind = RowwiseKind::copy;
   int heads_axis = 1;  // of attention's tensors
   bool backward = false;
+  int mask = -1;  // the argument that is attention's mask or bias
 };
 
 // These are empty where the call has no such argument.

@@ -78,6 +78,8 @@ ServedModel::ServedModel(const Model& model, const Server& server, const Request
   capacity.context = rejects ? model.max_context : 0;
   capacity.cache = memory_.cache;
   capacity.budget = memory_.cache_budget;
+  if (memory_.cache.state > Bytes(0) && !requests.block_ids.empty())
+    result.add_warnings("no prefix is reused, since this model's state cannot be cut back to one");
   assumes_enough_memory_ =
       !result.fits() && (!rejects || capacity.budget < memory_.cache.in_pages(2));
   if (!assumes_enough_memory_) return;

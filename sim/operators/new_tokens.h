@@ -25,7 +25,8 @@ struct NewTokens {
   // The keys that all the queries see, if none takes more than `most`.
   [[nodiscard]] double keys_seen(Count most = std::numeric_limits<Count>::max()) const;
   // Servers send a new token and its draft tokens to their decoding kernels.
-  [[nodiscard]] bool are_few() const { return tokens <= 8; }
+  static constexpr Count few = 8;
+  [[nodiscard]] bool are_few() const { return tokens <= few; }
 };
 
 // `seq` is 1 where only `context` is given, and `context` is `seq` where only that is.

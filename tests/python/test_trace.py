@@ -266,6 +266,30 @@ def test_attention_is_one_kernel_with_its_scores(queries, keys, options, scores)
     assert families["attention"].flop == pytest.approx(flop)
 
 
+def test_attention_on_a_few_keys_takes_one_tile_of_them():
+    def time(keys):
+        graph = rooftile.trace(attend, meta(8, 16, 16384, 64), *[meta(8, 16, keys, 64)] * 2)
+        return rooftile.replay(graph, **H100).span_us
+
+    assert time(1) == time(16) == time(64) < time(512)
+
+
+def test_attention_reads_its_bias():
+    heads = [meta(2, 4, 512, 64)] * 3
+    extra = rooftile.trace(attend, *heads, meta(2, 4, 512, 512)).bytes
+    extra -= rooftile.trace(attend, *heads).bytes
+    assert extra == pytest.approx(2 * 4 * 512 * 512 * 2)
+
+
+@pytest.mark.parametrize(("name", "products"), [("float64", 1), ("complex64", 4)])
+def test_wide_products_run_at_the_rate_of_fp32(name, products):
+    def time(dtype):
+        square = meta(4096, 4096, dtype=dtype)
+        return rooftile.replay(rooftile.trace(torch.mm, square, square), **H100).span_us
+
+    assert time(getattr(torch, name)) == pytest.approx(products * time(torch.float32), rel=0.1)
+
+
 @pytest.mark.parametrize("queries", [1, 17, 64])
 def test_few_queries_still_move_all_their_keys(queries):
     inputs = [meta(4, 32, queries, 128), *(meta(4, 8, 8192, 128, grad=True) for _ in range(2))]

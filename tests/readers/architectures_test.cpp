@@ -178,6 +178,29 @@ TEST(Architectures, ANestedConfigTakesItsClasssDefaults) {
             12 * 12 * 768 * 768 + 768 * (3 * 32 * 32 + 7 * 7) + (768 + 4096) * 4096);
 }
 
+TEST(Architectures, AConfigWithOnlyItsMainSizesIsItsClasssModel) {
+  // DeepSeek-V3.2's sizes are its class's defaults.
+  const Model sparse = read(R"({"model_type": "deepseek_v32", "hidden_size": 7168,
+      "num_hidden_layers": 61, "num_attention_heads": 128, "intermediate_size": 18432,
+      "vocab_size": 129280, "tie_word_embeddings": false})");
+  EXPECT_EQ(total_parameters(sparse), total_parameters(load_model("deepseek-v3.2")));
+  // A quarter of 40 layers keep keys and values, for 2 heads of 256.
+  const Model hybrid = read(R"({"text_config": {"model_type": "qwen3_5_moe_text"}})");
+  EXPECT_EQ(kv_bytes(hybrid, 1, 2, DType::bf16) - kv_bytes(hybrid, 1, 1, DType::bf16),
+            Bytes(10 * 2 * 2 * 256 * 2));
+  EXPECT_EQ(hybrid.experts.width, 512);
+}
+
+TEST(Architectures, TheFirstSparseLayerNeedsAnIndexerOfItsOwn) {
+  EXPECT_THAT(refusal([] { small("glm_moe_dsa", R"("index_topk_pattern": "SF")"); }),
+              HasSubstr("no earlier indexer"));
+}
+
+TEST(Architectures, TheSinkhornRoundsAreTheConfigs) {
+  const std::string keys = R"("compress_ratios": [0, 4], "o_groups": 2, "hc_sinkhorn_iters": 2)";
+  EXPECT_EQ(small("deepseek_v4", keys).sinkhorn_rounds, 2);
+}
+
 TEST(Architectures, DeepSeekV4HoldsOnlyItsExpertsInFourBits) {
   const Model model = load_model("deepseek-v4-flash");
   const Formats formats = formats_of(model, parse_precision("mxfp4"));

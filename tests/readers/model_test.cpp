@@ -181,7 +181,7 @@ TEST(Model, ANewFamilyIsReadByTheKeysThatItHas) {
 
 TEST(Model, AHybridPatternGivesEachLayerOnePart) {
   const Model model = read(config(R"("hybrid_override_pattern": "M-", "mamba_num_heads": 8,
-      "mamba_head_dim": 16, "ssm_state_size": 4, "n_groups": 2,)",
+      "mamba_head_dim": 16, "ssm_state_size": 4, "n_groups": 2, "num_key_value_heads": 4,)",
                                   "nemotron_h"));
   constexpr Count convolved = 128 + 2 * 2 * 4;
   constexpr Count mamba = 64 * (convolved + 128 + 8) + 5 * convolved + 24 + 128 + Count{128} * 64;

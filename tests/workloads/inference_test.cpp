@@ -79,6 +79,14 @@ TEST(SmallKernels, HyperConnectionsGiveEachTokenOneRow) {
             (Rowwise{RowwiseKind::mix_streams, 8, (9 * model.hidden + 24) / 2}));
 }
 
+TEST(Speculation, ALongDraftStaysWithTheIndexersDecodingKernel) {
+  const Model model = load_model("glm-5");
+  const Deployment deployment{.speculation = {.tokens = 11}};
+  const Dataflow graph = decode_graph(model, deployment, model.layers[0], 3, 100'000);
+  const auto scores = std::get<IndexScores>(graph.tasks[first_task(graph, "index scores")].op);
+  EXPECT_EQ(std::pair(scores.batch, scores.tokens), (std::pair<Count, Count>(6, 6)));
+}
+
 TEST(SmallKernels, BlockScalesAreFusedOnlyWhereTheStackSaysSo) {
   const auto is_fused = [](std::set<Fusion> groups) {
     const Model model = toy_model();

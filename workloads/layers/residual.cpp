@@ -6,9 +6,6 @@
 namespace rooftile {
 namespace {
 
-// DeepSeek-V4's count. Without a fused kernel, each takes a sum and a division along both axes.
-constexpr Count sinkhorn_rounds = 20;
-
 Matrix final_mixing(const Model& model) {
   return {"stream_mixing", Role::plain, model.stream_width(), model.streams, true};
 }
@@ -90,10 +87,11 @@ Value with_residual(const LayerPass& pass, std::string_view mixing, const Value&
   if (pass.model.streams == 1)
     return add_residual(pass, stream,
                         sublayer(norms_in_all_reduce(pass) ? stream : norm(pass, stream)));
-  // The kernel that sums the streams also runs the Sinkhorn iterations on their weights.
+  // The kernel that sums the streams also runs the Sinkhorn iterations on their weights. Without
+  // it, each round takes a sum and a division along both axes.
   Tape& tape = pass.tape;
   const Value weights = multiply(pass, pass.shard[mixing], stream);
-  for (Count round = 0; round < sinkhorn_rounds; ++round)
+  for (Count round = 0; round < pass.model.sinkhorn_rounds; ++round)
     add_unfused(pass, Fusion::hyper_connections, {"sinkhorn", "sinkhorn", "sinkhorn", "sinkhorn"},
                 weights);
   const Value input = tape.combine("sum streams", {stream, weights}, stream.rows, pass.model.hidden,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/operators/new_tokens.h"
 #include "workloads/layers/linear.h"
 #include "workloads/layers/small_kernels.h"
 
@@ -137,11 +138,14 @@ void SparseKind::serve_sparsely(const LayerPass& pass, const Deployment& deploym
                                 AttentionPass phase) const {
   Tape& tape = pass.tape;
   const bool decodes = phase == AttentionPass::decode;
-  const Count tokens = served_rows(pass, deployment, phase) / pass.batch;
+  // The decoding kernels take only a few tokens of a sequence, so a longer draft is cut up.
+  const Count new_tokens = served_rows(pass, deployment, phase) / pass.batch;
+  const Count pieces = decodes ? ceil_div(new_tokens, NewTokens::few) : 1;
+  const Count batch = pass.batch * pieces;
+  const Count tokens = ceil_div(new_tokens, pieces);
   const SparseServing& server = deployment.software.sparse;
   const SparseShape whole = shape(pass.model, pass.layer, pass.layout.tp);
-  SparseShape ops =
-      sized(whole, pass.batch, tokens, std::max(tokens, pass.cached_tokens + pass.tokens));
+  SparseShape ops = sized(whole, batch, tokens, std::max(tokens, pass.cached_tokens + pass.tokens));
   SparseMla& attention = ops.attention;
   attention.dtype = tape.dtype();
   attention.kv_dtype = deployment.kv_dtype;
@@ -155,7 +159,7 @@ void SparseKind::serve_sparsely(const LayerPass& pass, const Deployment& deploym
     inputs.push_back(
         choose_keys(tape, ops, {tape.transient(index.inputs)}, {tape.lasting(index.weights)}));
   }
-  const Count rows = pass.batch * tokens;
+  const Count rows = batch * tokens;
   const TensorId keys = tape.lasting(attention.footprint().weights);
   if (server.walks_all_slots && pass.layer.compression == 0 && pass.layer.window == 0) {
     // An empty slot takes as long as a key that is in the cache.

@@ -212,7 +212,8 @@ struct Model {
   GroupedOutput grouped_output;
   RecurrentShape recurrent;
   Predictors predictors;
-  Count streams = 1;  // hyper-connections keep so many copies of the residual stream
+  Count streams = 1;           // hyper-connections keep so many copies of the residual stream
+  Count sinkhorn_rounds = 20;  // that normalise the weights with which those copies are mixed
   // With attention residuals, each sublayer reads a weighted sum of the outputs of all earlier
   // blocks of so many layers. 0 for none.
   Count residual_block = 0;
