@@ -4,137 +4,137 @@
 version: 1
 data: [rows/inferencex-node.csv, rows/sparse_attention_layer.b200-sxm.csv, rows/sparse_attention_layer.h100-sxm.csv, rows/sparse_attention_layer.h200-sxm.csv]
 values:
-  - {stack: atom, path: serving.draft_overhead, value: 1.895 ms, uncertainty: 773 us}
-  - {stack: atom, path: serving.kernel_overhead, value: 924 ns, uncertainty: 164 ns}
-  - {stack: atom, path: serving.request_overhead, value: 22.7 ms, uncertainty: 1.7 ms}
-  - {stack: atom, path: serving.sequence_overhead, value: 8.44 us, uncertainty: 10 us}
-  - {stack: sglang, path: kernels.when.gfx942+fp8_block.gemm.step_latency, value: 4000 cycles, uncertainty: 449 cycles}
-  - {stack: sglang, path: kernels.when.mfma+fp8_block.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 801 cycles}
-  - {stack: sglang, path: kernels.when.mfma.sparse_prefill.step_latency, value: 4832 cycles, uncertainty: 1229 cycles}
-  - {stack: sglang, path: launch.eager, value: 81.32 us, uncertainty: 5.2 us}
-  - {stack: sglang, path: serving.when.mfma.kernel_overhead, value: 1.497 us, uncertainty: 196 ns}
-  - {stack: sglang, path: serving.when.tcgen05.draft_overhead, value: 2.374 ms, uncertainty: 601 us}
-  - {stack: sglang, path: serving.when.tcgen05.kernel_overhead, value: 904.9 ns, uncertainty: 188 ns}
-  - {stack: sglang, path: serving.when.wgmma.draft_overhead, value: 5 ms, uncertainty: 1.1 ms}
-  - {stack: sglang, path: serving.when.wgmma.kernel_overhead, value: 557.5 ns, uncertainty: 242 ns}
-  - {stack: sglang, path: serving.when.wgmma.sequence_overhead, value: 117.7 us, uncertainty: 27 us}
-  - {stack: trtllm, path: kernels.index_top_k.overhead, value: 10 us, uncertainty: 4.6 us}
-  - {stack: trtllm, path: kernels.index_top_k.score_flops, value: 80, uncertainty: 24}
-  - {stack: trtllm, path: kernels.when.wgmma.sparse_prefill.step_latency, value: 7269 cycles, uncertainty: 133 cycles}
-  - {stack: trtllm, path: launch.eager, value: 63.84 us, uncertainty: 2 us}
-  - {stack: trtllm, path: serving.kernel_overhead, value: 1.512 us, uncertainty: 161 ns}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 0 ns, uncertainty: 19 us}
-  - {stack: vllm, path: kernels.layers.latent_operators, value: 68.15, uncertainty: 5.2}
-  - {stack: vllm, path: serving.draft_overhead, value: 2.207 ms, uncertainty: 900 us}
+  - {stack: atom, path: serving.draft_overhead, value: 1.959 ms, uncertainty: 774 us}
+  - {stack: atom, path: serving.kernel_overhead, value: 849 ns, uncertainty: 164 ns}
+  - {stack: atom, path: serving.request_overhead, value: 21.34 ms, uncertainty: 1.4 ms}
+  - {stack: atom, path: serving.sequence_overhead, value: 17.69 us, uncertainty: 10 us}
+  - {stack: sglang, path: kernels.when.gfx942+fp8_block.gemm.step_latency, value: 4000 cycles, uncertainty: 399 cycles}
+  - {stack: sglang, path: kernels.when.mfma+fp8_block.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 713 cycles}
+  - {stack: sglang, path: kernels.when.mfma.sparse_prefill.step_latency, value: 4734 cycles, uncertainty: 1107 cycles}
+  - {stack: sglang, path: launch.eager, value: 68.16 us, uncertainty: 5.1 us}
+  - {stack: sglang, path: serving.when.mfma.kernel_overhead, value: 1.743 us, uncertainty: 178 ns}
+  - {stack: sglang, path: serving.when.tcgen05.draft_overhead, value: 2.214 ms, uncertainty: 596 us}
+  - {stack: sglang, path: serving.when.tcgen05.kernel_overhead, value: 474.5 ns, uncertainty: 184 ns}
+  - {stack: sglang, path: serving.when.wgmma.draft_overhead, value: 5 ms, uncertainty: 1.2 ms}
+  - {stack: sglang, path: serving.when.wgmma.kernel_overhead, value: 525.2 ns, uncertainty: 257 ns}
+  - {stack: sglang, path: serving.when.wgmma.sequence_overhead, value: 131.7 us, uncertainty: 29 us}
+  - {stack: trtllm, path: kernels.index_top_k.overhead, value: 10 us, uncertainty: 4.7 us}
+  - {stack: trtllm, path: kernels.index_top_k.score_flops, value: 80, uncertainty: 25}
+  - {stack: trtllm, path: kernels.when.wgmma.sparse_prefill.step_latency, value: 7231 cycles, uncertainty: 135 cycles}
+  - {stack: trtllm, path: launch.eager, value: 60.68 us, uncertainty: 2.3 us}
+  - {stack: trtllm, path: serving.kernel_overhead, value: 1.239 us, uncertainty: 170 ns}
+  - {stack: trtllm, path: serving.sequence_overhead, value: 0 ns, uncertainty: 22 us}
+  - {stack: vllm, path: kernels.layers.latent_operators, value: 61.05, uncertainty: 4.4}
+  - {stack: vllm, path: serving.draft_overhead, value: 1.401 ms, uncertainty: 744 us}
 spreads:
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 1.053, high: 1.316, smallest: 4930, largest: 24700, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 103, low: 0.8592, high: 1.399, smallest: 4890, largest: 333000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9874, high: 1.255, smallest: 11500, largest: 140000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 39, low: 0.7567, high: 0.9892, smallest: 4360, largest: 199000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.7501, high: 0.9454, smallest: 531, largest: 3590, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 103, low: 0.7161, high: 1.157, smallest: 225, largest: 11000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 0.8, high: 1.003, smallest: 158, largest: 3340, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 39, low: 1.002, high: 1.31, smallest: 237, largest: 7240, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 1.031, high: 1.293, smallest: 5.01, largest: 26.1, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 103, low: 0.8635, high: 1.352, smallest: 4.32, largest: 93.9, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.9926, high: 1.176, smallest: 12.1, largest: 145, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 39, low: 0.7615, high: 0.9891, smallest: 4.43, largest: 86.4, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 10, low: 1.166, high: 2.125, smallest: 285, largest: 799, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 103, low: 0.6153, high: 2.402, smallest: 258, largest: 98900, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.6823, high: 4.511, smallest: 401, largest: 5920, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 39, low: 0.7384, high: 1.887, smallest: 263, largest: 127000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 22, low: 0.7109, high: 1.14, smallest: 5500, largest: 217000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 38, low: 0.9644, high: 1.141, smallest: 6640, largest: 54500, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: nvfp4, rows: 28, low: 0.5751, high: 1.052, smallest: 5000, largest: 251000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 22, low: 0.8719, high: 1.386, smallest: 641, largest: 14100, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 38, low: 0.8791, high: 1.031, smallest: 64.4, largest: 5810, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 28, low: 0.9264, high: 1.696, smallest: 622, largest: 16300, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 52, low: 0.8638, high: 1.161, smallest: 74.9, largest: 183000}
-  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 46, low: 0.9099, high: 1.372, smallest: 81, largest: 149000}
-  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: nvfp4, rows: 155, low: 0.9112, high: 1.548, smallest: 81.7, largest: 129000}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 22, low: 0.6999, high: 1.141, smallest: 4.65, largest: 62.7, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 38, low: 0.9618, high: 1.123, smallest: 6.9, largest: 56.6, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: nvfp4, rows: 28, low: 0.5707, high: 1.064, smallest: 4.01, largest: 39.7, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 22, low: 0.7016, high: 2.645, smallest: 233, largest: 3710, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 38, low: 0.9279, high: 2.217, smallest: 280, largest: 2260, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: nvfp4, rows: 28, low: 0.7949, high: 2.036, smallest: 234, largest: 1090, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 19, low: 0.768, high: 1.275, smallest: 6400, largest: 303000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 19, low: 0.7765, high: 1.297, smallest: 82.5, largest: 3100, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 19, low: 0.7677, high: 1.288, smallest: 6.65, largest: 317, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 19, low: 0.8429, high: 2.314, smallest: 268, largest: 9810, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 67, low: 0.8353, high: 3.439, smallest: 5260, largest: 144000, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 13, low: 1.063, high: 1.821, smallest: 6480, largest: 119000, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 92, low: 0.7378, high: 1.001, smallest: 4460, largest: 145000, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 67, low: 0.293, high: 1.19, smallest: 226, largest: 11500, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 13, low: 0.5361, high: 0.9419, smallest: 142, largest: 7860, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 92, low: 1, high: 1.344, smallest: 240, largest: 7330, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 67, low: 0.8333, high: 3.257, smallest: 5.4, largest: 148, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 13, low: 0.59, high: 1.142, smallest: 6.7, largest: 124, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 92, low: 0.7479, high: 0.979, smallest: 4.5, largest: 146, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 67, low: 0.6408, high: 10.06, smallest: 262, largest: 10100, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 13, low: 1.853, high: 38.05, smallest: 308, largest: 4500, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 92, low: 0.3942, high: 1.837, smallest: 253, largest: 12500, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 43, low: 0.9231, high: 1.33, smallest: 6720, largest: 107000, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 43, low: 0.7507, high: 1.069, smallest: 62.3, largest: 28900, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 43, low: 0.9308, high: 1.295, smallest: 6.98, largest: 111, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 43, low: 0.5613, high: 2.253, smallest: 280, largest: 5450, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 42, low: 0.8906, high: 1.105, smallest: 6260, largest: 227000, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 42, low: 0.8973, high: 1.114, smallest: 81.3, largest: 37100, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 42, low: 0.8838, high: 1.087, smallest: 6.55, largest: 213, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 42, low: 0.4306, high: 1.664, smallest: 223, largest: 93000, most_gpus: 8, most_tokens: 1844}
-  - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 59, low: 0.9193, high: 1.089, smallest: 261, largest: 478000}
-  - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 61, low: 0.9226, high: 1.081, smallest: 266, largest: 343000}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 26, low: 0.8683, high: 1.46, smallest: 6230, largest: 187000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 12, low: 0.787, high: 1.172, smallest: 9080, largest: 53900, most_gpus: 8, most_tokens: 1844}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 26, low: 0.6844, high: 1.149, smallest: 196, largest: 4830, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 12, low: 0.8537, high: 1.271, smallest: 64.9, largest: 1460, most_gpus: 8, most_tokens: 1844}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 26, low: 0.8765, high: 1.471, smallest: 6.43, largest: 63.5, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 12, low: 0.7302, high: 1.125, smallest: 9.51, largest: 57.6, most_gpus: 8, most_tokens: 1844}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 26, low: 0.6637, high: 1.208, smallest: 262, largest: 48700, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 12, low: 1.292, high: 3.435, smallest: 318, largest: 961, most_gpus: 8, most_tokens: 1844}
-  - {device: h200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 67, low: 0.9313, high: 1.18, smallest: 254, largest: 505000}
-  - {device: h200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 66, low: 0.9202, high: 1.16, smallest: 265, largest: 463000}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 62, low: 0.8119, high: 1.631, smallest: 8780, largest: 459000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 62, low: 0.6159, high: 1.22, smallest: 54.3, largest: 4290, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 62, low: 0.746, high: 1.548, smallest: 8.06, largest: 257, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 62, low: 0.7763, high: 3.358, smallest: 255, largest: 374000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 15, low: 0.8796, high: 1.75, smallest: 10000, largest: 218000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 5, low: 0.9648, high: 1.502, smallest: 20500, largest: 40800, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 15, low: 0.5662, high: 1.139, smallest: 358, largest: 2120, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 5, low: 0.677, high: 1.033, smallest: 177, largest: 1410, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 15, low: 0.8722, high: 1.769, smallest: 10, largest: 42.9, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 5, low: 0.9262, high: 1.465, smallest: 21.9, largest: 42.9, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 15, low: 0.5873, high: 1.596, smallest: 314, largest: 1240, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 5, low: 1.737, high: 4.228, smallest: 417, largest: 1230, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 0.8088, high: 1.134, smallest: 9760, largest: 37600, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 10, low: 0.9653, high: 1.531, smallest: 20500, largest: 210000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.8677, high: 1.227, smallest: 368, largest: 1920, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 10, low: 0.6578, high: 1.025, smallest: 177, largest: 2170, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 0.8036, high: 1.126, smallest: 10.3, largest: 39.4, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 10, low: 0.9318, high: 1.528, smallest: 21.2, largest: 41.6, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 10, low: 0.8935, high: 1.49, smallest: 312, largest: 1220, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 10, low: 0.84, high: 2.626, smallest: 349, largest: 1230, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: latency_ms, dtype: fp8_block, rows: 28, low: 0.9035, high: 1.106, smallest: 6030, largest: 82500, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: latency_ms, dtype: mxfp4, rows: 36, low: 0.9514, high: 1.288, smallest: 6790, largest: 146000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: output_tokens_per_s, dtype: fp8_block, rows: 28, low: 0.8926, high: 1.09, smallest: 199, largest: 8040, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: output_tokens_per_s, dtype: mxfp4, rows: 36, low: 0.7764, high: 1.046, smallest: 17.3, largest: 5350, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: tpot_ms, dtype: fp8_block, rows: 28, low: 0.9112, high: 1.11, smallest: 6.44, largest: 85, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: tpot_ms, dtype: mxfp4, rows: 36, low: 0.9473, high: 1.282, smallest: 7.28, largest: 152, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: ttft_ms, dtype: fp8_block, rows: 28, low: 0.7182, high: 1.23, smallest: 102, largest: 3930, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: ttft_ms, dtype: mxfp4, rows: 36, low: 1.196, high: 1.46, smallest: 87.4, largest: 5690, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 32, low: 0.728, high: 1.598, smallest: 6450, largest: 170000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 64, low: 0.7937, high: 2.888, smallest: 9350, largest: 296000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 30, low: 0.7027, high: 1.034, smallest: 8870, largest: 159000, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 32, low: 0.6158, high: 1.36, smallest: 397, largest: 5160, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 64, low: 0.3538, high: 1.273, smallest: 94.9, largest: 2580, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 30, low: 0.9441, high: 1.431, smallest: 27, largest: 5570, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 32, low: 0.7277, high: 1.602, smallest: 6.63, largest: 89, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 64, low: 0.8074, high: 2.883, smallest: 9.47, largest: 158, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 30, low: 0.69, high: 1.061, smallest: 9.29, largest: 171, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 32, low: 0.4088, high: 1.391, smallest: 313, largest: 94000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 64, low: 0.3513, high: 2.531, smallest: 358, largest: 102000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 30, low: 0.3406, high: 0.8414, smallest: 316, largest: 2610, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 1, low: 19.09, high: 38.83, smallest: 49400, largest: 49400, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 1, low: 0.02604, high: 0.05174, smallest: 18.7, largest: 18.7, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 1, low: 19.39, high: 39.08, smallest: 53.1, largest: 53.1, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 1, low: 0.5984, high: 3.441, smallest: 542, largest: 542, most_gpus: 8, most_tokens: 1844}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 0.9616, high: 1.241, smallest: 5170, largest: 27000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 103, low: 0.8039, high: 1.341, smallest: 4780, largest: 336000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9949, high: 1.354, smallest: 10800, largest: 141000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 39, low: 0.7456, high: 1.02, smallest: 4300, largest: 208000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.7889, high: 1.036, smallest: 533, largest: 3320, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 103, low: 0.7438, high: 1.232, smallest: 232, largest: 10900, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 0.7525, high: 1.002, smallest: 170, largest: 3320, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 39, low: 0.9734, high: 1.342, smallest: 243, largest: 7420, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 0.9387, high: 1.208, smallest: 5.29, largest: 28.6, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 103, low: 0.8096, high: 1.271, smallest: 4.59, largest: 99.2, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.9988, high: 1.251, smallest: 11.3, largest: 146, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 39, low: 0.7224, high: 1.008, smallest: 4.39, largest: 90.4, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 10, low: 1.251, high: 2.069, smallest: 255, largest: 835, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 103, low: 0.6165, high: 2.468, smallest: 222, largest: 104000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.6673, high: 4.73, smallest: 387, largest: 6080, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 39, low: 0.7311, high: 1.966, smallest: 226, largest: 128000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 22, low: 0.6877, high: 1.152, smallest: 5710, largest: 215000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 38, low: 0.9802, high: 1.158, smallest: 6500, largest: 53800, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: nvfp4, rows: 28, low: 0.5948, high: 1.07, smallest: 5160, largest: 246000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 22, low: 0.8631, high: 1.44, smallest: 615, largest: 14300, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 38, low: 0.86, high: 1.021, smallest: 66.8, largest: 5970, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 28, low: 0.9241, high: 1.639, smallest: 605, largest: 16800, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 52, low: 0.8627, high: 1.143, smallest: 77, largest: 185000}
+  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 46, low: 0.8927, high: 1.373, smallest: 81.8, largest: 150000}
+  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: nvfp4, rows: 155, low: 0.9028, high: 1.533, smallest: 82.1, largest: 130000}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 22, low: 0.6796, high: 1.155, smallest: 4.9, largest: 60.8, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 38, low: 0.9686, high: 1.124, smallest: 6.76, largest: 55.9, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: nvfp4, rows: 28, low: 0.5901, high: 1.07, smallest: 4.19, largest: 38.5, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 22, low: 0.7211, high: 2.687, smallest: 225, largest: 3540, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 38, low: 0.956, high: 2.273, smallest: 267, largest: 2250, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: nvfp4, rows: 28, low: 0.8211, high: 2.073, smallest: 226, largest: 1080, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 19, low: 0.7593, high: 1.276, smallest: 6220, largest: 307000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 19, low: 0.776, high: 1.312, smallest: 80.8, largest: 3060, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 19, low: 0.7594, high: 1.284, smallest: 6.45, largest: 321, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 19, low: 0.8195, high: 2.282, smallest: 273, largest: 10100, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 67, low: 0.7847, high: 3.3, smallest: 5440, largest: 151000, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 13, low: 1.032, high: 2.028, smallest: 5990, largest: 107000, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 92, low: 0.7596, high: 1.037, smallest: 4370, largest: 145000, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 67, low: 0.3051, high: 1.264, smallest: 234, largest: 11300, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 13, low: 0.482, high: 0.9693, smallest: 154, largest: 8690, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 92, low: 0.9542, high: 1.306, smallest: 247, largest: 7500, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 67, low: 0.7794, high: 3.122, smallest: 5.63, largest: 155, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 13, low: 0.6499, high: 1.152, smallest: 6.22, largest: 112, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 92, low: 0.7683, high: 1.036, smallest: 4.44, largest: 146, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 67, low: 0.6233, high: 10, smallest: 231, largest: 10300, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 13, low: 2.013, high: 46.24, smallest: 260, largest: 3830, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 92, low: 0.423, high: 1.874, smallest: 219, largest: 12500, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 43, low: 0.8786, high: 1.37, smallest: 6660, largest: 106000, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 43, low: 0.7286, high: 1.124, smallest: 64.4, largest: 29900, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 43, low: 0.8849, high: 1.334, smallest: 6.92, largest: 109, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 43, low: 0.5847, high: 2.3, smallest: 267, largest: 5380, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 42, low: 0.8432, high: 1.135, smallest: 5990, largest: 219000, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 42, low: 0.8743, high: 1.165, smallest: 79.9, largest: 37100, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 42, low: 0.8401, high: 1.098, smallest: 6.27, largest: 213, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 42, low: 0.455, high: 1.689, smallest: 210, largest: 89900, most_gpus: 8, most_tokens: 1844}
+  - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 59, low: 0.9162, high: 1.08, smallest: 261, largest: 481000}
+  - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 61, low: 0.9198, high: 1.076, smallest: 266, largest: 344000}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 26, low: 0.8845, high: 1.514, smallest: 6160, largest: 193000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 12, low: 0.7896, high: 1.202, smallest: 9050, largest: 53100, most_gpus: 8, most_tokens: 1844}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 26, low: 0.66, high: 1.129, smallest: 196, largest: 4930, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 12, low: 0.833, high: 1.267, smallest: 64.9, largest: 1500, most_gpus: 8, most_tokens: 1844}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 26, low: 0.8913, high: 1.526, smallest: 6.4, largest: 64.4, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 12, low: 0.7277, high: 1.152, smallest: 9.53, largest: 56.8, most_gpus: 8, most_tokens: 1844}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 26, low: 0.7423, high: 1.327, smallest: 227, largest: 49300, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 12, low: 1.442, high: 3.866, smallest: 268, largest: 903, most_gpus: 8, most_tokens: 1844}
+  - {device: h200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 67, low: 0.9322, high: 1.177, smallest: 255, largest: 508000}
+  - {device: h200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 66, low: 0.9169, high: 1.163, smallest: 265, largest: 465000}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 62, low: 0.848, high: 1.651, smallest: 8460, largest: 430000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 62, low: 0.6097, high: 1.167, smallest: 54.6, largest: 4400, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 62, low: 0.7742, high: 1.572, smallest: 7.78, largest: 258, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 62, low: 0.8248, high: 3.379, smallest: 243, largest: 350000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 15, low: 0.8936, high: 1.664, smallest: 10100, largest: 223000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 5, low: 0.9638, high: 1.515, smallest: 20700, largest: 40300, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 15, low: 0.5954, high: 1.123, smallest: 352, largest: 2070, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 5, low: 0.6701, high: 1.038, smallest: 176, largest: 1430, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 15, low: 0.8846, high: 1.681, smallest: 10.3, largest: 42.8, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 5, low: 0.9149, high: 1.489, smallest: 22, largest: 42.4, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 15, low: 0.6561, high: 1.691, smallest: 279, largest: 1200, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 5, low: 1.842, high: 4.582, smallest: 391, largest: 1170, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 0.8301, high: 1.119, smallest: 9920, largest: 35800, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 10, low: 0.9599, high: 1.478, smallest: 20600, largest: 232000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.8807, high: 1.197, smallest: 362, largest: 1970, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 10, low: 0.6971, high: 1.031, smallest: 176, largest: 1970, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 0.8235, high: 1.104, smallest: 10.5, largest: 37.6, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 10, low: 0.9246, high: 1.471, smallest: 21.4, largest: 42.8, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 10, low: 1.01, high: 1.744, smallest: 277, largest: 1040, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 10, low: 0.9322, high: 2.915, smallest: 314, largest: 1110, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: latency_ms, dtype: fp8_block, rows: 28, low: 0.8998, high: 1.121, smallest: 5970, largest: 82200, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: latency_ms, dtype: mxfp4, rows: 36, low: 0.9669, high: 1.292, smallest: 6920, largest: 147000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: output_tokens_per_s, dtype: fp8_block, rows: 28, low: 0.8786, high: 1.099, smallest: 201, largest: 8150, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: output_tokens_per_s, dtype: mxfp4, rows: 36, low: 0.7738, high: 1.029, smallest: 17.5, largest: 5090, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: tpot_ms, dtype: fp8_block, rows: 28, low: 0.9017, high: 1.126, smallest: 6.37, largest: 84.8, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: tpot_ms, dtype: mxfp4, rows: 36, low: 0.9628, high: 1.286, smallest: 7.42, largest: 153, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: ttft_ms, dtype: fp8_block, rows: 28, low: 0.7225, high: 1.258, smallest: 101, largest: 3870, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: ttft_ms, dtype: mxfp4, rows: 36, low: 1.222, high: 1.47, smallest: 84.6, largest: 5690, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 32, low: 0.7712, high: 1.626, smallest: 6400, largest: 170000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 64, low: 0.7953, high: 2.883, smallest: 8900, largest: 304000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 30, low: 0.6794, high: 1.089, smallest: 9150, largest: 148000, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 32, low: 0.6127, high: 1.288, smallest: 393, largest: 5610, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 64, low: 0.3549, high: 1.259, smallest: 93, largest: 2580, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 30, low: 0.9149, high: 1.477, smallest: 26, largest: 6000, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 32, low: 0.7664, high: 1.621, smallest: 6.6, largest: 79.2, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 64, low: 0.8104, high: 2.875, smallest: 8.99, largest: 148, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 30, low: 0.665, high: 1.097, smallest: 9.63, largest: 159, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 32, low: 0.4578, high: 1.602, smallest: 279, largest: 87500, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 64, low: 0.3856, high: 2.854, smallest: 318, largest: 101000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 30, low: 0.3721, high: 0.934, smallest: 282, largest: 2520, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 1, low: 19.3, high: 38.34, smallest: 49500, largest: 49500, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 1, low: 0.02612, high: 0.05167, smallest: 18.6, largest: 18.6, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 1, low: 19.04, high: 39.71, smallest: 53.1, largest: 53.1, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 1, low: 0.6, high: 3.602, smallest: 529, largest: 529, most_gpus: 8, most_tokens: 1844}
