@@ -78,7 +78,8 @@ ServedModel::ServedModel(const Model& model, const Server& server, const Request
   capacity.context = rejects ? model.max_context : 0;
   capacity.cache = memory_.cache;
   capacity.budget = memory_.cache_budget;
-  if (memory_.cache.state > Bytes(0) && !requests.block_ids.empty())
+  const auto has_prefix = [](const Request& request) { return request.blocks > 0; };
+  if (memory_.cache.state > Bytes(0) && std::ranges::any_of(requests.requests, has_prefix))
     result.add_warnings("no prefix is reused, since this model's state cannot be cut back to one");
   assumes_enough_memory_ =
       !result.fits() && (!rejects || capacity.budget < memory_.cache.in_pages(2));

@@ -112,7 +112,8 @@ TEST(Serve, AnOfflineRunDoesNotGetShorterAsTheServerGetsLarger) {
 
 TEST(Serve, SaysThatAModelWithAStateReusesNoPrefix) {
   const auto warnings = [](const std::string& model, const std::string& prefix) {
-    return testing::run_model("serve", "model: " + model + ", request_rate: 1, shared_prefix_tokens: " + prefix)
+    return testing::run_model(
+               "serve", "model: " + model + ", request_rate: 1, shared_prefix_tokens: " + prefix)
         .warnings();
   };
   const auto says_so = ::testing::Contains(HasSubstr("no prefix is reused"));
