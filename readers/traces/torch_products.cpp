@@ -310,7 +310,7 @@ Kernels read_convolution_backward(const TorchCall& call, const Rule& /*rule*/) {
 // A mask or a bias has a value for each score, unless it is broadcast, and the kernel reads them
 // all.
 Kernels read_attention(const TorchCall& call, const Rule& rule) {
-  const Kernels core = attention_core(call, rule);
+  Kernels core = attention_core(call, rule);
   if (dims_at(call.arguments, rule.mask).empty()) return core;
   const Bytes mask = bytes_of(call.arguments[rule.mask]);
   return in_turn({core, flat_pass(RowwiseKind::reduce, mask / size_of(DType::bf16), mask)});

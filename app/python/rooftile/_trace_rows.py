@@ -19,6 +19,8 @@ _TYPES = {
     "bfloat16": "c10::BFloat16",
     "float16": "c10::Half",
     "float32": "float",
+    "float64": "double",
+    "complex64": "c10::complex<float>",
     "float8": "c10::Float8",
     "float4": "c10::Float4",
     "int8": "signed char",
