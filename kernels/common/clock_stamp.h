@@ -22,7 +22,8 @@ struct alignas(16) SmStamp {
 constexpr unsigned stamped_sms = 256;
 using ClockStamp = std::array<SmStamp, stamped_sms>;
 
-/// Cycles over time, from stamps 0 to 1, 2 to 3 and so on: the median of the SMs.
+/// Cycles over time, from stamps 0 to 1, 2 to 3 and so on, on the slowest SM. Each cluster of SMs
+/// has its own clock, and those that a small launch leaves idle run faster.
 inline std::optional<double> stamped_clock_mhz(std::span<const ClockStamp> stamps) {
   std::vector<double> clocks;
   for (std::size_t sm = 0; sm < stamped_sms; ++sm) {
@@ -41,8 +42,7 @@ inline std::optional<double> stamped_clock_mhz(std::span<const ClockStamp> stamp
   if (clocks.empty()) {
     return std::nullopt;
   }
-  std::sort(clocks.begin(), clocks.end());
-  return std::round(clocks[clocks.size() / 2]);
+  return std::round(*std::min_element(clocks.begin(), clocks.end()));
 }
 
 }  // namespace rooftile::measure

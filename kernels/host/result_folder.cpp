@@ -1,5 +1,6 @@
 #include "kernels/host/result_folder.h"
 
+#include <cstddef>
 #include <filesystem>
 #include <fstream>
 #include <system_error>
@@ -18,6 +19,18 @@ void append_text(const std::string& path, const std::string& text) {
   }
 }
 
+/// Results are shared, and the folders of the sources name the user and the machine.
+std::string without_folders(std::string ptx) {
+  for (std::size_t at = 0; (at = ptx.find("\t.file\t", at + 1)) != std::string::npos;) {
+    const std::size_t path = ptx.find('"', at) + 1;
+    const std::size_t slash = ptx.rfind('/', ptx.find('"', path));
+    if (slash != std::string::npos && slash >= path) {
+      ptx.erase(path, slash + 1 - path);
+    }
+  }
+  return ptx;
+}
+
 /// It has no machine code, which the simulator makes again from the PTX.
 void append_twin(const std::string& path, const Twin& twin) {
   std::string saved = content_of(path);
@@ -32,8 +45,8 @@ void append_twin(const std::string& path, const Twin& twin) {
   };
   for (const Module& module : twin.modules) {
     add(module.name, "code", [&] {
-      return json_object({{"target", json_string(module.target)},
-                          {"assembly", json_string(content_of(module.assembly_file))}});
+      const std::string ptx = without_folders(content_of(module.assembly_file));
+      return json_object({{"target", json_string(module.target)}, {"assembly", json_string(ptx)}});
     });
   }
   add(twin.name, "twin", [&] { return twin.json; });

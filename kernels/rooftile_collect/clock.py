@@ -1,6 +1,5 @@
 """The SM clock within a run: cycles over time, as kernels/common/clock_stamp.h counts it."""
 
-import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -9,7 +8,7 @@ Stamp = Sequence[Sequence[int]]
 
 
 def stamped_clock_mhz(stamps: Sequence[Stamp]) -> float | None:
-    """From stamps 0 to 1, 2 to 3 and so on: the median of the SMs, whose counters disagree."""
+    """From stamps 0 to 1, 2 to 3 and so on, on the slowest SM: idle ones run faster."""
     cycles: dict[int, int] = defaultdict(int)
     time_ns: dict[int, int] = defaultdict(int)
     for first, second in zip(stamps[::2], stamps[1::2], strict=True):
@@ -20,4 +19,4 @@ def stamped_clock_mhz(stamps: Sequence[Stamp]) -> float | None:
                 cycles[sm] += end[1] - start[1]
                 time_ns[sm] += end[2] - start[2]
     clocks = [1000 * cycles[sm] / time_ns[sm] for sm in cycles]
-    return float(round(statistics.median(clocks))) if clocks else None
+    return float(round(min(clocks))) if clocks else None

@@ -6,6 +6,7 @@ base/schema/twins.proto has the format. Each line is packed by itself, so the fi
 import gzip
 import hashlib
 import json
+import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -35,6 +36,25 @@ class Twin(TypedDict):
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def without_folders(assembly: str) -> str:
+    """Results are shared, and the folders of the sources name the user and the machine.
+
+    Machine code refers to the assembly by line, and debugging records to each other by offset, so
+    a folder that is spelled in bytes is overwritten with as many dots.
+    """
+    for pattern, neutral in (
+        (r'(?m)^(\s*\.file\s+\d+\s+)"[^"\n]*"\s+"', r'\1"." "'),
+        (r'(?m)^(\s*\.file\s+\d+\s+(?:"\." )?")[^"\n]*/', r"\1"),
+        (r'(?m)^(\s*\.asciz\s+")/[^"\n]*', r"\1."),
+    ):
+        assembly = re.sub(pattern, neutral, assembly)
+    return re.sub(
+        r"(?m)^\.b8 47 +// DW_AT_comp_dir\n(?:\.b8 [1-9]\d*\n)*",
+        lambda folder: re.sub(r"(?m)^\.b8 \d+", ".b8 46", folder[0]),
+        assembly,
+    )
 
 
 def _whole_records(packed: bytes) -> tuple[set[str], int]:
@@ -75,7 +95,8 @@ class TwinFile:
 
     def _code_of(self, module: Module) -> dict[str, Any]:
         assembly = Path(module["assembly_file"])
-        code = {"target": module["target"], "assembly": assembly.read_text(encoding="utf-8")}
+        text = without_folders(assembly.read_text(encoding="utf-8"))
+        code = {"target": module["target"], "assembly": text}
         if not module["binary_file"]:
             return code
         if not (machine_code := machine_code_of(Path(module["binary_file"]))):

@@ -104,6 +104,15 @@ TEST(Clock, IsCyclesOverTimeWithinTheSamplesAlone) {
   EXPECT_FALSE(stamped_clock_mhz(std::vector<ClockStamp>(2)));
 }
 
+TEST(Clock, IsThatOfTheWorkingSmAmongIdleOnes) {
+  std::vector<ClockStamp> stamps(2);
+  for (int sm = 0; sm < 3; ++sm) {
+    stamps[0][sm] = {0, 1000};
+    stamps[1][sm] = {sm == 1 ? 1830 : 2040, 2000};
+  }
+  EXPECT_EQ(stamped_clock_mhz(stamps), 1830);
+}
+
 TEST(Fp8Tolerance, CoversAccumulatorsThatKeepFourteenBits) {
   const GemmShape shape{1, 1, 32, 57344};
   const Problem problem = gemm_problem(shape, Dtype::fp8);

@@ -44,6 +44,11 @@ def test_the_clock_is_cycles_over_time_within_the_samples_alone() -> None:
     assert stamped_clock_mhz([]) is None
 
 
+def test_the_clock_is_that_of_the_working_sm_among_idle_ones() -> None:
+    ends = [(0, 2040, 1000), (1, 1830, 1000), (2, 2040, 1000)]
+    assert stamped_clock_mhz([[(sm, 0, 0) for sm in range(3)], ends]) == 1830
+
+
 def test_rows_are_quoted_and_added_to_earlier_ones(tmp_path: Path) -> None:
     for _ in range(2):
         ResultFolder(tmp_path, 'lab "A", 2').append(ROW)

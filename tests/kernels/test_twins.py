@@ -185,6 +185,10 @@ def test_each_triton_kernel_compiles_in_bf16_and_has_a_twin(tmp_path, target, de
     assert {"triton_gemm", "triton_attention"} <= multiplying
     assert ALL or [one for one in found if one["spills"]] == []
     check_twins(tmp_path, len(found))
+    saved = gzip.decompress((tmp_path / FILE).read_bytes()).decode()
+    spelled = bytes(map(int, re.findall(r"\.b8 (\d+)", saved))).decode("latin-1")
+    assert "gemm.py" in saved
+    assert "rooftile_collect" not in saved + spelled
 
 
 @pytest.fixture

@@ -38,7 +38,8 @@ class Twins : public testing::Test {
     }
     kept.write("k.compute_80.ptx", "\n.target sm_80\n" + entries);
     kept.write("k.compute_80.sm_80.cubin", "");
-    kept.write("k.compute_90a.ptx", "\n.target sm_90a\n" + entries);
+    kept.write("k.compute_90a.ptx", "\n.target sm_90a\n" + entries +
+                                        "\t.file\t1 \"/home/me/gemm.h\"\n\t.file\t2 \"near.h\"\n");
     kept.write("k.compute_90a.cubin", "");
     gpu.code = KeptCode(kept.path());
   }
@@ -108,7 +109,9 @@ TEST_F(Twins, AreSavedOnceWithTheirCode) {
   }
   const std::string saved = out.read("twins.jsonl");
   EXPECT_EQ(std::ranges::count(saved, '\n'), 3);
-  EXPECT_THAT(saved, HasSubstr(json_string(kept.read("k.compute_90a.ptx"))));
+  std::string ptx = kept.read("k.compute_90a.ptx");
+  const std::string folder = "/home/me/";
+  EXPECT_THAT(saved, HasSubstr(json_string(ptx.erase(ptx.find(folder), folder.size()))));
   EXPECT_THAT(saved, HasSubstr(R"({"name":")" + row.at("twin") + R"(","version":1,"twin":{)"));
   EXPECT_THAT(out.read("gemm.csv"), HasSubstr("," + row.at("twin") + ","));
 }
