@@ -72,6 +72,7 @@ struct Tensor {
   FlopsPerCycle rate;
   std::array<double, math_formats> speedups{};  // multiples of `rate`; 0 if unsupported
   double sparse_speedup = 1;
+  bool keeps_rated_clock = false;
   std::vector<MatrixInstruction> instructions;
 
   [[nodiscard]] double speedup(MathFormat format) const {

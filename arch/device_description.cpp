@@ -100,7 +100,8 @@ Tensor make_tensor(const schema::Tensor& tensor) {
   Tensor result{
       .rate = FlopsPerCycle(tensor.rate()),
       .speedups = {f.fp32(), f.tf32(), f.fp16(), f.bf16(), f.fp8(), f.int8(), f.fp6(), f.fp4()},
-      .sparse_speedup = tensor.sparse_speedup()};
+      .sparse_speedup = tensor.sparse_speedup(),
+      .keeps_rated_clock = tensor.keeps_rated_clock()};
   for (const schema::MatrixInstruction& i : tensor.instructions()) {
     result.instructions.push_back({i.name(), i.m(), i.n(), i.k(), i.warps(),
                                    i.operands() == "shared", Cycles(i.latency()), i.efficiency(),

@@ -9,4 +9,5 @@ hbm:
   bandwidth: 4023 GB/s           # [U]
   capacity: 95 GiB               # [U] 96 GB, less what the driver keeps
   efficiency: 0.94               # [G] a triad reaches 3783 GB/s
+  turnaround: 9.4 ns             # [est] as H100's HBM3
 price: {rental: 2.5 USD/h, purchase: 28000 USD}  # [est]

@@ -6,7 +6,7 @@ target: sm_90a
 system: hgx-h100
 clock: 1980 MHz                  # [S]
 rated_clock: 1830 MHz            # [E]
-launch_latency: 0.8 us           # [est]
+launch_latency: 0.8 us           # [O] an empty kernel in a graph
 # [H]
 dies: {count: 1, area: 814 mm2, process: n4, spare_sms: 12, spare_l2: 10 MiB, spare_stacks: 1}
 sm:
@@ -21,7 +21,7 @@ sm:
   shared_memory:
     capacity: 228 KiB            # [C]
     bandwidth: 128 B/cycle       # [L]
-    latency: 29 cycles           # [L]
+    latency: 23 cycles           # [O]
     energy: 5 pJ/B               # [est] three quarters of the value fitted to A100
     fill_port: false             # [est] CUTLASS's 128 x 128 tile takes 640 cycles a step, not 512
   vector_rate: 256 FLOP/cycle    # [S]
@@ -31,8 +31,8 @@ sm:
   barrier_latency: 30 cycles     # [est] one trip to shared memory
   load_store_rate: 128 B/cycle   # [est] the width of L1
   copy: bulk                     # [H] the Tensor Memory Accelerator
-  port_bandwidth: 64 B/cycle     # [est]
-  bytes_in_flight: 104 KiB       # [est] the port's rate over a miss in loaded DRAM
+  port_bandwidth: 120 B/cycle    # [O]
+  bytes_in_flight: 104 KiB       # [est] one SM was seen to have at least 74 KiB
   bulk_copy_latency: 70 cycles   # [est] as on B200
   bulk_copy_interval: 58 cycles  # [est] as on B200
   translation_interval: 20 cycles  # [est]
@@ -42,13 +42,14 @@ tensor:
   rate: 4096 FLOP/cycle          # [E] 989 TFLOP/s over SMs and rated clock
   formats: {tf32: 0.5, fp16: 1, bf16: 1, fp8: 2, int8: 2}  # [E]
   sparse_speedup: 2              # [H]
-  instructions:                  # [L]; the latencies are [est]
-    wgmma: {m: 64, n: 8, k: 16, warps: 4, operands: shared, latency: 60 cycles, efficiency: 0.95}
-    mma: {m: 16, n: 8, k: 16, warps: 1, operands: registers, latency: 32 cycles, efficiency: 0.63}
+  keeps_rated_clock: true        # [O]
+  instructions:                  # [O]
+    wgmma: {m: 64, n: 8, k: 16, warps: 4, operands: shared, latency: 55 cycles, efficiency: 0.998}
+    mma: {m: 16, n: 8, k: 16, warps: 1, operands: registers, latency: 25 cycles, efficiency: 0.66}
 l2:
   capacity: 50 MiB               # [E]
-  bandwidth: 9.9 TB/s            # [G] on the same chip in GH200
-  latency: 141 ns                # [G] 280 cycles on GH200
+  bandwidth: 7.7 TB/s            # [O]
+  latency: 141 ns                # [O] 276 to 280 cycles
   usable_share: 0.5              # [est] its two halves keep copies of what both read
   merged_share: 0.18             # [est] as on B200
   parts: 2                       # [H]
@@ -64,8 +65,9 @@ hbm:
   stacks: 5                      # [H] a 5120-bit bus
   bandwidth: 3.35 TB/s           # [E]
   capacity: 79.2 GiB             # [E] 80 GB, of which the driver reports 85.0e9 bytes
-  latency: 346 ns                # [G] 685 cycles on GH200
-  efficiency: 0.92               # [G] reads reach 87% to 97% on A100 and H100 cards
+  latency: 346 ns                # [O] 673 to 696 cycles
+  efficiency: 0.933              # [O]
+  turnaround: 9.4 ns             # [O]
   run_overhead: 16 B             # [est]
   tail_latency: 300 ns           # [est]
   queue_latency: 300 ns          # [G] the slope of a read's latency against the load, on GH200

@@ -1,6 +1,7 @@
 version: 1
 extends: generic
 summary: the CUDA reference kernels in kernels/
+launch: {graph: 0 us}  # under CUDA 13, an empty kernel in a graph takes just its launch latency
 kernels:
   gemm:
     {overhead: 0.3 us, instruction: mma, specialized: false, step_latency: 30 cycles,

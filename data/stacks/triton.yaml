@@ -2,7 +2,7 @@
 version: 1
 extends: generic
 summary: plain Triton kernels, without TMA, warp specialisation or persistent blocks
-launch: {eager: 3 us}
+launch: {graph: 0 us, eager: 3 us}
 kernels:
   gemm:
     {specialized: false, stream_k: false, max_split_k: 1, swaps_operands: false,

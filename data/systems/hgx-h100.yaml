@@ -15,7 +15,7 @@ scale_out:
   nodes_per_pod: 32        # [E] a SuperPOD's unit
   oversubscription: 1
   spine_latency: 1 us      # [est] two more switches
-host: {link_bandwidth: 50 GB/s, memory_bandwidth: 60 GB/s, memory: 256 GiB}  # [est]
+host: {link_bandwidth: 55 GB/s, memory_bandwidth: 60 GB/s, memory: 256 GiB}  # the link [O], the rest [est]
 reliability:
   time_between_failures: 1.8e8 s  # [U] Llama 3: 419 in 54 days on 16,384 GPUs
   restart: 600 s                  # [est]

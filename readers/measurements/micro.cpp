@@ -122,8 +122,9 @@ std::vector<MicroRow> parse_micro_table(std::string_view text, const std::string
 std::optional<Level> level_of(const MicroRow& row, const Device& device) {
   if (row.level) return row.level == Level::l3 && !device.l3 ? std::nullopt : row.level;
   if (!row.footprint) return std::nullopt;
-  // Each half of a split cache may hold its own copy of a line.
-  if (*row.footprint <= device.l2.capacity / (2 * as_double(device.l2.instances))) return Level::l2;
+  // A cache starts to miss before its usable part is full.
+  if (*row.footprint <= 0.75 * device.l2.capacity / as_double(device.l2.instances))
+    return Level::l2;
   if (*row.footprint >= 7 * device.last_cache().capacity) return Level::dram;
   const bool in_l3 = device.l3 && *row.footprint >= 1.5 * device.l2.capacity &&
                      *row.footprint <= 0.75 * device.l3->capacity;

@@ -24,6 +24,11 @@ Hertz reference_clock(const Device& device) {
   return device.power.reference_clock > Hertz(0) ? device.power.reference_clock : device.clock;
 }
 
+Hertz top_clock(const Device& device, Flops products) {
+  const bool is_held = device.tensor.keeps_rated_clock && products > Flops(0);
+  return is_held ? std::min(device.clock, device.rated_clock) : device.clock;
+}
+
 SwitchingEnergy switching_energy(const Device& device, MathFormat format, const LaunchStats& stats,
                                  Activity activity) {
   const Power& power = device.power;
@@ -45,7 +50,11 @@ Joules total_energy(const Device& device, SwitchingEnergy energy, Hertz clock, S
   return (energy.core + clocking) * voltage * voltage + energy.memory + device.power.idle * time;
 }
 
-Hertz governed_clock(const Device& device, SwitchingEnergy energy, Load load,
+Watts resting_power(const Device& device, Hertz clock) {
+  return total_energy(device, {}, clock, Seconds(1)) / Seconds(1);
+}
+
+Hertz governed_clock(const Device& device, Hertz top, SwitchingEnergy energy, Load load,
                      const std::function<Seconds(Hertz)>& time_at, Seconds pause) {
   const Power& power = device.power;
   const auto excess = [&](Hertz clock) {
@@ -56,14 +65,14 @@ Hertz governed_clock(const Device& device, SwitchingEnergy energy, Load load,
            power.limit * (1 + headroom);
   };
   // False position, with the Illinois rule against an end that sticks.
-  Hertz high = device.clock;
+  Hertz high = top;
   Watts above = excess(high);
   if (above <= Watts(0)) return high;
   Hertz low = std::min(high, reference_clock(device)) * power.min_voltage_clock;
   Watts below = excess(low);
   if (below > Watts(0)) {
     std::tie(high, above) = std::pair(low, below);
-    low = std::min(device.clock, reference_clock(device)) * lowest_clock_share;
+    low = std::min(top, reference_clock(device)) * lowest_clock_share;
     below = excess(low);
     if (below > Watts(0)) return low;
   }

@@ -54,9 +54,10 @@ KernelResult evaluate(const Lowering& lowering, const Device& device,
     return total;
   };
 
+  const Hertz top = gpu::top_clock(device, products);
   KernelResult result;
   result.clock = result.main_clock =
-      gpu::governed_clock(device, switching(), conditions.load, time_at, conditions.pause);
+      gpu::governed_clock(device, top, switching(), conditions.load, time_at, conditions.pause);
   if (conditions.fidelity == Fidelity::cycle) {
     for (std::size_t i = 0; i < launches.size(); ++i) {
       Launch& launch = launches[i];
@@ -64,7 +65,7 @@ KernelResult evaluate(const Lowering& lowering, const Device& device,
       launch.correction = launch.stats.cycles / result.clock / launch.time(result.clock);
     }
     result.clock =
-        gpu::governed_clock(device, switching(), conditions.load, time_at, conditions.pause);
+        gpu::governed_clock(device, top, switching(), conditions.load, time_at, conditions.pause);
   }
   result.time = fixed;
   result.launch_times.reserve(launches.size());
@@ -74,11 +75,11 @@ KernelResult evaluate(const Lowering& lowering, const Device& device,
     result.dram_bytes += launch.stats.traffic.dram();
   }
   result.energy = gpu::total_energy(device, switching(), result.clock, result.time);
-  if (result.clock < device.clock) {
-    const Seconds fastest = time_at(device.clock);
+  if (result.clock < top) {
+    const Seconds fastest = time_at(top);
     result.throttling = {
         .lost = result.time - fastest,
-        .saved = gpu::total_energy(device, switching(), device.clock, fastest) - result.energy};
+        .saved = gpu::total_energy(device, switching(), top, fastest) - result.energy};
   }
   result.main = std::move(launches[lowering.main].stats);
   if (conditions.fidelity != Fidelity::cycle) {
@@ -115,7 +116,8 @@ std::string_view limit_of(const KernelResult& result, const Device& device) {
       shares.begin(), shares.end(),
       [](const Utilization& a, const Utilization& b) { return a.share < b.share; });
   if (busiest.share < 0.5) return "latency";
-  const bool throttled = result.clock < device.clock * 0.97;
+  const bool throttled =
+      result.clock < gpu::top_clock(device, result.main.work.tensor_flops) * 0.97;
   return throttled && busiest.resource == "tensor" ? "tensor, power" : busiest.resource;
 }
 

@@ -11,6 +11,7 @@
 #include "readers/measurements/columns.h"
 #include "scenario/kernel/twin_case.h"
 #include "sim/gpu/dram.h"
+#include "sim/gpu/power.h"
 #include "sim/graph/executor.h"
 #include "validate/accuracy/statistics.h"
 
@@ -222,7 +223,9 @@ Figure figure_of(const Bench& bench) {
       {"shared_bandwidth", {device.sm.shared_bandwidth, "sm.shared_memory.bandwidth"}},
       {"vector_rate", {device.sm.vector_rate, "sm.vector_rate"}},
       {"special_rate", {device.sm.special_rate, "sm.special_rate"}},
-      {"idle_power", {device.power.idle, "power.idle, with the memory stacks'"}},
+      {"idle_power",
+       {gpu::resting_power(device, bench.clock()),
+        "power.idle, the memory stacks and power.sm_active"}},
       {"launch_graph",
        {device.launch_latency + launch.graph, "launch_latency + stack.launch.graph"}},
       {"host_to_device", host},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/gpu/power.h"
 #include "validate/accuracy/statistics.h"
 
 namespace rooftile {
@@ -191,10 +192,12 @@ class Drafter {
       add("launch_latency", (Seconds(*each) - gap).value(), "s",
           "launch_graph, less the stack's gap between kernels");
     }
-    if (const auto board = median({"idle_power"})) {
-      const Watts stacks = device_.power.idle - Watts(card_.device.fields.power().idle());
-      add("power.idle", std::max(Watts(*board) - stacks, Watts(0)).value(), "W",
-          "idle_power, less that of the memory stacks");
+    const auto unexplained = [&](const MicroRow& row) {
+      return row.value - gpu::resting_power(device_, row.clock.value_or(device_.clock)).value();
+    };
+    if (const auto more = median({"idle_power"}, unexplained)) {
+      add("power.idle", std::max(card_.device.fields.power().idle() + *more, 0.0), "W",
+          "idle_power, less that of the memory stacks and of the SMs' clock");
     }
   }
 

@@ -11,7 +11,7 @@ namespace {
 Seconds time_at(Hertz clock) { return Cycles(1e6) / clock; }
 
 double clock_share(Joules core, Load load, const Device& device = toy::device()) {
-  return governed_clock(device, {.core = core}, load, time_at) / device.clock;
+  return governed_clock(device, device.clock, {.core = core}, load, time_at) / device.clock;
 }
 
 TEST(Power, SwitchingFallsWithTheSquareOfTheVoltage) {
@@ -41,7 +41,8 @@ TEST(Power, ABurstOrAHigherLimitKeepsAHigherClock) {
 TEST(Power, APauseBetweenCallsLowersTheMeanThatIsLimited) {
   // 190 W for a millisecond and 10 W for another make the limit's 100 W.
   const auto share = [](Seconds pause) {
-    return governed_clock(toy::device(), {.core = Joules(0.176)}, Load::sustained, time_at, pause) /
+    return governed_clock(toy::device(), toy::device().clock, {.core = Joules(0.176)},
+                          Load::sustained, time_at, pause) /
            toy::clock;
   };
   EXPECT_EQ(share(millisecond * 1.01), 1);
