@@ -162,6 +162,35 @@ Protocol make_protocol(const schema::Protocol& protocol) {
           protocol.network_trips(),     Bytes(protocol.max_bytes()), protocol.max_gpus()};
 }
 
+std::vector<ExchangeKernels> make_exchanges(const schema::CollectiveKernels& library) {
+  std::vector<ExchangeKernels> all;
+  for (const auto& [name, from] : {std::pair{"low_latency", &library.low_latency()},
+                                   std::pair{"high_throughput", &library.high_throughput()},
+                                   std::pair{"one_sided", &library.one_sided()},
+                                   std::pair{"two_sided", &library.two_sided()}}) {
+    if (std::ranges::count(library.exchanges(), name) == 0) continue;
+    all.push_back({.name = name,
+                   .copies = from->copies() == "expert" ? TokenCopies::expert
+                             : from->copies() == "node" ? TokenCopies::node
+                                                        : TokenCopies::gpu,
+                   .max_tokens = from->max_tokens(),
+                   .crosses_nodes = from->crosses_nodes(),
+                   .overhead = Seconds(from->overhead()),
+                   .trips = from->trips(),
+                   .combine_trips = from->combine_trips(),
+                   .network_trips = from->network_trips(),
+                   .sync = Seconds(from->sync()),
+                   .efficiency = from->efficiency(),
+                   .sms = from->sms(),
+                   .channel_sms = from->channel_sms(),
+                   .sm_for_each_expert = from->sm_for_each_expert(),
+                   .sm_rate = BytesPerCycle(from->sm_rate()),
+                   .token_trips = from->token_trips(),
+                   .combine_token_trips = from->combine_token_trips()});
+  }
+  return all;
+}
+
 CollectiveKernels make_collectives(const schema::CollectiveKernels& library) {
   const auto has = [&](std::string_view name) {
     return std::count(library.algorithms().begin(), library.algorithms().end(), name) > 0;
@@ -180,7 +209,10 @@ CollectiveKernels make_collectives(const schema::CollectiveKernels& library) {
           .protocols = {make_protocol(library.ll()), make_protocol(library.ll128()),
                         make_protocol(library.simple()), make_protocol(library.in_switch()),
                         make_protocol(library.small_send()), make_protocol(library.send()),
-                        make_protocol(library.one_shot()), make_protocol(library.two_shot())}};
+                        make_protocol(library.one_shot()), make_protocol(library.two_shot())},
+          .exchanges_by_all_to_all = library.exchanges().empty() ||
+                                     std::ranges::count(library.exchanges(), "all_to_all") > 0,
+          .exchanges = make_exchanges(library)};
 }
 
 ExpertKernels make_experts(const schema::GemmKernels& plain, const schema::ExpertKernels& experts) {

@@ -176,6 +176,28 @@ struct Protocol {
   Count max_gpus = Count{1} << 24;
 };
 
+// What a token is sent once for.
+enum class TokenCopies { expert, gpu, node };
+
+struct ExchangeKernels {
+  std::string_view name;
+  TokenCopies copies = TokenCopies::gpu;
+  Count max_tokens = 1;
+  bool crosses_nodes = true;
+  Seconds overhead;
+  double trips = 0;
+  double combine_trips = 0;
+  double network_trips = 1;
+  Seconds sync;
+  double efficiency = 1;
+  Count sms = 0;  // 0 for all
+  Count channel_sms = 1;
+  bool sm_for_each_expert = false;
+  BytesPerCycle sm_rate;
+  double token_trips = 0;
+  double combine_token_trips = 0;
+};
+
 struct CollectiveKernels {
   Seconds overhead;
   bool tree = false;
@@ -189,6 +211,8 @@ struct CollectiveKernels {
   Seconds network_latency;
   double network_efficiency = 1;
   std::array<Protocol, 8> protocols;  // in the order of ProtocolKind
+  bool exchanges_by_all_to_all = true;
+  std::vector<ExchangeKernels> exchanges;
 
   [[nodiscard]] const Protocol& protocol(ProtocolKind kind) const {
     return protocols[static_cast<std::size_t>(kind)];

@@ -216,8 +216,8 @@ MachineDescription MachineCache::machine(const MachineRequest& request) const {
 
 void make_machines(MachineDescription& description) {
   Device device = make_device(description.device.fields, description.device.provenance);
-  Stack stack =
-      make_stack(description.stack.fields, device.tensor.instructions.front().name, device.target);
+  Stack stack = make_stack(description.stack.fields, {device.tensor.instructions.front().name,
+                                                      device.target, device.hbm.capacity});
   stack.kernels.fit_to(device);
   description.machine = {std::move(device), make_system(description.system.fields),
                          std::move(stack)};

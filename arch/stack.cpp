@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <regex>
 
 #include "base/schema/fields.h"
 #include "base/schema/stack.pb.h"
@@ -61,11 +63,38 @@ void apply(const schema::ServerBuild& build, schema::Serving& to) {
   if (!build.fuses().empty()) *to.mutable_fuses() = build.fuses();
   if (!build.overlaps().empty()) *to.mutable_overlaps() = build.overlaps();
   to.mutable_sparse()->MergeFrom(build.sparse());
+  if (build.has_max_batched_tokens()) to.set_max_batched_tokens(build.max_batched_tokens());
+  if (build.has_offline_batched_tokens())
+    to.set_offline_batched_tokens(build.offline_batched_tokens());
+  if (build.has_max_sequences()) to.set_max_sequences(build.max_sequences());
+  if (build.has_reserve()) to.mutable_reserve()->MergeFrom(build.reserve());
 }
 
-Serving make_serving(schema::Serving from, const std::string& instruction,
-                     const std::string& target) {
-  for (const std::string& fact : {instruction, target}) {
+// The names under `when` that hold on the device, the most particular last.
+std::vector<std::string> builds_on(const DeviceFacts& device, const schema::Serving& serving) {
+  static const std::regex below(R"(below_(\d{1,9})gib)");
+  std::map<double, std::string, std::greater<>> sizes;
+  for (const schema::ServerBuild& build : serving.when()) {
+    std::smatch size;
+    if (std::regex_match(build.name(), size, below) &&
+        device.memory < std::stod(size[1]) * gibibyte)
+      sizes[std::stod(size[1])] = build.name();
+  }
+  std::vector<std::string> names = {device.instruction};
+  for (const auto& [size, name] : sizes) names.push_back(name);
+  names.push_back(device.target);
+  return names;
+}
+
+std::optional<MemoryReserve> make_reserve(const schema::Serving& serving) {
+  if (!serving.has_reserve()) return std::nullopt;
+  const schema::MemoryReserve& from = serving.reserve();
+  return MemoryReserve{Bytes(from.fixed()), Bytes(from.per_token()), Bytes(from.per_gpu()),
+                       Bytes(from.least()), Bytes(from.for_drafts())};
+}
+
+Serving make_serving(schema::Serving from, const DeviceFacts& device) {
+  for (const std::string& fact : builds_on(device, from)) {
     for (const schema::ServerBuild& build : from.when()) {
       if (build.name() == fact) apply(build, from);
     }
@@ -78,11 +107,15 @@ Serving make_serving(schema::Serving from, const std::string& instruction,
           .max_sequences = from.max_sequences(),
           .chunked_prefill = from.chunked_prefill(),
           .mixes_batches = from.mixes_batches(),
-          .admits_whole = from.admission() == "whole",
+          .admission = from.admission() == "whole"      ? Admission::whole
+                       : from.admission() == "expected" ? Admission::expected
+                                                        : Admission::prompt,
           .page_tokens = from.page_tokens(),
           .memory_fraction = from.memory_fraction(),
-          .memory_fraction_of =
-              from.memory_fraction_of() == "free" ? MemoryBase::free : MemoryBase::total,
+          .memory_fraction_of = from.memory_fraction_of() == "free" ? MemoryBase::free
+                                : from.memory_fraction_of() == "static"
+                                    ? MemoryBase::all_but_activations
+                                    : MemoryBase::total,
           .runtime_memory = Bytes(from.runtime_memory()),
           .communicator_memory = Bytes(from.communicator_memory()),
           .uncounted_memory = Bytes(from.uncounted_memory()),
@@ -102,18 +135,23 @@ Serving make_serving(schema::Serving from, const std::string& instruction,
           .balance_passes = from.balance_passes(),
           .sparse = {from.sparse().dense_short_prompts(), from.sparse().skips_short_indexer(),
                      from.sparse().walks_all_slots(), from.sparse().splits_keys(),
-                     from.sparse().padded_heads()}};
+                     from.sparse().padded_heads()},
+          .offline_batched_tokens = from.has_offline_batched_tokens()
+                                        ? from.offline_batched_tokens()
+                                        : from.max_batched_tokens(),
+          .max_piecewise_tokens = from.max_piecewise_tokens(),
+          .uncompiled_operators = from.uncompiled_operators(),
+          .reserve = make_reserve(from)};
 }
 
 }  // namespace
 
-Stack make_stack(const schema::Stack& stack, const std::string& instruction,
-                 const std::string& target) {
+Stack make_stack(const schema::Stack& stack, const DeviceFacts& device) {
   return {.name = stack.name(),
           .launch = {Seconds(stack.launch().graph()), Seconds(stack.launch().eager())},
-          .kernels = {stack.kernels(), instruction, target},
+          .kernels = {stack.kernels(), device.instruction, device.target},
           .training = make_training(stack.training()),
-          .serving = make_serving(stack.serving(), instruction, target)};
+          .serving = make_serving(stack.serving(), device)};
 }
 
 }  // namespace rooftile

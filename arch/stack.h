@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 
@@ -45,7 +46,7 @@ struct Training {
   double optimizer_passes = 0;
 };
 
-enum class MemoryBase { total, free };
+enum class MemoryBase { total, free, all_but_activations };
 
 // Groups of a layer's small kernels that a server can run as one. docs/inference.md lists each
 // group's kernels.
@@ -72,6 +73,17 @@ struct SparseServing {
   Count padded_heads = 0;
 };
 
+// What must fit the cache for a request to start.
+enum class Admission { prompt, whole, expected };
+
+struct MemoryReserve {
+  Bytes fixed;
+  Bytes per_token;
+  Bytes per_gpu;
+  Bytes least;
+  Bytes for_drafts;
+};
+
 struct Serving {
   Seconds step_overhead;
   Seconds sequence_overhead;
@@ -81,7 +93,7 @@ struct Serving {
   Count max_sequences = 1024;
   bool chunked_prefill = true;
   bool mixes_batches = true;
-  bool admits_whole = false;
+  Admission admission = Admission::prompt;
   Count page_tokens = 1;
   double memory_fraction = 1;
   MemoryBase memory_fraction_of = MemoryBase::total;
@@ -103,6 +115,10 @@ struct Serving {
   Count balance_passes = 0;
   Count poll_passes = 1;
   SparseServing sparse;
+  Count offline_batched_tokens = 8192;
+  Count max_piecewise_tokens = 0;
+  double uncompiled_operators = 0;
+  std::optional<MemoryReserve> reserve;  // from which memory_fraction follows
 };
 
 struct Stack {
@@ -113,9 +129,13 @@ struct Stack {
   Serving serving;
 };
 
-// `instruction` is the first matrix instruction of the device that it runs on, and `target` what
-// code is compiled for there.
-Stack make_stack(const schema::Stack& stack, const std::string& instruction,
-                 const std::string& target);
+// What a stack's `when` can ask about the device that it runs on.
+struct DeviceFacts {
+  std::string instruction;  // its first matrix instruction
+  std::string target;       // what code is compiled for
+  Bytes memory;
+};
+
+Stack make_stack(const schema::Stack& stack, const DeviceFacts& device);
 
 }  // namespace rooftile

@@ -81,6 +81,24 @@ void replace_cases(const std::string& section, const Origins& given,
   cases.erase(std::remove_if(cases.begin(), cases.end(), is_emptied), cases.end());
 }
 
+// A value that is stated outright ends the inherited rules that would take its place.
+void replace_rules(const Origins& given, schema::Serving& serving) {
+  const auto ends = [&](const std::string& stated, std::string_view rule) {
+    return given.contains("serving." + stated) &&
+           std::ranges::none_of(given, [&](const auto& each) {
+             return each.first.starts_with("serving.") && contains(each.first, rule);
+           });
+  };
+  if (ends("max_batched_tokens", "offline_batched_tokens")) {
+    serving.clear_offline_batched_tokens();
+    for (schema::ServerBuild& build : *serving.mutable_when()) build.clear_offline_batched_tokens();
+  }
+  if (ends("memory_fraction", "reserve")) {
+    serving.clear_reserve();
+    for (schema::ServerBuild& build : *serving.mutable_when()) build.clear_reserve();
+  }
+}
+
 }  // namespace
 
 void derive_stack(const Message& before, const Revision& revision, Message& after) {
@@ -90,6 +108,7 @@ void derive_stack(const Message& before, const Revision& revision, Message& afte
   Origins stated = given;
   std::erase_if(stated, [](const auto& origin) { return is_fitted(origin.second); });
   replace_cases("kernels.", stated, *stack.mutable_kernels()->mutable_when());
+  replace_rules(given, *stack.mutable_serving());
   replace_cases("serving.", given, *stack.mutable_serving()->mutable_when());
   // New bindings were added after the inherited ones, and must be tried before them.
   auto& bindings = *stack.mutable_bindings();

@@ -52,6 +52,7 @@ struct Context {
   const StackBindings* bindings = nullptr;
   // Set by run_in where bindings apply, for a runner that times operators without `costs`.
   const BindingLog* binding_log = nullptr;
+  std::shared_ptr<const Context> prefill;  // of the scenario's prefill_device, if it has one
 
   template <class Artifact>
   [[nodiscard]] Artifact* wanted(std::optional<Artifact> Artifacts::* which) const {

@@ -146,7 +146,8 @@ void run_command(const Context& context, schema::Result& result) {
               .screening = context.screening,
               .toolchain = context.toolchain,
               .bindings = context.bindings,
-              .binding_log = &log},
+              .binding_log = &log,
+              .prefill = context.prefill},
              result);
   if (!context.figures_only) log.report(result);
 }
@@ -295,6 +296,11 @@ ResolvedScenario Simulator::resolve(const schema::Scenario& scenario) const {
   resolved.warnings.insert(resolved.warnings.end(), warnings.begin(), warnings.end());
   resolved.fidelity = fidelity_named(stated.fidelity());
   state_system_fields(resolved.description->system.fields, resolved.scenario);
+  if (stated.has_prefill_device()) {
+    resolved.prefill = std::make_shared<const ResolvedScenario>(resolve(on_prefill_device(stated)));
+    resolved.scenario.set_prefill_device(resolved.prefill->scenario.device());
+    std::ranges::copy(resolved.prefill->obstacles, std::back_inserter(resolved.obstacles));
+  }
   return resolved;
 }
 
@@ -317,7 +323,9 @@ Context Simulator::context_of(const ResolvedScenario& resolved) const {
       .estimates = resolved.fidelity == Fidelity::cycle ? costs_at(Fidelity::analytic) : nullptr,
       .recording = &resolved.recording,
       .toolchain = &toolchain(),
-      .bindings = resolved.machine_costs->bindings()};
+      .bindings = resolved.machine_costs->bindings(),
+      .prefill = resolved.prefill ? std::make_shared<const Context>(context_of(*resolved.prefill))
+                                  : nullptr};
 }
 
 schema::Result Simulator::run(const ResolvedScenario& resolved, Artifacts* artifacts) const {
@@ -337,6 +345,9 @@ schema::Result Simulator::run(const ResolvedScenario& resolved, Artifacts* artif
 schema::Scenario with_default_stack(schema::Scenario scenario) {
   if (scenario.stack().empty() && compiled::is_triton(scenario.code()))
     scenario.set_stack("triton");
+  if (scenario.stack().empty() && scenario.command() == "kernel" &&
+      family_of_op(scenario.op()) == "exchange")
+    scenario.set_stack("deepep");
   if (scenario.stack().empty()) {
     const bool communicates =
         scenario.command() == "kernel" && family_of_op(scenario.op()) == "collective";
@@ -344,6 +355,21 @@ schema::Scenario with_default_stack(schema::Scenario scenario) {
                                     : std::string(runner_of(scenario.command()).default_stack));
   }
   apply_source(scenario);
+  return scenario;
+}
+
+schema::Scenario on_prefill_device(schema::Scenario scenario) {
+  scenario.set_device(scenario.prefill_device());
+  scenario.clear_prefill_device();
+  scenario.clear_system();
+  for (const SystemField& alias : system_fields)
+    schema::Scenario::GetReflection()->ClearField(&scenario, &scenario_field(alias.name));
+  for (auto* changes : {scenario.mutable_set(), scenario.mutable_scale()}) {
+    const auto is_hardware = [](const std::string& item) {
+      return !canonical_key(item).starts_with("stack.");
+    };
+    changes->erase(std::remove_if(changes->begin(), changes->end(), is_hardware), changes->end());
+  }
   return scenario;
 }
 

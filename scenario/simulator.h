@@ -57,6 +57,7 @@ struct ResolvedScenario {
   std::shared_ptr<const MachineDescription> description;
   std::shared_ptr<const MachineCosts> machine_costs;  // owns `description`
   Recording recording;
+  std::shared_ptr<const ResolvedScenario> prefill;  // on prefill_device, if there is one
   std::vector<std::string> warnings;
   std::vector<std::string> obstacles;  // reasons why the device could not be built
 };
@@ -101,6 +102,9 @@ class Simulator {
 
 // Fills in the command's default stack if none is named, and the defaults of a known `source`.
 schema::Scenario with_default_stack(schema::Scenario scenario);
+
+// The scenario with its prefill_device as the device. Of the changes, only the stack's hold there.
+schema::Scenario on_prefill_device(schema::Scenario scenario);
 
 // Runs a resolved scenario in a context of the caller's making, such as a trial machine of a fit.
 schema::Result run_in(const Context& context, const schema::Scenario& resolved);

@@ -47,8 +47,9 @@ void check_value(const QuestionKey& key, const std::string& text, const std::str
 std::string resolve_file(const std::filesystem::path& folder, const QuestionKey& key,
                          const std::string& text) {
   static const std::set<std::string> file_fields = {
-      "model",         "draft_model", "device",  "system",      "stack", "calibration",
-      "request_trace", "trace",       "program", "recorded_on", "code",  "include_dir"};
+      "model",       "draft_model",   "device",        "system",  "stack",
+      "calibration", "request_trace", "trace",         "program", "recorded_on",
+      "code",        "include_dir",   "prefill_device"};
   std::error_code ignored;
   const std::filesystem::path file = (folder / text).lexically_normal();
   return file_fields.contains(key.path) && std::filesystem::exists(file, ignored) ? file.string()

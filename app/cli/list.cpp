@@ -41,7 +41,8 @@ Fact count(const std::string& heading, const std::string& key, Count value) {
 
 std::string kind_of_subject(const std::string& subject) {
   if (std::ranges::count(kernel_ops(), subject) > 0)
-    return family_of_op(subject) == "collective" ? "links" : "kernels";
+    return family_of_op(subject) == "collective" || family_of_op(subject) == "exchange" ? "links"
+                                                                                        : "kernels";
   return subject == "step_time_s" || subject == "peak_memory_gib" ? "train" : "infer";
 }
 

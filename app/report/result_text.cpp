@@ -12,6 +12,7 @@
 #include "app/report/layout.h"
 #include "app/report/replay_text.h"
 #include "base/text/quantity_text.h"
+#include "base/text/text.h"
 #include "validate/accuracy/predict.h"
 
 namespace rooftile {
@@ -308,6 +309,30 @@ std::string training_text(const schema::Result& result) {
                                number_text(result.days_without_failures())));
 }
 
+std::string pools_text(const schema::Result& result) {
+  const auto pool = [&](const std::string& name, double use, double tokens, std::string_view kind) {
+    std::vector<std::string> items = {
+        fmt::format("{} of its capacity", percent_text(use)),
+        fmt::format("{} {} tokens/s for each GPU", number_text(tokens), kind)};
+    if (result.short_pool() == lower(std::string_view(name)))
+      items.emplace_back("this pool is the short one");
+    return listing(name, items);
+  };
+  std::string text;
+  if (result.has_prefill_utilization())
+    text += pool("Prefill", result.prefill_utilization(), result.prefill_tokens_per_s_per_gpu(),
+                 "prompt");
+  if (result.has_decode_utilization())
+    text +=
+        pool("Decode", result.decode_utilization(), result.decode_tokens_per_s_per_gpu(), "output");
+  if (!result.has_transfer_utilization()) return text;
+  std::vector<std::string> items = {
+      fmt::format("{} of the links' capacity", percent_text(result.transfer_utilization())),
+      fmt::format("{} with the wait for room", seconds(result.handover_ms() / 1000))};
+  if (result.short_pool() == "transfer") items.emplace_back("the links are short");
+  return text + listing("Transfer", items);
+}
+
 std::string serving_text(const schema::Result& result) {
   if (!result.has_completed_requests()) return "";
   std::vector<std::string> items;
@@ -337,7 +362,9 @@ std::string serving_text(const schema::Result& result) {
   }
   if (result.has_prefix_hit_rate())
     cache.push_back(percent_text(result.prefix_hit_rate()) + " of prompt tokens found");
-  return listing("Requests", items) + listing("KV cache", cache);
+  if (result.has_host_hit_rate())
+    cache.push_back(percent_text(result.host_hit_rate()) + " on the host");
+  return listing("Requests", items) + listing("KV cache", cache) + pools_text(result);
 }
 
 std::string percentiles_text(const schema::Result& result) {

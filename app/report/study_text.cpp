@@ -45,16 +45,23 @@ Entries training_entries(const schema::Result& result) {
           entry_of(result, "peak_memory_gib")};
 }
 
-Entries serving_entries(const schema::Result& result) {
+Entries serving_entries(const schema::Result& result, bool has_pools, bool has_drafts) {
   const schema::Scenario& run = result.scenario();
-  const std::string apart =
-      run.has_prefill_replicas() ? fmt::format("{} of ", run.prefill_replicas()) : "";
   Entries entries = {{"GPUs", count_text(run.gpus())},
-                     {"replicas", apart + count_text(run.replicas())},
+                     {"replicas", count_text(run.replicas() - run.prefill_replicas())},
                      {"tp", count_text(run.tp())},
                      {"pp", count_text(run.pp())},
                      {"attn dp", count_text(run.attention_dp())},
                      {"ep", count_text(run.ep())}};
+  if (has_pools) {
+    entries.emplace_back(
+        "+ prefill: tp/pp/dp/ep",
+        !run.has_prefill_replicas()
+            ? "-"
+            : fmt::format("{} x {}/{}/{}/{}", run.prefill_replicas(), run.prefill_tp(),
+                          run.prefill_pp(), run.prefill_attention_dp(), run.prefill_ep()));
+  }
+  if (has_drafts) entries.emplace_back("drafts", count_text(run.draft_tokens()));
   if (run.command() == "infer") {
     entries.insert(entries.end(), {{"requests", count_text(run.concurrency())},
                                    entry_of(result, "output_tokens_per_s_per_gpu"),
@@ -171,12 +178,19 @@ std::string search_text(const schema::SearchResult& search) {
       "\n";
   std::vector<Cells> rows(1);
   std::string commands;
+  bool has_pools = false;
+  bool has_drafts = false;
+  for (const schema::Result& result : search.best()) {
+    has_pools |= result.scenario().has_prefill_replicas();
+    has_drafts |= result.scenario().has_draft_tokens();
+  }
   for (const schema::Result& result : search.best()) {
     const std::string rank = std::to_string(rows.size());
     rows.front() = {""};
     rows.push_back({rank});
-    for (const auto& [heading, cell] :
-         run.command() == "train" ? training_entries(result) : serving_entries(result)) {
+    for (const auto& [heading, cell] : run.command() == "train"
+                                           ? training_entries(result)
+                                           : serving_entries(result, has_pools, has_drafts)) {
       rows.front().push_back(heading);
       rows.back().push_back(cell);
     }
@@ -184,6 +198,9 @@ std::string search_text(const schema::SearchResult& search) {
   }
   if (!commands.empty())
     text += table_text(rows, std::string(rows.front().size(), 'r'), 0) + "\n" + commands;
+  if (!search.best().empty() && search.best(0).has_launcher())
+    text +=
+        "\nTo start the first (--json and --html have each one's):\n" + search.best(0).launcher();
   const std::string warnings = paragraphs("Warning", search.warnings());
   return text + paragraphs("No answer", search.advice()) +
          (warnings.empty() ? "" : "\n" + warnings);

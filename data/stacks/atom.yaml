@@ -2,6 +2,8 @@ version: 1
 extends: vllm
 summary: ATOM of spring 2026, AMD's own server on AITER's kernels
 serving:
+  launcher: none
+  max_piecewise_tokens: 0
   mixes_batches: false
   max_batched_tokens: 16384
   max_sequences: 512

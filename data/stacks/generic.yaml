@@ -62,6 +62,18 @@ kernels:
     in_switch: {overhead: 55 us, efficiency: 1, network_trips: 6}
     small_send: {overhead: 1 us, sync: 0.15 us, efficiency: 0.4, max_bytes: 16 KiB}
     send: {overhead: 7 us, efficiency: 0.92, network_trips: 3}
+    # The ways of exchanging tokens with experts, which a stack names in `exchanges`.
+    low_latency:  # DeepEP's, which sends each token straight to each of its experts
+      {copies: expert, max_tokens: 1024, overhead: 1 us, trips: 12, network_trips: 2, efficiency: 0.7,
+       sm_for_each_expert: true, token_trips: 2.5}
+    high_throughput:  # DeepEP's normal mode: a sender and a receiver for each of ten channels
+      {copies: node, sms: 20, channel_sms: 2, overhead: 16 us, trips: 12, combine_trips: 12,
+       network_trips: 8, efficiency: 0.8, sm_rate: 15 B/cycle, token_trips: 0.4,
+       combine_token_trips: 0.4}
+    one_sided:  # TensorRT-LLM's, which stores to its peers' memory and loads from it
+      {crosses_nodes: false, overhead: 1 us, trips: 11, sync: 0.3 us, efficiency: 0.95}
+    two_sided:  # its older kernels, which pass tokens through queues
+      {crosses_nodes: false, overhead: 1 us, trips: 9, sm_rate: 1.7 B/cycle}
   when:
     mma:
       written_for: {shared_memory: 164 KiB, tensor_rate: 2048 FLOP/cycle}

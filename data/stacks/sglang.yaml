@@ -9,7 +9,15 @@ serving:
   fuses: [all_reduce_norm, rope_cache, hyper_connections]
   overlaps: [shared_experts, projections]
   sparse: {dense_short_prompts: true, padded_heads: 0}
+  launcher: sglang
+  max_piecewise_tokens: 0  # it has such graphs, but not under speculation, attention DP or two pools
+  max_batched_tokens: 16384
+  # The fixed parts include 2 MiB for each sequence of the largest captured graph.
+  reserve: {fixed: 1.5 GiB, per_token: 1.5 MiB, per_gpu: 128 MiB, least: 10 GiB, for_drafts: 4 GiB}
   when:
+    below_160gib: {max_batched_tokens: 8192, reserve: {fixed: 1 GiB}}
+    below_60gib: {max_batched_tokens: 4096, reserve: {fixed: 576 MiB, least: 0 B}}
+    below_35gib: {max_batched_tokens: 2048, reserve: {fixed: 560 MiB}}
     wgmma:  # FlashMLA's kernel for prompts also decodes
       sequence_overhead: 10 us
       kernel_overhead: 0.5 us
@@ -26,7 +34,8 @@ serving:
   mixes_batches: false
   page_tokens: 1
   max_sequences: 4096
-  memory_fraction: 0.88
+  admission: expected
+  memory_fraction_of: static
   # It sizes its cache with no profiling pass.
   runtime_memory: 1.5 GiB
   communicator_memory: 0 GiB

@@ -14,6 +14,7 @@ serving:
     tcgen05: {kernel_overhead: 1 us, fuses: [all_reduce_norm, rope_cache]}
     mfma: {request_overhead: 80 ms, kernel_overhead: 1 us}
 kernels:
+  collectives: {exchanges: [all_to_all]}
   layers: {operators: 5, expert_operators: 20, latent_operators: 0}
   when:
     wgmma:

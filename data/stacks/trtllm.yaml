@@ -3,6 +3,7 @@ extends: generic
 summary: TensorRT-LLM of spring 2026, with its PyTorch backend
 launch: {eager: 50 us}
 serving:
+  launcher: trtllm
   narrows_mxfp4_inputs: true
   sampling_passes: 3
   step_overhead: 0 ms  # hidden behind the pass before
@@ -27,6 +28,7 @@ serving:
 timing: {weight_copies: 5}
 kernels:
   collectives:  # its own all-reduce
+    exchanges: [all_to_all, one_sided, low_latency, high_throughput]
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB}
   index_top_k: {overhead: 10 us, score_flops: 60}

@@ -3,6 +3,7 @@ extends: trtllm@1.1
 summary: TensorRT-LLM 0.11, with compiled engines and in-flight batching
 launch: {eager: 10 us}
 serving:
+  launcher: none
   sampling_passes: 10
   step_overhead: 0 ms
   sequence_overhead: 5 us

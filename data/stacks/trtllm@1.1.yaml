@@ -10,6 +10,7 @@ serving:
   fuses: [all_reduce_norm, qk_norm_rope, rope_cache]
   overlaps: []  # its runs show no gain from a second stream
 kernels:
+  collectives: {exchanges: [all_to_all]}
   layers: {operators: 0, expert_operators: 0, latent_operators: 30}
   when:
     tcgen05+fp8_block:  # DeepGEMM, which pads each expert's rows to 128

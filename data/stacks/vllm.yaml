@@ -14,7 +14,13 @@ serving:
   fuses: [all_reduce_norm, latent_norms, expert_sum, recurrent_inputs, index_inputs, hyper_connections]
   overlaps: [shared_experts, projections]
   sparse: {padded_heads: 64}  # FlashMLA
+  launcher: vllm
+  offline_batched_tokens: 16384
+  max_piecewise_tokens: 512
   when:
+    below_70gib: &smaller_defaults
+      {max_batched_tokens: 2048, offline_batched_tokens: 8192, max_sequences: 256}
+    sm_80: *smaller_defaults  # A100
     wgmma: {sequence_overhead: 20 us}
     tcgen05: {kernel_overhead: 0.9 us}
     mfma:
@@ -33,6 +39,7 @@ serving:
 timing: {weight_copies: 6}
 kernels:
   collectives:  # its own all-reduce
+    exchanges: [all_to_all, low_latency, high_throughput]
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
     two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
   # Latent attention is prepared in Python, outside the compiled graph.

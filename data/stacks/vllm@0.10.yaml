@@ -15,6 +15,7 @@ serving:
     # The request's time is not fitted: MI300X's runs call for more, and MI355X's for less.
     mfma: {request_overhead: 38 ms, kernel_overhead: 1 us}
 kernels:
+  collectives: {exchanges: [all_to_all]}
   layers: {operators: 0, expert_operators: 0, latent_operators: 0}
   when:
     wgmma:

@@ -3,6 +3,8 @@ extends: vllm@0.10
 summary: vLLM of mid-2024, which schedules in Python between passes
 launch: {eager: 50 us}
 serving:
+  launcher: none
+  max_piecewise_tokens: 0
   sampling_passes: 3
   step_overhead: 1 ms
   sequence_overhead: 80 us

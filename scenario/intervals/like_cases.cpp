@@ -220,7 +220,7 @@ Scale scale_of(const schema::Scenario& scenario) {
             scenario.seq()};
   }
   if (scenario.command() == "kernel") return {scenario.gpus()};
-  return {scenario.has_tp() ? split * degree(scenario.attention_dp())
+  return {scenario.has_tp() ? split * degree(scenario.attention_dp()) * degree(scenario.cp())
                             : degree(scenario.gpus() / degree(scenario.replicas())),
           scenario.input_tokens() + scenario.output_tokens()};
 }

@@ -14,6 +14,7 @@
 #include "sim/kernel/limit.h"
 #include "sim/kernel/program_file.h"
 #include "sim/kernel/reuse.h"
+#include "sim/network/exchange.h"
 #include "sim/network/plan.h"
 #include "sim/operators/roofline.h"
 
@@ -233,6 +234,15 @@ void describe_source(const KernelCase& kernel, const DetailedCost& detail, const
                  detail.clock, detail.kernel.launch_times[detail.lowering->main], result);
 }
 
+void name_method(const Collective& op, const Machine& machine, schema::Result& result) {
+  if (op.routed)
+    return result.set_algorithm(
+        std::string(plan_exchange(op, machine, estimate_collective).kernels));
+  const Plan plan = plan_collective(op, machine);
+  result.set_algorithm(std::string(name_of(plan.algorithm)));
+  result.set_protocol(std::string(name_of(plan.protocol)));
+}
+
 }  // namespace
 
 std::vector<std::string> format_warnings(const Operator& op, const Device& device) {
@@ -292,11 +302,8 @@ void run_kernel(const Context& context, schema::Result& result) {
   explain(kernel, context.machine, timing, result);
   if (timing.detail.lowering) describe_main_launch(timing.detail, device, *result.mutable_kernel());
   const auto* collective = std::get_if<Collective>(&kernel.op);
-  if (collective != nullptr && collective->gpus > 1 && context.fidelity != Fidelity::roofline) {
-    const Plan plan = plan_collective(*collective, context.machine);
-    result.set_algorithm(std::string(name_of(plan.algorithm)));
-    result.set_protocol(std::string(name_of(plan.protocol)));
-  }
+  if (collective != nullptr && collective->gpus > 1 && context.fidelity != Fidelity::roofline)
+    name_method(*collective, context.machine, result);
   add_breakdown(timing, device, result);
   describe_source(kernel, timing.detail, context, result);
   if (kernel.twin) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "sim/kernel/lowering.h"
 #include "sim/operators/experts/routing.h"
 
@@ -15,44 +17,6 @@ constexpr double usual_lognormal_spread = 0.5;
 constexpr double usual_acceptance = 0.72;
 // Models with one tokenizer pad their tables differently: Qwen2.5's have 151,936 or 152,064 rows.
 constexpr Count most_vocabulary_padding = 256;
-
-Layout resolve_degrees(const Model& model, const System& system, schema::Scenario& scenario) {
-  if (scenario.has_dp()) {
-    throw InputError(
-        "--dp",
-        "means different things to different servers, so it is not taken here. For "
-        "whole copies of the model (vLLM's --data-parallel-size on a dense model, "
-        "SGLang's --dp-size) use --replicas. For copies of the attention layers alone "
-        "(vLLM's on an expert model, SGLang's with --enable-dp-attention) the field is "
-        "--attention-dp, and SGLang's --tp-size is then tp x attention_dp");
-  }
-  const Layout layout =
-      resolve_layout(model, {.serving = true,
-                             .gpus = given(scenario.has_gpus(), scenario.gpus()),
-                             .tp = given(scenario.has_tp(), scenario.tp()),
-                             .copies = given(scenario.has_replicas(), scenario.replicas()),
-                             .pp = given(scenario.has_pp(), scenario.pp()),
-                             .split = given(scenario.has_attention_dp(), scenario.attention_dp()),
-                             .ep = std::max<Count>(1, scenario.ep()),
-                             .gpus_per_node = system.gpus_per_node,
-                             .redundant_experts = scenario.redundant_experts()});
-  if (layout.pp > model.depth()) {
-    throw InputError("--pp", fmt::format("{} has only {} layers; use pp {} or less", model.name,
-                                         model.depth(), model.depth()));
-  }
-  if (layout.attention_dp > 1 && model.experts.count == 0) {
-    throw InputError("--attention-dp",
-                     fmt::format("{} has no experts for the copies to share; use --replicas {}",
-                                 model.name, layout.attention_dp * layout.copies));
-  }
-  scenario.set_gpus(layout.gpus());
-  scenario.set_tp(layout.tp);
-  scenario.set_pp(layout.pp);
-  scenario.set_ep(layout.ep);
-  scenario.set_attention_dp(layout.attention_dp);
-  scenario.set_replicas(layout.copies);
-  return layout;
-}
 
 void refuse_unknown_weights(const Model& model) {
   if (model.quantization.unknown_weights.empty()) return;
@@ -170,7 +134,90 @@ void fit_to_small_memory(const Model& model, const Hbm& memory, Deployment& depl
     software.max_batched_tokens /= 2;
 }
 
+double fraction_beside(const MemoryReserve& reserve, const Deployment& deployment, Bytes capacity) {
+  const Layout& layout = deployment.layout;
+  const Bytes kept =
+      std::max(reserve.least, reserve.fixed +
+                                  reserve.per_token * deployment.software.max_batched_tokens +
+                                  reserve.per_gpu * (layout.gpus() / layout.copies)) +
+      (deployment.speculation.tokens > 0 ? reserve.for_drafts : Bytes(0));
+  // The rule is for GPUs with gigabytes of DRAM, and would leave nothing of a smaller memory.
+  return std::max(0.5, std::round(1000 * (1 - kept / capacity)) / 1000);
+}
+
+// The scenario's settings of the scheduler, and the stack's where it has none.
+void resolve_scheduler(const Model& model, const Hbm& memory, schema::Scenario& scenario,
+                       Deployment& deployment) {
+  Serving& software = deployment.software;
+  if (scenario.mode() == "offline") software.max_batched_tokens = software.offline_batched_tokens;
+  fit_to_small_memory(model, memory, deployment);
+  if (scenario.has_max_batched_tokens())
+    software.max_batched_tokens = scenario.max_batched_tokens();
+  if (scenario.has_max_running())
+    software.max_sequences = ceil_div(scenario.max_running(), deployment.layout.attention_dp);
+  if (scenario.has_poll_passes()) software.poll_passes = scenario.poll_passes();
+  if (scenario.has_memory_fraction()) {
+    software.memory_fraction = scenario.memory_fraction();
+  } else if (software.reserve && !memory.on_die) {
+    software.memory_fraction = fraction_beside(*software.reserve, deployment, memory.capacity);
+  }
+  if (scenario.eager()) {
+    deployment.eager = true;
+    software.max_graph_tokens = 0;
+  }
+  scenario.set_max_batched_tokens(software.max_batched_tokens);
+  scenario.set_memory_fraction(software.memory_fraction);
+}
+
 }  // namespace
+
+Layout resolve_degrees(const Model& model, const System& system, schema::Scenario& scenario) {
+  if (scenario.has_dp()) {
+    throw InputError(
+        "--dp",
+        "means different things to different servers, so it is not taken here. For "
+        "whole copies of the model (vLLM's --data-parallel-size on a dense model, "
+        "SGLang's --dp-size) use --replicas. For copies of the attention layers alone "
+        "(vLLM's on an expert model, SGLang's with --enable-dp-attention) the field is "
+        "--attention-dp, and SGLang's --tp-size is then tp x attention_dp");
+  }
+  const Layout layout =
+      resolve_layout(model, {.serving = true,
+                             .gpus = given(scenario.has_gpus(), scenario.gpus()),
+                             .tp = given(scenario.has_tp(), scenario.tp()),
+                             .copies = given(scenario.has_replicas(), scenario.replicas()),
+                             .pp = given(scenario.has_pp(), scenario.pp()),
+                             .split = given(scenario.has_attention_dp(), scenario.attention_dp()),
+                             .ep = std::max<Count>(1, scenario.ep()),
+                             .gpus_per_node = system.gpus_per_node,
+                             .redundant_experts = scenario.redundant_experts(),
+                             .prompt_cp = std::max<Count>(1, scenario.cp())});
+  if (layout.pp > model.depth()) {
+    throw InputError("--pp", fmt::format("{} has only {} layers; use pp {} or less", model.name,
+                                         model.depth(), model.depth()));
+  }
+  if (layout.attention_dp > 1 && model.experts.count == 0) {
+    throw InputError("--attention-dp",
+                     fmt::format("{} has no experts for the copies to share; use --replicas {}",
+                                 model.name, layout.attention_dp * layout.copies));
+  }
+  const auto is_recurrent = [&](const Layer& layer) {
+    return cache_of(model, layer, layout.tp, DType::bf16).recurrent_state > Bytes(0);
+  };
+  if (layout.cp > 1 && std::ranges::any_of(model.layers, is_recurrent)) {
+    throw InputError(
+        "--cp",
+        model.name +
+            " has recurrent layers, which take a prompt's tokens in order; use --tp or --pp");
+  }
+  scenario.set_gpus(layout.gpus());
+  scenario.set_tp(layout.tp);
+  scenario.set_pp(layout.pp);
+  scenario.set_ep(layout.ep);
+  scenario.set_attention_dp(layout.attention_dp);
+  scenario.set_replicas(layout.copies);
+  return layout;
+}
 
 Deployment resolve_deployment(const Model& model, const Context& context, schema::Result& result) {
   schema::Scenario& scenario = *result.mutable_scenario();
@@ -182,27 +229,8 @@ Deployment resolve_deployment(const Model& model, const Context& context, schema
                         .offloads_weights = scenario.offload_weights()};
   deployment.speculation = resolve_speculation(model, deployment.formats, context, scenario);
   resolve_experts(model, scenario, deployment);
-  fit_to_small_memory(model, machine.device.hbm, deployment);
-  Serving& software = deployment.software;
-  if (scenario.has_max_batched_tokens())
-    software.max_batched_tokens = scenario.max_batched_tokens();
-  if (scenario.has_max_running())
-    software.max_sequences = ceil_div(scenario.max_running(), deployment.layout.attention_dp);
-  if (scenario.has_poll_passes()) software.poll_passes = scenario.poll_passes();
-  if (scenario.has_memory_fraction()) software.memory_fraction = scenario.memory_fraction();
-  scenario.set_max_batched_tokens(software.max_batched_tokens);
-  scenario.set_memory_fraction(software.memory_fraction);
-
-  const Layout& layout = deployment.layout;
-  warn_of_idle_gpus(layout, machine.system, result);
-  warn_of_unmeasured({{layout.gpus() / layout.copies > std::min<Count>(layout.gpus_per_node, 8),
-                       "a replica beyond one node of 8 GPUs"},
-                      {layout.pp > 1, "a pipeline"},
-                      {deployment.speculation.draft.has_value(), "a separate draft model"},
-                      {deployment.overlaps_two_batches, "two-batch overlap"},
-                      {deployment.offloads_weights, "offloading"},
-                      {scenario.has_prefill_replicas(), "disaggregation"}},
-                     result);
+  resolve_scheduler(model, machine.device.hbm, scenario, deployment);
+  warn_of_idle_gpus(deployment.layout, machine.system, result);
   return deployment;
 }
 
@@ -214,12 +242,27 @@ Count max_running(const schema::Scenario& scenario, const Deployment& deployment
 
 Lengths resolve_lengths(schema::Scenario& scenario) {
   if (!scenario.has_input_tokens()) scenario.set_input_tokens(usual_input_tokens);
+  if (scenario.pool() == "prefill") {
+    if (scenario.turns() > 1)
+      throw InputError("--turns", "needs answers, which a prefill pool alone does not give");
+    scenario.set_output_tokens(1);
+  }
+  if (scenario.pool() == "decode" && scenario.output_tokens() == 1)
+    throw InputError("--output-tokens",
+                     "must be 2 or more, since the prefill pool gives the first");
   if (!scenario.has_output_tokens()) scenario.set_output_tokens(usual_output_tokens);
   if (!scenario.has_length_spread() && scenario.length_distribution() == "lognormal")
     scenario.set_length_spread(usual_lognormal_spread);
-  const Lengths lengths{scenario.input_tokens(), scenario.output_tokens(),
-                        scenario.length_distribution() == "lognormal", scenario.length_spread(),
-                        scenario.shared_prefix_tokens()};
+  const Lengths lengths{scenario.input_tokens(),
+                        scenario.output_tokens(),
+                        scenario.length_distribution() == "lognormal",
+                        scenario.length_spread(),
+                        scenario.shared_prefix_tokens(),
+                        std::max<Count>(1, scenario.turns()),
+                        Seconds(scenario.think_time_s())};
+  if (scenario.has_think_time_s() && lengths.turns == 1)
+    throw InputError("--think-time-s",
+                     "is the pause within a conversation; use it with --turns 2 or more");
   if (!lengths.lognormal && lengths.spread > 1) {
     throw InputError(
         "--length-spread",
@@ -239,8 +282,10 @@ ServerMemory report_server_memory(const Model& model, const Deployment& deployme
   const ServerMemory memory = server_memory(model, deployment, room, capacity);
   const Bytes each = memory.cache.in_pages(room.tokens);
   const Count copies = deployment.layout.attention_dp * deployment.layout.copies;
-  const auto fitting =
-      static_cast<Count>(std::max(0.0, memory.cache_budget / std::max(each, Bytes(1)))) * copies;
+  const Bytes shared = memory.cache.per_token * room.shared_tokens;
+  const auto fitting = static_cast<Count>(std::max(0.0, (memory.cache_budget - shared) /
+                                                            std::max(each - shared, Bytes(1)))) *
+                       copies;
   result.set_max_concurrency(fitting);
   result.set_kv_capacity_gib(std::max(0.0, memory.cache_budget / gibibyte));
   report_memory(memory.use(each * room.sequences), memory.allowed(), context.machine.system.host,
@@ -265,10 +310,10 @@ ServerMemory report_server_memory(const Model& model, const Deployment& deployme
   const Layout& layout = deployment.layout;
   const std::size_t others = remedies.size();
   for (Count tp = layout.tp + 1; tp <= model.heads; ++tp) {
-    if (!can_shard(model, tp) || tp * layout.attention_dp % layout.ep != 0) continue;
+    if (!can_shard(model, tp) || tp * layout.token_ranks() % layout.ep != 0) continue;
     remedies.resize(others);
     // Keeps the GPU count if it divides into such replicas, and otherwise the replica count.
-    const Count replica = tp * layout.attention_dp * layout.pp;
+    const Count replica = tp * layout.token_ranks() * layout.pp;
     const Count gpus = layout.gpus() % replica == 0 ? layout.gpus() : replica * layout.copies;
     sequences = ceil_div(room.sequences * layout.copies, gpus / replica);
     if (consider(fmt::format("--tp {} --gpus {}", tp, gpus),
@@ -281,11 +326,11 @@ ServerMemory report_server_memory(const Model& model, const Deployment& deployme
     Count tp = layout.tp;
     for (Count wider = tp; wider <= std::min(model.heads, context.machine.system.gpus_per_node);
          ++wider) {
-      if (can_shard(model, wider) && wider * layout.attention_dp % layout.ep == 0) tp = wider;
+      if (can_shard(model, wider) && wider * layout.token_ranks() % layout.ep == 0) tp = wider;
     }
     sequences = room.sequences;
     for (Count pp = 2 * layout.pp; pp <= model.depth(); pp *= 2) {
-      if (consider(fmt::format("--tp {} --pp {} --gpus {}", tp, pp, tp * pp * copies),
+      if (consider(fmt::format("--tp {} --pp {} --gpus {}", tp, pp, tp * pp * layout.cp * copies),
                    [&](Deployment& to) {
                      to.layout.tp = tp;
                      to.layout.pp = pp;

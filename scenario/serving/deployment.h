@@ -8,6 +8,8 @@
 // into the scenario.
 namespace rooftile {
 
+Layout resolve_degrees(const Model& model, const System& system, schema::Scenario& scenario);
+// Of one pool.
 Deployment resolve_deployment(const Model& model, const Context& context, schema::Result& result);
 // The most requests that one replica runs at once. A stack's own cap is for each copy of attention.
 Count max_running(const schema::Scenario& scenario, const Deployment& deployment);

@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include "scenario/serving/pass_graph.h"
+#include "scenario/serving/pool_report.h"
 #include "scenario/serving/request_report.h"
 #include "scenario/serving/served_load.h"
+#include "sim/serving/static_batch.h"
 
 namespace rooftile {
 namespace {
@@ -58,17 +60,6 @@ void report_equal_requests(const StaticBatch& batch, Seconds prefill, Seconds de
   write_request_files(load, run, context);
 }
 
-RunTime by_phase(std::string_view phase, RunTime run) {
-  std::map<std::string, Part> named;
-  for (auto& [name, part] : run.parts) {
-    const bool shared =
-        name.starts_with("exposed") || name.starts_with(phase) || part.roofline == Seconds(0);
-    named[shared ? name : fmt::format("{} {}", phase, name)] = std::move(part);
-  }
-  run.parts = std::move(named);
-  return run;
-}
-
 void run_static(const Model& model, const Deployment& deployment, const Context& context,
                 schema::Result& result) {
   const Layout& layout = deployment.layout;
@@ -112,8 +103,9 @@ void run_static(const Model& model, const Deployment& deployment, const Context&
   result.set_roofline_output_tokens_per_s((tokens / (least_prefill + least_decode)).value());
 }
 
-void run_scheduled(const Model& model, const Deployment& deployment, const Context& context,
+void run_scheduled(const Model& model, const Pools& pools, const Context& context,
                    schema::Result& result) {
+  const Deployment& deployment = pools.main;
   schema::Scenario& scenario = *result.mutable_scenario();
   const bool closed = scenario.mode() == "closed";
   const Count replicas = deployment.layout.copies;
@@ -125,8 +117,9 @@ void run_scheduled(const Model& model, const Deployment& deployment, const Conte
     const Count offline =
         std::max(usual_offline_requests * replicas * deployment.layout.attention_dp,
                  is_limited ? scenario.concurrency() : 0);
+    const Count each = round_up(requests_per_client, std::max<Count>(1, scenario.turns()));
     scenario.set_requests(
-        std::min(most_requests, closed ? requests_per_client * scenario.concurrency() : offline));
+        std::min(most_requests, closed ? each * scenario.concurrency() : offline));
   }
   if (!scenario.has_length_spread() && scenario.length_distribution() != "lognormal")
     scenario.set_length_spread(closed ? usual_client_spread : 0);
@@ -136,25 +129,46 @@ void run_scheduled(const Model& model, const Deployment& deployment, const Conte
   if (scenario.has_max_running()) running = std::min(running, most_running);
   const auto load = std::make_shared<const RequestLoad>(
       draw_requests(resolve_lengths(scenario), scenario.requests(), scenario.seed()));
-  ServedModel served(model,
-                     {.deployment = deployment,
-                      .capacity = {.sequences = running},
-                      .replicas = replicas,
-                      .clients = closed ? std::min(concurrency, scenario.requests()) : 0,
-                      .round_robin = true},
-                     *load, false, context, result);
-  served.report(served.whole_run(load));
+  Server server =
+      server_of(pools, closed ? RouterKind::by_client : RouterKind::round_robin, context, scenario);
+  server.capacity.sequences = running;
+  server.clients = closed ? std::min(concurrency, scenario.requests()) : 0;
+  if (closed) scenario.set_max_running(running);
+  ServedModel served(model, server, *load, false, context, result);
+  const Observation observation = served.report(served.whole_run(load));
+  if (server.duty != Duty::both && !context.figures_only) {
+    const RequestMix mix = mix_of(*load, served.server().capacity, observation.run.outcomes);
+    report_pool_use(served.server(), saturate(served.server(), mix, served.passes()), result);
+  }
   served.report_bounds(served.whole_run(load));
+}
+
+// The first of the given flags that mean nothing without a scheduler, if there is one.
+std::string_view scheduler_flag(const schema::Scenario& scenario) {
+  if (is_disaggregated(scenario)) return "--prefill-replicas";
+  if (scenario.has_pool()) return "--pool";
+  if (scenario.turns() > 1) return "--turns";
+  if (scenario.has_router()) return "--router";
+  return scenario.host_cache_gib() > 0 ? "--host-cache-gib" : "";
 }
 
 }  // namespace
 
 void run_infer(const Context& context, schema::Result& result) {
   const Model model = model_of(context, result);
-  const Deployment deployment = resolve_deployment(model, context, result);
   schema::Scenario& scenario = *result.mutable_scenario();
-  if (!scenario.has_mode()) scenario.set_mode("static");
-  (scenario.mode() == "static" ? run_static : run_scheduled)(model, deployment, context, result);
+  const std::string_view flag = scheduler_flag(scenario);
+  if (!scenario.has_mode()) scenario.set_mode(flag.empty() ? "static" : "closed");
+  if (scenario.mode() == "static" && !flag.empty())
+    throw InputError(std::string(flag),
+                     "does not apply to a static batch; use --mode closed or offline");
+  const Pools pools = resolve_pools(model, context, result);
+  const Deployment& deployment = pools.main;
+  if (scenario.mode() == "static") {
+    run_static(model, deployment, context, result);
+  } else {
+    run_scheduled(model, pools, context, result);
+  }
   report_rates(result);
   if (std::string* graph = context.wanted(&Artifacts::graph)) {
     const Layout& layout = deployment.layout;
@@ -163,7 +177,9 @@ void run_infer(const Context& context, schema::Result& result) {
                              ceil_div(scenario.concurrency(), layout.copies * layout.attention_dp),
                              {context.machine, context.costs, context.bounds});
   }
-  const Count length = scenario.input_tokens() + scenario.output_tokens();
+  const Count turn = scenario.input_tokens() + scenario.output_tokens();
+  const Count length =
+      turn + (turn - scenario.shared_prefix_tokens()) * std::max<Count>(0, scenario.turns() - 1);
   if (model.max_context > 0 && length > model.max_context) {
     result.add_obstacles("context");
     result.add_warnings(fmt::format(

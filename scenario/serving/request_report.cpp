@@ -140,6 +140,8 @@ void report_requests(const RequestLoad& load, const ServerRun& run, schema::Resu
   double generated = 0;
   double prompted = 0;
   double cached = 0;
+  double on_host = 0;
+  Seconds handover;
   for (std::size_t index = 0; index < run.outcomes.size(); ++index) {
     const Outcome& outcome = run.outcomes[index];
     if (outcome.fate != Fate::completed) continue;
@@ -155,6 +157,8 @@ void report_requests(const RequestLoad& load, const ServerRun& run, schema::Resu
     generated += as_double(load.requests[index].output_tokens);
     prompted += as_double(load.requests[index].input_tokens);
     cached += outcome.cached_tokens;
+    on_host += outcome.host_tokens;
+    handover += outcome.handover;
   }
   const Count completed = std::ssize(latencies);
   const auto of_whole_server = [&](Count count) {
@@ -176,6 +180,8 @@ void report_requests(const RequestLoad& load, const ServerRun& run, schema::Resu
     result.set_goodput_share(ratio(good, std::ssize(run.outcomes)));
   }
   if (cached > 0) result.set_prefix_hit_rate(cached / prompted);
+  if (on_host > 0) result.set_host_hit_rate(on_host / prompted);
+  if (handover > Seconds(0)) result.set_handover_ms(handover / completed / millisecond);
   set_statistics("ttft", std::move(first_tokens), result);
   set_statistics("tpot", std::move(per_token), result);
   set_statistics("latency", std::move(latencies), result);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "scenario/serving/pool_report.h"
 #include "scenario/serving/request_report.h"
 #include "scenario/serving/served_load.h"
 #include "scenario/serving/traced_load.h"
@@ -9,6 +10,7 @@ namespace {
 
 // The size of the sample from which the distribution of lengths is estimated.
 constexpr Count sampled_requests = 16384;
+constexpr Count usual_conversations = 1000;
 
 Traffic resolve_traffic(schema::Scenario& scenario) {
   if (!scenario.has_request_rate()) scenario.set_request_rate(1);
@@ -20,26 +22,6 @@ Traffic resolve_traffic(schema::Scenario& scenario) {
 RequestLoad sample_of(const Traffic& traffic) {
   return draw_requests(traffic.lengths, traffic.lengths.spread > 0 ? sampled_requests : 64,
                        traffic.seed);
-}
-
-// Splits the server into prefill and decode pools. Each GPU sends its shard of a KV cache to its
-// counterpart, on links that all of them use at once.
-void disaggregate(const Context& context, Count prefilling, Server& server) {
-  const Layout& layout = server.deployment.layout;
-  if (prefilling >= layout.copies) {
-    throw InputError(
-        "--prefill-replicas",
-        fmt::format("leaves none of the {} replicas to decode; use --replicas {} or more",
-                    layout.copies, prefilling + 1));
-  }
-  const auto time_of = [&](Bytes bytes) {
-    const Collective send =
-        layout.between(0, layout.copies - 1, layout.gpus() / layout.copies, bytes);
-    return context.costs.of(send, {}).time;
-  };
-  server.prefill_replicas = prefilling;
-  server.transfer_latency = time_of(kibibyte);
-  server.transfer_rate = gibibyte / time_of(gibibyte) * layout.attention_dp;
 }
 
 // Saturation does not depend on the replica count, so a search over counts computes it once.
@@ -56,6 +38,7 @@ void report_capacity(const Server& server, const Saturation& saturation,
                      std::optional<PerSecond> arrivals, schema::Result& result) {
   const PerSecond capacity = saturation.capacity_of(server);
   result.set_capacity_requests_per_s(capacity.value());
+  report_pool_use(server, saturation, result);
   result.set_unloaded_latency_ms(saturation.unloaded_latency / millisecond);
   result.set_saturated_latency_ms(saturation.latency / millisecond);
   if (!arrivals) return;
@@ -92,7 +75,8 @@ void serve_steadily(const Model& model, const Server& server, const Context& con
     saturation = saturation_of(served, mix, context);
     return run_steady_state(served.server(), traffic, mix, saturation, effort, served.passes());
   };
-  result.set_simulated_replicas(served.report(experiment).run.replicas);
+  const ServerRun run = served.report(experiment).run;
+  result.set_simulated_replicas(run.replicas + run.prefill_replicas);
   report_capacity(served.server(), saturation, traffic.rate * mix.accepted_share, result);
   served.report_bounds(experiment);
 }
@@ -105,6 +89,9 @@ void serve_once(const Model& model, const Server& server, const Context& context
   std::optional<Traffic> traffic;
   if (scenario.has_request_trace()) {
     *load = traced_load(scenario, result);
+    if (server.duty == Duty::prefill) {
+      for (Request& request : load->requests) request.output_tokens = 1;
+    }
   } else {
     traffic = resolve_traffic(scenario);
     *load = draw_requests(traffic->lengths, scenario.requests(), traffic->seed);
@@ -115,13 +102,16 @@ void serve_once(const Model& model, const Server& server, const Context& context
   result.set_max_request_tokens(capacity.max_request_tokens());
   const RequestMix mix = [&] {
     const Observation observation = served.report(served.whole_run(load));
-    return traffic ? mix_of(sample_of(*traffic), capacity)
-                   : mix_of(*load, capacity, observation.run.outcomes);
+    return traffic && traffic->lengths.turns == 1
+               ? mix_of(sample_of(*traffic), capacity)
+               : mix_of(*load, capacity, observation.run.outcomes);
   }();
   if (mix.sample.requests.empty()) return;
 
   const Saturation saturation = saturation_of(served, mix, context);
-  const Seconds span = load->requests.back().arrival - load->requests.front().arrival;
+  const auto last = std::find_if_not(load->requests.rbegin(), load->requests.rend(),
+                                     std::mem_fn(&Request::continues));
+  const Seconds span = last->arrival - load->requests.front().arrival;
   result.set_arrival_span_s(span.value());
   std::optional<PerSecond> arrivals;
   if (scenario.has_request_rate()) {
@@ -140,19 +130,20 @@ void serve_once(const Model& model, const Server& server, const Context& context
 void run_serve(const Context& context, schema::Result& result) {
   const Model model = model_of(context, result);
   if (model.max_context > 0) result.mutable_scenario()->set_max_context(model.max_context);
-  const Deployment deployment = resolve_deployment(model, context, result);
+  const Pools pools = resolve_pools(model, context, result);
   schema::Scenario& scenario = *result.mutable_scenario();
-  if (!scenario.has_router() && deployment.layout.copies > 1) scenario.set_router("least_loaded");
-  Server server{.deployment = deployment,
-                .capacity = {.sequences = max_running(scenario, deployment)},
-                .replicas = deployment.layout.copies,
-                .round_robin = scenario.router() == "round_robin"};
-  if (scenario.has_prefill_replicas()) disaggregate(context, scenario.prefill_replicas(), server);
+  if (!scenario.has_router() && scenario.replicas() > 1) scenario.set_router("least_loaded");
+  const Server server = server_of(pools, RouterKind::least_loaded, context, scenario);
+  scenario.set_max_running(server.capacity.sequences);
+  if (scenario.has_request_trace() && (scenario.has_turns() || scenario.has_think_time_s()))
+    throw InputError("--turns",
+                     "draws conversations, and a trace has its own requests; leave one out");
+  // A turn is sent when the one before it has ended, so conversations are run from start to end.
+  if (scenario.turns() > 1 && !scenario.has_requests())
+    scenario.set_requests(usual_conversations * scenario.turns());
   result.set_overloaded(false);
   result.set_steady_state(!scenario.has_requests() && !scenario.has_request_trace());
   (result.steady_state() ? serve_steadily : serve_once)(model, server, context, result);
-  result.set_max_concurrency(result.max_concurrency() / server.replicas *
-                             (server.replicas - server.prefill_replicas));
   report_rates(result);
 }
 

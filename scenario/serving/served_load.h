@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scenario/serving/deployment.h"
+#include "scenario/serving/pools.h"
 #include "sim/serving/steady_state.h"
 
 namespace rooftile {
@@ -26,19 +26,32 @@ class ServerTimers {
   std::optional<GraphTimer> exact_;
 };
 
-// A model on a server with a scheduler. Making one works out the server's cache, and reports
-// whether the weights and the longest of `requests` fit.
+// One pool's memory and passes. Making one sizes the cache in `capacity`, and reports whether the
+// weights and the longest of `requests` fit.
+struct ServedPool {
+  // Unless `rejects`, every request is served, even beyond the context or the cache.
+  ServedPool(const Model& model, const Deployment& deployment, Count clients,
+             const RequestLoad& requests, bool rejects, const Context& context, Capacity& capacity,
+             schema::Result& result);
+
+  ServerMemory memory;
+  // A run that does not fit is still timed, with a KV cache as large as it needs.
+  bool assumes_enough_memory = false;
+  ServerTimers timers;
+  PassTimer passes;
+};
+
+// A model on a server with a scheduler, in one pool or in two.
 class ServedModel {
  public:
   // Runs a load on `server()`, timed by `passes()`. A dry run and a bound use Effort::brief.
   using Experiment = std::function<Observation(Effort)>;
 
-  // Unless `rejects`, every request is served, even beyond the context or the cache.
   ServedModel(const Model& model, const Server& server, const RequestLoad& requests, bool rejects,
               const Context& context, schema::Result& result);
 
   [[nodiscard]] const Server& server() const { return server_; }
-  [[nodiscard]] PassTimer& passes() { return passes_; }
+  [[nodiscard]] PassTimer& passes() { return main_.passes; }
 
   // Runs all of `load`, from an empty server until it is empty again.
   [[nodiscard]] Experiment whole_run(std::shared_ptr<const RequestLoad> load);
@@ -48,14 +61,13 @@ class ServedModel {
   void report_bounds(const Experiment& experiment);
 
  private:
+  void report_work(const ServerRun& run);
+
   const Context& context_;
   schema::Result& result_;
   Server server_;
-  ServerMemory memory_;
-  // A run that does not fit is still timed, with a KV cache as large as it needs.
-  bool assumes_enough_memory_ = false;
-  ServerTimers timers_;
-  PassTimer passes_;
+  ServedPool main_;
+  std::optional<ServedPool> prefill_;
 };
 
 }  // namespace rooftile

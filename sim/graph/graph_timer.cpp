@@ -81,17 +81,24 @@ RunTime GraphTimer::pause(const std::string& name, Seconds time, std::string_vie
   return run;
 }
 
-RunTime GraphTimer::small_kernels(const Layer& layer, const Precision& precision) const {
+const LayerKernels& GraphTimer::layer_kernels(const Precision& precision) const {
   const bool weight_only = size_of(precision.weight) < size_of(precision.activation);
-  const LayerKernels& small =
-      machine_.stack.kernels.for_format(precision.weight, weight_only).layers;
-  const double experts = layer.feed_forward == FeedForward::experts ? 1 : 0;
+  return machine_.stack.kernels.for_format(precision.weight, weight_only).layers;
+}
+
+double GraphTimer::operators_around_attention(const Layer& layer,
+                                              const Precision& precision) const {
   const bool is_latent = layer.mixer == Mixer::latent || layer.mixer == Mixer::sparse_latent ||
                          layer.mixer == Mixer::compressed;
-  const double latent = is_latent ? 1 : 0;
+  return is_latent ? layer_kernels(precision).latent_operators : 0;
+}
+
+RunTime GraphTimer::small_kernels(const Layer& layer, const Precision& precision) const {
+  const LayerKernels& small = layer_kernels(precision);
+  const double experts = layer.feed_forward == FeedForward::experts ? 1 : 0;
   RunTime run = pause("small kernels", small.overhead + small.expert_overhead * experts, "launch");
-  run.operators =
-      small.operators + small.expert_operators * experts + small.latent_operators * latent;
+  run.operators = small.operators + small.expert_operators * experts +
+                  operators_around_attention(layer, precision);
   return run;
 }
 

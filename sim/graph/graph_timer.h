@@ -32,6 +32,9 @@ class GraphTimer {
   [[nodiscard]] RunTime pause(const std::string& name, Seconds time, std::string_view limit) const;
   // The stack's small kernels in one layer's pass.
   [[nodiscard]] RunTime small_kernels(const Layer& layer, const Precision& precision) const;
+  // Of those operators, the ones that no compiled graph holds.
+  [[nodiscard]] double operators_around_attention(const Layer& layer,
+                                                  const Precision& precision) const;
   // The delay of a launch-bound pass: how much longer the host needs to issue `operators` than the
   // device's `time`. The host runs ahead, so it adds nothing otherwise.
   [[nodiscard]] Seconds host_lag(Seconds time, double operators) const;
@@ -41,6 +44,8 @@ class GraphTimer {
   }
 
  private:
+  [[nodiscard]] const LayerKernels& layer_kernels(const Precision& precision) const;
+
   const Machine& machine_;
   const OperatorCosts& costs_;
   const OperatorCosts& bounds_;

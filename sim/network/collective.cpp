@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/network/exchange.h"
 #include "sim/network/plan.h"
 #include "sim/network/transfers.h"
 
@@ -69,6 +70,7 @@ CollectiveTime collective_bound(const Collective& collective, const Machine& mac
     return {collective.bytes / machine.system.host.link_bandwidth, collective.bytes, "host link"};
   }
   if (collective.gpus == 1) return {.limit = "scale-up links"};
+  if (collective.routed) return exchange_bound(collective, machine);
   const Group group = ideal_group(collective, machine);
   const auto [inside, outside] = least_bytes(collective, group, machine.system.scale_up);
   const LinkLoad load{inside / group.local_links() / group.local.bandwidth,
@@ -79,12 +81,14 @@ CollectiveTime collective_bound(const Collective& collective, const Machine& mac
 
 CollectiveTime estimate_collective(const Collective& collective, const Machine& machine) {
   if (collective.gpus == 1) return collective_bound(collective, machine);
+  if (collective.routed) return plan_exchange(collective, machine, estimate_collective).taken;
   const Plan plan = plan_collective(collective, machine);
   return time_of(plan, {plan.transfers});
 }
 
 CollectiveTime simulate_collective(const Collective& collective, const Machine& machine) {
   if (collective.gpus == 1) return collective_bound(collective, machine);
+  if (collective.routed) return plan_exchange(collective, machine, simulate_collective).taken;
   const Plan plan = plan_collective(collective, machine);
   if (plan.group.per_node > largest_simulated_node) return time_of(plan, {plan.transfers});
   return time_of(plan, simulate(plan.schedule, plan.group));

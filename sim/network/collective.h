@@ -11,7 +11,7 @@ namespace rooftile {
 struct CollectiveTime {
   Seconds time;            // the stack's fixed overhead included, except in the bound
   Bytes sent;              // by one GPU
-  std::string_view limit;  // a literal: "scale-up links", "network", "host link" or "link latency"
+  std::string_view limit;  // a literal, such as "scale-up links", "network" or "link latency"
   Seconds scale_up_busy;   // of the busiest link
   Seconds network_busy;
   Count events = 0;  // simulated

@@ -38,6 +38,8 @@ RunTime PassPieces::time(const Point& point, const GraphTimer& timer) const {
         return expert_graph(model_, deployment_, layer, point.count);
       case Piece::dispatch:
         return dispatch_graph(model_, deployment_, layer, point.count);
+      case Piece::gather:
+        return gather_graph(model_, deployment_, layer, point.count);
       case Piece::prefill:
       case Piece::linear_prefill: {
         const Dataflow all = prefill_graph(model_, deployment_, layer, point.count, point.length);

@@ -11,7 +11,7 @@ namespace rooftile {
 // The pieces of a forward pass, over all layers. workloads/serving/inference.h says what each
 // holds. A prompt's work is in two: `prefill` grows with the square of its length, and
 // `linear_prefill` with the length.
-enum class Piece { tokens, experts, dispatch, prefill, linear_prefill, decode, sampling };
+enum class Piece { tokens, experts, dispatch, gather, prefill, linear_prefill, decode, sampling };
 
 // Caches each piece's time at the sizes that were asked for, and counts its runs at each.
 class PassPieces {

@@ -29,12 +29,17 @@ Deployment without_host(Deployment deployment) {
 
 }  // namespace
 
-void Batch::add_prompts(double count, double start, double tokens) {
-  prompts += count;
+void Batch::add_prompts(double count, double start, double tokens, Count chunks) {
+  prompts += count * as_double(chunks);
   prompt_tokens += count * tokens;
   longest_piece = std::max(longest_piece, tokens);
-  ends_squared += count * (start + tokens) * (start + tokens);
-  starts_squared += count * start * start;
+  most_chunks = std::max(most_chunks, as_double(chunks));
+  const double each = tokens / as_double(chunks);
+  for (Count chunk = 0; chunk < chunks; ++chunk) {
+    const double from = start + each * as_double(chunk);
+    ends_squared += count * (from + each) * (from + each);
+    starts_squared += count * from * from;
+  }
 }
 
 struct PassTimer::Drafter {
@@ -59,6 +64,8 @@ PassTimer::PassTimer(const Model& model, const Deployment& deployment, const Ser
           model.layers, [](const Layer& layer) { return layer.mixer != Mixer::attention; })),
       layers_(as_double(model.depth())),
       longest_stage_(ratio(ceil_div(model.depth(), deployment.layout.pp), model.depth())) {
+  for (const Layer& layer : model.layers)
+    between_graphs_ += 1 + timer.operators_around_attention(layer, deployment.formats.mlp);
   if (memory.offloaded > Bytes(0))
     offload_ = timer.time("exposed weight offload",
                           Collective{CollectiveKind::host_copy, memory.offloaded});
@@ -92,14 +99,18 @@ void PassTimer::add_slice(const Batch& batch, double share, bool captured) {
   const double decoding = std::ceil(batch.decoding * share / copies);
   // A prefill chunk is not split between attention-DP ranks.
   const double prompt_tokens = std::max(batch.prompt_tokens / copies, batch.longest_piece) * share;
-  const double tokens =
-      captured ? cuda_graph_batch_size(decoding * queries) : decoding * queries + prompt_tokens;
+  // Context-parallel ranks take equal parts of each chunk's tokens and of its attention.
+  const double cp = as_double(deployment_.layout.cp);
+  const double tokens = captured ? cuda_graph_batch_size(decoding * queries)
+                                 : decoding * queries + prompt_tokens / cp;
   add(Piece::tokens, tokens, 1);
   if (has_experts_) {
+    const bool dispatches = deployment_.layout.token_ranks() > 1;
     add(Piece::experts,
-        copies == 1 ? tokens : (batch.decoding * queries + batch.prompt_tokens) * share, 1);
-    if (copies > 1) add(Piece::dispatch, tokens, 1);
+        dispatches ? (batch.decoding * queries + batch.prompt_tokens) * share : tokens, 1);
+    if (dispatches) add(Piece::dispatch, tokens, 1);
   }
+  if (cp > 1 && batch.prompts > 0) add(Piece::gather, prompt_tokens, 1);
   if (decoding > 0) add(Piece::decode, decoding, 1, batch.context);
   double prompts = 0;
   if (batch.prompts > 0) {
@@ -108,11 +119,11 @@ void PassTimer::add_slice(const Batch& batch, double share, bool captured) {
     const double own = batch.prompts * prompt_tokens / batch.prompt_tokens;
     prompts = std::max(1.0, std::round(own));
     const double end = std::sqrt(batch.ends_squared / batch.prompts);
-    add(Piece::prefill, prompts, own / prompts * (1 - batch.starts_squared / batch.ends_squared),
-        end);
+    add(Piece::prefill, prompts,
+        own / prompts / cp * (1 - batch.starts_squared / batch.ends_squared), end);
     if (has_linear_prefill_)
       add(Piece::linear_prefill, prompts,
-          own / prompts * batch.prompt_tokens / (batch.prompts * end), end);
+          own / prompts / cp * batch.prompt_tokens / (batch.prompts * end), end);
   }
   add(Piece::sampling, decoding * queries + prompts, 1);
 }
@@ -130,6 +141,27 @@ void PassTimer::hide_dispatch() {
     (term.point->piece == Piece::dispatch ? traffic : rest) += time_of(term);
   for (Term& term : terms_)
     term.weight *= term.point->piece == Piece::dispatch ? 2 * std::max(0.0, 1 - rest / traffic) : 2;
+}
+
+// What the host issues one by one in a slice that is not one captured graph. Where prompts and
+// decoding share a pass, one call of attention serves both.
+double PassTimer::issued_operators(const Batch& batch, double slices) const {
+  const Serving& software = deployment_.software;
+  const double copies = as_double(deployment_.layout.attention_dp);
+  const double tokens = batch.decoding * as_double(deployment_.speculation.tokens + 1) / copies +
+                        std::max(batch.prompt_tokens / copies, batch.longest_piece);
+  const bool is_pieced = tokens / slices <= as_double(std::min(software.max_piecewise_tokens,
+                                                               software.max_graph_tokens));
+  double operators = is_pieced ? between_graphs_ : 0;
+  if (deployment_.eager) operators += software.uncompiled_operators * layers_;
+  for (const Term& term : terms_) {
+    const Piece piece = term.point->piece;
+    const bool is_replayed = is_pieced && (piece == Piece::tokens || piece == Piece::experts ||
+                                           piece == Piece::dispatch);
+    if (!is_replayed && (piece != Piece::prefill || batch.decoding == 0))
+      operators += term.point->run.operators * term.weight;
+  }
+  return operators;
 }
 
 // The GPU idles while the host works, and while it waits for the host to issue `operators`.
@@ -155,7 +187,8 @@ Seconds PassTimer::run(const Batch& batch, double repeats, bool drains) {
   // prefill chunk is not split between micro-batches.
   const double divisible = batch.prompts > 0 ? batch.prompts : batch.decoding;
   const double slices =
-      std::min(as_double(layout.pp), std::ceil(divisible / as_double(layout.attention_dp)));
+      std::min(as_double(layout.pp),
+               std::max(batch.most_chunks, std::ceil(divisible / as_double(layout.attention_dp))));
   const double queries = batch.decoding * as_double(deployment_.speculation.tokens + 1) /
                          as_double(layout.attention_dp) / slices;
   const bool captured = batch.prompts == 0 && queries <= as_double(software.max_graph_tokens);
@@ -172,11 +205,7 @@ Seconds PassTimer::run(const Batch& batch, double repeats, bool drains) {
       ideal ? Seconds(0)
             : software.step_overhead + checking +
                   software.sequence_overhead * sequences / as_double(layout.attention_dp);
-  double operators = 0;
-  for (const Term& term : terms_) {
-    if (!captured && (term.point->piece != Piece::prefill || batch.decoding == 0))
-      operators += term.point->run.operators * term.weight;
-  }
+  const double operators = captured ? 0 : issued_operators(batch, slices);
   const double relief = ideal ? 0 : relief_of_terms(operators, host);
   Seconds slice;
   for (const Term& term : terms_) {

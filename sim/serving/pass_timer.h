@@ -18,11 +18,12 @@ struct Batch {
   // Prompts, or their chunks under chunked prefill.
   double prompts = 0;
   double prompt_tokens = 0;
-  double longest_piece = 0;
-  double ends_squared = 0;  // sums over the chunks of their squared end and start positions
+  double longest_piece = 0;  // the most tokens of one prompt
+  double most_chunks = 0;    // that one prompt has, which follow each other down a pipeline
+  double ends_squared = 0;   // sums over the chunks of their squared end and start positions
   double starts_squared = 0;
 
-  void add_prompts(double count, double start, double tokens);
+  void add_prompts(double count, double start, double tokens, Count chunks = 1);
 };
 
 // The time of any pass, interpolated between the sizes at which its pieces have been simulated.
@@ -56,6 +57,7 @@ class PassTimer {
   void add_slice(const Batch& batch, double share, bool captured);
   [[nodiscard]] Seconds time_of(const Term& term) const;
   void hide_dispatch();
+  [[nodiscard]] double issued_operators(const Batch& batch, double slices) const;
   [[nodiscard]] double relief_of_terms(double operators, Seconds host) const;
 
   const Deployment& deployment_;
@@ -66,6 +68,8 @@ class PassTimer {
   bool has_linear_prefill_;
   bool bounds_ = false;
   double layers_;
+  double between_graphs_ =
+      0;                  // operators of a pass that replays piecewise graphs, but for attention
   double longest_stage_;  // as a share of the layers
   RunTime offload_;       // in each pass
   std::unique_ptr<Drafter> drafter_;

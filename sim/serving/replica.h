@@ -1,68 +1,49 @@
 #pragma once
 
 #include <functional>
-#include <limits>
 #include <queue>
 
+#include "sim/serving/answer_reserve.h"
 #include "sim/serving/pass_timer.h"
-#include "sim/serving/prefix_cache.h"
-#include "workloads/serving/requests.h"
+#include "sim/serving/replica_cache.h"
 
 namespace rooftile {
 
-inline constexpr Seconds never{std::numeric_limits<double>::infinity()};
-
-enum class Fate : std::uint8_t { pending, completed, beyond_context, beyond_cache };
-
-struct Outcome {
-  Seconds sent;
-  Seconds started;  // its first pass
-  Seconds first_token;
-  Seconds finished;
-  std::int32_t replica = 0;
-  std::int32_t cached_tokens = 0;
-  std::int32_t preemptions = 0;
-  Fate fate = Fate::pending;
-};
-
-// What a replica has room for.
-struct Capacity {
-  CacheShape cache;
-  Bytes budget;  // for the KV cache of one attention-DP rank
-  Count sequences = 1;
-  Count context = 0;  // 0 for any
-
-  // The most tokens, prompt and answer together, of a request that is not rejected.
-  [[nodiscard]] Count max_request_tokens() const;
-};
-
-// The measurement window. Only passes that start in it count in the timer's total and in the KV
-// cache statistics.
-struct Period {
-  Seconds from;
-  Seconds to = never;
-};
-
 enum class Duty { both, prefill, decode };
+
+// What a replica tells and asks of the server around it.
+struct Surroundings {
+  // The request has had its last token here. A prefill replica keeps its cache until `release`.
+  std::function<void(std::size_t request, Seconds now)> leaves;
+  // A decoding replica has made room for the prompt's cache, of which it lacks `bytes` on each GPU.
+  // Returns when they will have come. Without it, they come at once.
+  std::function<Seconds(std::size_t request, Bytes bytes, Seconds now)> pulls;
+  Period observed;
+};
 
 // One copy of the model with its scheduler. It runs pass by pass while there are prompts, and
 // otherwise jumps to the next change of its batch.
 class Replica {
  public:
-  // `leaves` is told of each request that has had its last token here, or is rejected.
   Replica(const Deployment& deployment, const Capacity& capacity, Duty duty, PassTimer& timer,
-          const RequestLoad& load, std::vector<Outcome>& outcomes,
-          std::function<void(std::size_t, Seconds)> leaves, Period observed = {});
+          const RequestLoad& load, std::vector<Outcome>& outcomes, Surroundings surroundings);
 
-  // In order of `arrival`.
+  // In order of `arrival`. The request must be one that the capacity does not reject.
   void submit(std::size_t request, Seconds arrival);
-  // Runs the passes that start before `limit`.
-  void run_until(Seconds limit);
-  // Runs the next pass, or several equal ones, if it starts before `limit`. Returns whether it did.
-  bool step(Seconds limit = never);
+  void release(std::size_t request, Seconds now);
+  // Plans the next step, and returns when its last pass starts, or `never` if there is nothing to
+  // do. Whatever happens before then needs a new plan.
+  Seconds plan();
+  // Runs the planned pass, or several equal ones.
+  void step();
 
   [[nodiscard]] Count waiting() const { return std::ssize(waiting_); }
-  [[nodiscard]] Count running() const { return std::ssize(prefilling_) + std::ssize(decoding_); }
+  [[nodiscard]] Count running() const {
+    return std::ssize(loading_) + std::ssize(prefilling_) + std::ssize(decoding_);
+  }
+  [[nodiscard]] Count cached_blocks(const Request& request) const {
+    return cache_.find(request).usable;
+  }
   // The integral of `running` over time.
   [[nodiscard]] Seconds running_seconds() const { return running_seconds_; }
   // The KV cache in use on one attention-DP rank: its peak, and its integral over time.
@@ -70,29 +51,28 @@ class Replica {
   [[nodiscard]] auto cache_seconds() const { return cache_seconds_ / copies_; }
 
  private:
-  struct Sequence {
-    std::size_t request = 0;
-    Seconds ready;
-    double generated = 0;  // tokens, as of the pass `since`
-    Count since = 0;
-    Count prefilled = 0;
-    Bytes fixed;   // KV cache that does not depend on its length
-    Bytes growth;  // KV cache per token
-  };
   using Ending = std::pair<Count, Count>;  // a pass, and a key of decoding_
 
-  [[nodiscard]] double length_of(const Sequence& sequence) const;
+  [[nodiscard]] bool is_idle() const { return prefilling_.empty() && decoding_.empty(); }
+  [[nodiscard]] Seconds waking_time() const;
   [[nodiscard]] Count prompt_of(const Sequence& sequence) const;
+  [[nodiscard]] double tokens_left(const Sequence& sequence) const;
+  [[nodiscard]] Bytes answer_room(const Sequence& sequence) const;
   [[nodiscard]] bool has_room_for(const Sequence& sequence) const;
+  [[nodiscard]] bool is_handed_over(const Sequence& sequence) const;
   bool admit(Count tokens_left, bool first);
+  Seconds fetch(const Sequence& sequence, const PrefixCache::Match& match);
+  void start_loaded();
   bool holds_prompts();
   Batch plan_prompts();
   void make_room();
-  Count passes_until_change(Seconds limit);
+  Count passes_until_change();
+  [[nodiscard]] bool drains_pipeline() const;
   void advance(Batch batch, Count passes);
+  void end_prompts();
   void start_decoding(Sequence sequence);
   void stop_decoding(std::map<Count, Sequence>::iterator entry);
-  void finish(const Sequence& sequence);
+  void finish(Sequence sequence);
 
   const Serving& software_;
   Capacity capacity_;
@@ -100,28 +80,33 @@ class Replica {
   PassTimer& timer_;
   const RequestLoad& load_;
   std::vector<Outcome>& outcomes_;
-  std::function<void(std::size_t, Seconds)> leaves_;
-  Period observed_;
+  Surroundings surroundings_;
   double copies_;
+  Count stages_;
   Count pass_tokens_;
   Count queries_;  // for each decoding sequence in a pass
   double yield_;   // the mean tokens that a sequence gains in a pass
-  PrefixCache prefixes_;
+  ReplicaCache cache_;
+  AnswerReserve reserve_;
 
   Seconds now_;
   Seconds planned_at_;  // requests that were ready by then can join the next pass
-  Count pass_ = 0;      // counts the passes that decode
-  Count last_prompts_ =
-      0;  // pass_ after the latest pass with prompts, from which polls are counted
+  Seconds host_link_free_;
+  Count planned_passes_ = 1;
+  Count pass_ = 0;          // counts the passes that decode
+  Count last_prompts_ = 0;  // pass_ after the latest pass with prompts, from which polls count
   Count admitted_ = 0;
   std::optional<Count> held_until_;  // the pass at which prompts that are held back start anyway
   std::deque<Sequence> waiting_;
+  std::deque<Sequence> loading_;  // whose caches are on their way, in order of `ready`
   std::deque<Sequence> prefilling_;
-  std::map<Count, Sequence> decoding_;  // the newest last
+  std::map<Count, Sequence> decoding_;                   // the newest last
+  std::unordered_map<std::size_t, Sequence> prefilled_;  // whose caches have yet to be sent
   std::priority_queue<Ending, std::vector<Ending>, std::greater<>> endings_;
-  double contexts_ = 0;  // sums over decoding_
+  Bytes starting_answers_;  // answer_room, summed over loading_ and prefilling_
+  double contexts_ = 0;     // sums over decoding_
   Bytes growth_;
-  Bytes used_;
+  Bytes answers_left_;
   Bytes peak_;
   Seconds running_seconds_;
   decltype(Bytes() * Seconds()) cache_seconds_;

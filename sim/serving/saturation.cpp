@@ -43,16 +43,18 @@ Throughput throughput_of(std::span<const Completion> completions) {
   return {rate, running / rate};
 }
 
-Throughput run_saturated(const Server& server, Duty duty, const RequestMix& mix, PassTimer& timer) {
+Throughput run_saturated(const Deployment& deployment, const Capacity& capacity, Duty duty,
+                         const RequestMix& mix, PassTimer& timer) {
   const std::vector<Request>& sample = mix.sample.requests;
   RequestLoad load{.block_ids = mix.sample.block_ids, .block_tokens = mix.sample.block_tokens};
   std::vector<Outcome> outcomes;
   std::vector<Completion> completions;
   std::optional<Replica> replica;
-  replica.emplace(
-      server.deployment, server.capacity, duty, timer, load, outcomes,
-      [&](std::size_t, Seconds now) { completions.push_back({now, replica->running_seconds()}); },
-      Period{never, never});
+  const auto leaves = [&](std::size_t, Seconds now) {
+    completions.push_back({now, replica->running_seconds()});
+  };
+  replica.emplace(deployment, capacity, duty, timer, load, outcomes,
+                  Surroundings{.leaves = leaves, .observed = {never, never}});
 
   const double fewest = fewest_completions + completions_for_variability * mix.variability;
   Count queue = 16;
@@ -71,9 +73,11 @@ Throughput run_saturated(const Server& server, Duty duty, const RequestMix& mix,
       // Multiples of the golden ratio cover the sorted sample evenly in any stretch of the run.
       const double place = std::fmod(as_double(outcomes.size()) * std::numbers::phi + 0.5, 1);
       load.requests.push_back(sample[static_cast<std::size_t>(place * as_double(sample.size()))]);
+      if (duty == Duty::prefill) load.requests.back().output_tokens = 1;
       outcomes.emplace_back();
       replica->submit(outcomes.size() - 1, Seconds(0));
     }
+    replica->plan();
     replica->step();
   }
   const auto warm_up = static_cast<std::size_t>(warm_up_share * as_double(completions.size()));
@@ -83,10 +87,26 @@ Throughput run_saturated(const Server& server, Duty duty, const RequestMix& mix,
 Seconds run_alone(const Server& server, const RequestMix& mix, PassTimer& timer) {
   const RequestLoad load{
       {{Seconds(0), std::llround(mix.input_tokens), static_cast<Count>(mix.output_tokens)}}};
-  const Server alone{
-      .deployment = server.deployment, .capacity = server.capacity, .observed = {never, never}};
+  Server alone = server;
+  alone.clients = 0;
+  alone.router = RouterKind::round_robin;
+  alone.observed = {never, never};
   const Outcome outcome = run_server(alone, load, timer).outcomes.front();
   return outcome.finished - outcome.started;
+}
+
+// What a decoding replica lacks of the mean prompt's cache, on each GPU.
+Bytes mean_transfer(const Server& server, const RequestMix& mix) {
+  const CacheShape& cache = server.capacity.cache;
+  Bytes total(1);
+  for (const Request& request : mix.sample.requests) {
+    const Count shared =
+        std::min<Count>(request.blocks, request.input_tokens / mix.sample.block_tokens);
+    total += cache.exactly(request.input_tokens);
+    if (server.deployment.software.prefix_caching)
+      total -= cache.per_token * shared * mix.sample.block_tokens;
+  }
+  return total / as_double(mix.sample.requests.size());
 }
 
 }  // namespace
@@ -106,10 +126,14 @@ RequestMix mix_of(const RequestLoad& load, const Capacity& capacity,
   for (Count index = 0, seen = 0; index < std::ssize(load.requests); ++index) {
     Request request = load.requests[index];
     if (!is_accepted(request) || ++seen * kept / accepted == std::ssize(sample)) continue;
-    // All prompts start with the same blocks, so each finds as many as it has.
-    request.first_block = 0;
-    if (!outcomes.empty())
-      request.blocks = ceil_div(outcomes[index].cached_tokens, load.block_tokens);
+    // All prompts start with the same blocks, so each shares as many as it has.
+    request = {.input_tokens = request.input_tokens,
+               .output_tokens = request.output_tokens,
+               .blocks = request.blocks};
+    if (!outcomes.empty()) {
+      request.blocks = outcomes[index].shared_tokens / load.block_tokens;
+      request.found_tokens = outcomes[index].cached_tokens;
+    }
     most_blocks = std::max(most_blocks, request.blocks);
     sample.push_back(request);
   }
@@ -131,34 +155,47 @@ RequestMix mix_of(const RequestLoad& load, const Capacity& capacity,
   return mix;
 }
 
+PerSecond Saturation::transfers_of(const Server& server) const {
+  return std::min(sending_rate * server.prefill_replicas(), receiving_rate * server.replicas);
+}
+
 PerSecond Saturation::capacity_of(const Server& server) const {
-  const PerSecond decoded = rate * (server.replicas - server.prefill_replicas);
-  if (server.prefill_replicas == 0) return decoded;
-  const PerSecond sent = server.transfer_rate / std::max(prompt_cache, Bytes(1));
-  return std::min(decoded, std::min(prefill_rate, sent) * server.prefill_replicas);
+  const PerSecond own = rate * server.replicas;
+  if (!server.prefill) return own;
+  return std::min({own, prefill_rate * server.prefill->replicas, transfers_of(server)});
 }
 
 Saturation saturate(const Server& server, const RequestMix& mix, PassTimer& timer) {
   Saturation saturation{.unloaded_latency = run_alone(server, mix, timer)};
-  if (server.prefill_replicas == 0) {
-    const Throughput both = run_saturated(server, Duty::both, mix, timer);
-    saturation.rate = both.rate;
-    saturation.latency = both.latency;
+  if (server.duty != Duty::decode) {
+    const Throughput all =
+        run_saturated(server.deployment, server.capacity, server.duty, mix, timer);
+    saturation.rate = all.rate;
+    saturation.latency = all.latency;
     return saturation;
   }
-  const Throughput prefill = run_saturated(server, Duty::prefill, mix, timer);
-  saturation.prefill_rate = prefill.rate;
-  saturation.latency = prefill.latency;
-  // An answer of one token ends with its prompt, and never reaches the other pool.
+  // An answer of one token ends with its prompt, and never reaches the decoding pool.
   RequestMix decoded = mix;
   std::erase_if(decoded.sample.requests, [](const Request& one) { return one.output_tokens == 1; });
   const double share = ratio(std::ssize(decoded.sample.requests), std::ssize(mix.sample.requests));
-  saturation.rate = 1 / nanosecond;
+  saturation.rate = saturation.sending_rate = saturation.receiving_rate = 1 / nanosecond;
+  if (share > 0) {
+    const Throughput decode =
+        run_saturated(server.deployment, server.capacity, Duty::decode, decoded, timer);
+    saturation.rate = decode.rate / share;
+    saturation.latency = decode.latency * share;
+  }
+  if (!server.prefill) return saturation;
+  const PrefillPool& pool = *server.prefill;
+  const Throughput prefill =
+      run_saturated(*pool.deployment, pool.capacity, Duty::prefill, mix, *pool.timer);
+  saturation.prefill_rate = prefill.rate;
+  saturation.latency += prefill.latency;
   if (share == 0) return saturation;
-  const Throughput decode = run_saturated(server, Duty::decode, decoded, timer);
-  saturation.rate = decode.rate / share;
-  saturation.latency += decode.latency * share;
-  saturation.prompt_cache = server.capacity.cache.exactly(std::llround(mix.input_tokens)) * share;
+  const auto [sending, receiving] =
+      transfer_times(server, pool, mean_transfer(server, decoded) * share);
+  saturation.sending_rate = as_double(pool.deployment->layout.attention_dp) / sending;
+  saturation.receiving_rate = as_double(server.deployment.layout.attention_dp) / receiving;
   return saturation;
 }
 

@@ -18,7 +18,8 @@ struct RequestMix {
 };
 
 // With the `outcomes` of a run of the load, each request finds as much of its prompt in the prefix
-// cache as it did there. A sample of a trace would otherwise lose the requests that put it there.
+// cache as it did there, and shares as much of it. A sample of a trace would otherwise lose the
+// requests that put it there.
 RequestMix mix_of(const RequestLoad& load, const Capacity& capacity,
                   std::span<const Outcome> outcomes = {});
 
@@ -26,11 +27,14 @@ RequestMix mix_of(const RequestLoad& load, const Capacity& capacity,
 struct Saturation {
   PerSecond rate;          // of a replica that decodes
   PerSecond prefill_rate;  // of a prefill replica, in a disaggregated server
-  Bytes prompt_cache;      // the KV cache that a prefill replica sends, per mean request
+  // At which a prefill replica's links send the requests' caches, and a decoding one's take them.
+  PerSecond sending_rate;
+  PerSecond receiving_rate;
   // From the mean request's first pass to its last token: at capacity, and when it runs alone.
   Seconds latency;
   Seconds unloaded_latency;
 
+  [[nodiscard]] PerSecond transfers_of(const Server& server) const;
   [[nodiscard]] PerSecond capacity_of(const Server& server) const;
 };
 

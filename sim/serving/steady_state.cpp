@@ -27,16 +27,16 @@ constexpr double most_in_a_phase = 1e6;
 
 // The fewest replicas, from `wanted` up, that have the whole server's mix of pools.
 Server part_of(const Server& server, Count wanted, double tolerance) {
+  const Count all = server.replicas + server.prefill_replicas();
   Server part = server;
-  for (part.replicas = std::min(wanted, server.replicas); part.replicas < server.replicas;
-       ++part.replicas) {
-    if (server.prefill_replicas == 0) return part;
-    part.prefill_replicas =
-        std::llround(ratio(part.replicas * server.prefill_replicas, server.replicas));
-    const double prefilling = ratio(part.prefill_replicas, server.prefill_replicas);
-    const double decoding =
-        ratio(part.replicas - part.prefill_replicas, server.replicas - server.prefill_replicas);
-    if (std::abs(prefilling - decoding) < tolerance * decoding) return part;
+  for (Count replicas = std::min(wanted, all); replicas < all; ++replicas) {
+    const Count prefilling = std::llround(ratio(replicas * server.prefill_replicas(), all));
+    part.replicas = replicas - prefilling;
+    if (!part.prefill) return part;
+    part.prefill->replicas = prefilling;
+    const double decoding = ratio(part.replicas, server.replicas);
+    if (std::abs(ratio(prefilling, server.prefill_replicas()) - decoding) < tolerance * decoding)
+      return part;
   }
   return server;
 }
@@ -114,8 +114,9 @@ Observation run_steady_state(const Server& server, const Traffic& traffic, const
   const Seconds latency =
       latency_at_rate(std::min(1.0, utilization), saturation.latency, saturation.unloaded_latency);
 
-  const double on_each = whole_rate * mix.accepted_share * latency / as_double(server.replicas);
-  const double pooled = server.round_robin || overloaded
+  const double on_each = whole_rate * mix.accepted_share * latency /
+                         as_double(server.replicas + server.prefill_replicas());
+  const double pooled = server.router == RouterKind::round_robin || overloaded
                             ? 1
                             : std::min(size.most_replicas,
                                        size.pooled_requests * (1 + 8 * mix.variability) / on_each);

@@ -118,7 +118,8 @@ ComparisonPlan sensitivity_plan(const Simulator& simulator, const Question& ques
     paths.insert(paths.end(), {"l3.capacity", "l3.bandwidth"});
   const bool runs_model = scenario.command() != "kernel";
   if (scenario.has_model()) paths.emplace_back("hbm.capacity");
-  if (runs_model || family_of_op(scenario.op()) == "collective")
+  if (runs_model || family_of_op(scenario.op()) == "collective" ||
+      family_of_op(scenario.op()) == "exchange")
     paths.insert(paths.end(), {"fabric.bandwidth", "system.scale_out.nic_bandwidth"});
 
   ComparisonPlan plan{.workloads = {{scenario.has_op() ? scenario.op() : scenario.command()}},

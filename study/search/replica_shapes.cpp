@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scenario/serving/pools.h"
 #include "workloads/model/shard.h"
 
 namespace rooftile {
@@ -26,11 +27,15 @@ Count deepest_pipeline(const SearchRun& run) {
 std::vector<Count> replica_sizes(const SearchRun& run) {
   const schema::Scenario& given = run.given;
   const Count unit = std::max<Count>(1, given.tp()) * std::max<Count>(1, given.pp()) *
-                     std::max<Count>(1, given.attention_dp());
+                     std::max<Count>(1, given.attention_dp()) * std::max<Count>(1, given.cp());
   const Count most = std::max(unit, largest_replica(run));
-  if (given.has_gpus() && given.has_replicas())
+  // Two pools of their own layouts need not divide the GPUs evenly.
+  const bool is_even =
+      given.command() == "serve" || !(is_disaggregated(given) || run.options.disaggregate());
+  if (is_even && given.has_gpus() && given.has_replicas())
     return {std::max<Count>(1, given.gpus() / given.replicas())};
-  if (given.has_gpus() && given.command() == "infer") return divisors(given.gpus(), most);
+  if (is_even && given.has_gpus() && given.command() == "infer")
+    return divisors(given.gpus(), most);
   std::vector<Count> sizes;
   for (Count size = unit; size <= most; size *= 2) sizes.push_back(size);
   const Count node = run.machine().system.gpus_per_node;
@@ -40,8 +45,14 @@ std::vector<Count> replica_sizes(const SearchRun& run) {
   return sizes;
 }
 
-std::vector<ReplicaShape> shapes_of_size(const SearchRun& run, Count gpus) {
-  const schema::Scenario& given = run.given;
+std::vector<ReplicaShape> shapes_of_size(const SearchRun& run, schema::Scenario given, Count size) {
+  if (searches_drafts(run)) {
+    given.clear_acceptance_rate();
+    given.clear_draft_model();
+  }
+  const Count cp = std::max<Count>(1, given.cp());
+  if (size % cp != 0) return {};
+  const Count gpus = size / cp;
   const bool experts = run.model.experts.count > 0;
   const Count widest = std::max<Count>(16, run.machine().system.gpus_per_node);
   std::vector<ReplicaShape> shapes;
@@ -51,15 +62,15 @@ std::vector<ReplicaShape> shapes_of_size(const SearchRun& run, Count gpus) {
       if (given.has_attention_dp() ? copies != given.attention_dp() : copies > 1 && !experts)
         continue;
       if (!given.has_tp() && !can_shard(run.model, tp)) continue;
-      ReplicaShape shape{given, gpus};
+      ReplicaShape shape{given, size};
       shape.scenario.clear_gpus();
       shape.scenario.clear_replicas();
       shape.scenario.set_tp(tp);
       shape.scenario.set_pp(pp);
       if (copies > 1) shape.scenario.set_attention_dp(copies);
       shapes.push_back(shape);
-      if (!experts || given.has_ep() || gpus == pp) continue;
-      shape.scenario.set_ep(gpus / pp);
+      if (!experts || given.has_ep() || size == pp) continue;
+      shape.scenario.set_ep(size / pp);
       shapes.push_back(shape);
     }
   }
@@ -67,6 +78,30 @@ std::vector<ReplicaShape> shapes_of_size(const SearchRun& run, Count gpus) {
 }
 
 }  // namespace
+
+bool searches_drafts(const SearchRun& run) {
+  const schema::Scenario& given = run.given;
+  return given.command() == "infer" && given.mode() == "closed" && !given.has_draft_tokens() &&
+         given.pool() != "prefill" &&
+         (run.model.predictors.count > 0 || given.has_draft_model() || given.has_acceptance_rate());
+}
+
+std::vector<ReplicaShape> prefill_shapes(const SearchRun& run, Count most_gpus) {
+  const schema::Scenario& given = run.given;
+  schema::Scenario own = prefill_pool_of(given);
+  if (!given.has_prefill_tp()) own.clear_tp();
+  if (!given.has_prefill_pp()) own.clear_pp();
+  if (!given.has_prefill_ep()) own.clear_ep();
+  if (!given.has_prefill_attention_dp()) own.clear_attention_dp();
+  const Count unit = own.cp() * std::max<Count>(1, own.tp()) * std::max<Count>(1, own.pp()) *
+                     std::max<Count>(1, own.attention_dp());
+  // Prompts gain nothing from a replica that is much larger than the weights need.
+  const Count most = std::min(most_gpus, std::max({unit, Count{8}, 4 * gpus_for_weights(run)}));
+  std::vector<ReplicaShape> shapes;
+  for (Count size = unit; size <= most; size *= 2)
+    std::ranges::move(shapes_of_size(run, own, size), std::back_inserter(shapes));
+  return shapes;
+}
 
 std::vector<ReplicaShape> replica_shapes(
     const SearchRun& run, const std::function<void(schema::Scenario&)>& probe,
@@ -80,7 +115,7 @@ std::vector<ReplicaShape> replica_shapes(
     if (!bounded && !accepted.empty() &&
         gpus > std::max(run.machine().system.gpus_per_node, 4 * accepted.front().gpus))
       break;
-    const std::vector<ReplicaShape> shapes = shapes_of_size(run, gpus);
+    const std::vector<ReplicaShape> shapes = shapes_of_size(run, run.given, gpus);
     std::vector<schema::Result> results(shapes.size());
     std::vector<std::string> refusals(shapes.size());
     for_each_index(shapes.size(), run.parallelism, [&](std::size_t index) {

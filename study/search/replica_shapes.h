@@ -16,4 +16,11 @@ std::vector<ReplicaShape> replica_shapes(const SearchRun& run,
                                          const std::function<void(schema::Scenario&)>& probe,
                                          const std::function<bool(const schema::Result&)>& accepts);
 
+// The shapes of a prefill replica of up to `most_gpus`, smallest first, each as a scenario of its
+// own. There is one if the search is given its degrees.
+std::vector<ReplicaShape> prefill_shapes(const SearchRun& run, Count most_gpus);
+
+// Whether the search tries speculation. Its shapes are then without.
+bool searches_drafts(const SearchRun& run);
+
 }  // namespace rooftile

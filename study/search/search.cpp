@@ -8,6 +8,7 @@
 #include "scenario/vocabulary.h"
 #include "study/command_line.h"
 #include "study/search/search_run.h"
+#include "study/search/server_launcher.h"
 
 namespace rooftile {
 
@@ -38,6 +39,9 @@ schema::Result SearchRun::confirm(schema::Scenario finalist) const {
   if (!finalist.has_fidelity() && finalist.command() == "serve") finalist.set_fidelity("cycle");
   schema::Result full = simulator.run(finalist);
   full.set_command_line(command_line(finalist, simulator.options()));
+  const std::string& server = resolved.description->stack.fields.serving().launcher();
+  if (finalist.command() != "train" && server != "none")
+    full.set_launcher(server_launcher(server, full.scenario(), machine().system.gpus_per_node));
   return full;
 }
 
@@ -64,9 +68,11 @@ Count next_round_number(Count value, int bits) {
   return (value / step + 1) * step;
 }
 
-schema::SearchResult search(const Simulator& simulator, const schema::Scenario& scenario,
+schema::SearchResult search(const Simulator& simulator, const schema::Scenario& given,
                             const schema::SearchOptions& options, const Parallelism& parallelism) {
-  check_search(scenario, options);
+  check_search(given, options);
+  schema::Scenario scenario = given;
+  if (scenario.command() == "infer" && !scenario.has_mode()) scenario.set_mode("closed");
   schema::Scenario screened = scenario;
   screened.set_fidelity("analytic");
   const ResolvedScenario resolved = simulator.resolve(screened);

@@ -96,7 +96,7 @@ std::optional<schema::Result> confirm_sizing(const SearchRun& run, schema::Scena
 // The replica shapes that meet the latency limits for one request at a time.
 std::vector<ReplicaShape> shapes_for_load(const SearchRun& run) {
   const auto light = [](schema::Scenario& scenario) {
-    scenario.clear_prefill_replicas();
+    clear_prefill_pool(scenario);
     scenario.set_requests(probing_requests);
     scenario.set_request_rate(1e-5);
   };
@@ -177,6 +177,13 @@ void search_deployment(const SearchRun& run) {
   const schema::Scenario& given = run.given;
   if (!given.has_request_rate() && !given.has_request_trace())
     throw InputError("--request-rate", "is required, or else --request-trace");
+  schema::Scenario others = given;
+  others.clear_prefill_replicas();
+  if (is_disaggregated(others)) {
+    throw InputError("search serve",
+                     "gives both pools one layout and device, so it takes no --prefill- flag but "
+                     "--prefill-replicas; search infer --disaggregate varies them");
+  }
   const Count most_gpus = run.most_gpus(usual_most_gpus);
   std::vector<LayoutSizing> layouts = layouts_of(run);
   const std::vector<LayoutSizing*> finalists = finalists_of(run, layouts, most_gpus);

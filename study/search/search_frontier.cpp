@@ -5,7 +5,8 @@
 #include <cmath>
 #include <utility>
 
-#include "study/search/replica_shapes.h"
+#include "scenario/serving/pools.h"
+#include "study/search/frontier.h"
 
 namespace rooftile {
 namespace {
@@ -13,22 +14,35 @@ namespace {
 constexpr std::size_t usual_points = 8;
 constexpr int concurrency_bits = 2;
 
-struct FrontierPoint {
-  schema::Scenario scenario;
-  double throughput = 0;
-  double speed = 0;
-};
+// So many of the closed form's points are simulated for each one that is listed.
+constexpr std::size_t simulated_for_each = 2;
+// And of so many deployments near a limit, the most clients that keep it are found.
+constexpr std::size_t refined_deployments = 3;
 
 // Tokens per second per user. A one-token request has no TPOT, so its TTFT is used.
 double speed_of(const schema::Result& result) {
   return result.has_user_tokens_per_s() ? result.user_tokens_per_s() : 1000 / result.ttft_ms();
 }
 
-bool keeps_limits(const schema::Result& result) {
-  const schema::Scenario& scenario = result.scenario();
-  return result.fits() &&
-         (!scenario.has_max_ttft_ms() || result.ttft_ms() <= scenario.max_ttft_ms()) &&
-         (!scenario.has_max_tpot_ms() || result.tpot_ms() <= scenario.max_tpot_ms());
+// A mean time over its limit; 0 without a limit.
+double ttft_excess(const schema::Result& result) {
+  return result.scenario().has_max_ttft_ms() ? result.ttft_ms() / result.scenario().max_ttft_ms()
+                                             : 0;
+}
+
+double tpot_excess(const schema::Result& result) {
+  return result.scenario().has_max_tpot_ms() ? result.tpot_ms() / result.scenario().max_tpot_ms()
+                                             : 0;
+}
+
+double excess_of(const schema::Result& result) {
+  return std::max(ttft_excess(result), tpot_excess(result));
+}
+
+bool keeps_limits(const schema::Result& result) { return result.fits() && excess_of(result) <= 1; }
+
+FrontierPoint point_of(const schema::Scenario& scenario, const schema::Result& result) {
+  return {scenario, result.output_tokens_per_s_per_gpu(), speed_of(result)};
 }
 
 // Refuses a request that is longer than the model's context, which no layout can fix.
@@ -42,25 +56,11 @@ void require_within_context(const schema::Result& result) {
                   scenario.input_tokens() + scenario.output_tokens()));
 }
 
-// Keeps the Pareto-optimal points, the highest throughput first.
-template <class Point, class Throughput, class Speed>
-void keep_frontier(std::vector<Point>& points, Throughput throughput, Speed speed) {
-  std::ranges::stable_sort(points, [&](const Point& a, const Point& b) {
-    return std::pair(throughput(a), speed(a)) > std::pair(throughput(b), speed(b));
-  });
-  std::vector<Point> frontier;
-  for (const Point& point : points) {
-    if (frontier.empty() || speed(point) > speed(frontier.back())) frontier.push_back(point);
-  }
-  points = std::move(frontier);
-}
-
 // Raises the load until the memory or a limit stops it. `timed` counts the runs.
 std::vector<FrontierPoint> concurrency_curve(const SearchRun& run, const ReplicaShape& shape,
                                              Count& timed) {
   const schema::Scenario& given = run.given;
-  const Count replicas =
-      given.has_gpus() ? given.gpus() / shape.gpus : std::max<Count>(1, given.replicas());
+  const Count replicas = replicas_of(given, shape);
   schema::Scenario scenario = shape.scenario;
   scenario.set_gpus(shape.gpus * replicas);
   const Count copies = replicas * std::max<Count>(1, scenario.attention_dp());
@@ -70,7 +70,7 @@ std::vector<FrontierPoint> concurrency_curve(const SearchRun& run, const Replica
     const schema::Result result = run.estimate(scenario);
     if (!keeps_limits(result)) return std::nullopt;
     ++timed;
-    points.push_back({scenario, result.output_tokens_per_s_per_gpu(), speed_of(result)});
+    points.push_back(point_of(scenario, result));
     return std::min(result.max_concurrency() / copies,
                     given.has_max_running() ? ceil_div(given.max_running() * replicas, copies)
                                             : run.machine().stack.serving.max_sequences);
@@ -104,19 +104,8 @@ void thin_out(std::vector<FrontierPoint>& points, std::size_t kept) {
   }
 }
 
-}  // namespace
-
-void search_frontier(const SearchRun& run) {
-  const auto alone = [](schema::Scenario& scenario) {
-    scenario.clear_requests();
-    scenario.set_concurrency(1);
-    if (scenario.has_mode() && scenario.mode() != "static") scenario.set_requests(1);
-  };
-  const auto is_served = [](const schema::Result& result) {
-    require_within_context(result);
-    return keeps_limits(result);
-  };
-  const std::vector<ReplicaShape> shapes = replica_shapes(run, alone, is_served);
+// Every shape at every load, for a batch or a queue.
+std::vector<FrontierPoint> run_each(const SearchRun& run, const std::vector<ReplicaShape>& shapes) {
   std::vector<std::vector<FrontierPoint>> curves(shapes.size());
   std::vector<Count> timed(shapes.size());
   for_each_index(shapes.size(), run.parallelism, [&](std::size_t index) {
@@ -127,8 +116,118 @@ void search_frontier(const SearchRun& run) {
     points.insert(points.end(), curves[index].begin(), curves[index].end());
     run.result.set_evaluated(run.result.evaluated() + timed[index]);
   }
-  keep_frontier(points, std::mem_fn(&FrontierPoint::throughput),
-                std::mem_fn(&FrontierPoint::speed));
+  return points;
+}
+
+// The most clients, below those of `scenario`, that keep the limits.
+std::optional<FrontierPoint> within_limits(const SearchRun& run, schema::Scenario scenario) {
+  std::optional<FrontierPoint> found;
+  Count kept = 0;
+  for (Count failed = scenario.concurrency(); failed - kept > std::max<Count>(1, kept / 32);) {
+    scenario.set_concurrency((kept + failed) / 2);
+    const schema::Result result = run.estimate(scenario);
+    (keeps_limits(result) ? kept : failed) = scenario.concurrency();
+    if (keeps_limits(result)) found = point_of(scenario, result);
+  }
+  return found;
+}
+
+// Simulates the points that the closed form favours.
+std::vector<FrontierPoint> run_screened(const SearchRun& run,
+                                        const std::vector<ReplicaShape>& shapes) {
+  std::vector<FrontierPoint> points;
+  for (std::vector<FrontierPoint>& screened : screen_closed_load(run, shapes)) {
+    thin_out(screened, simulated_for_each * std::max(usual_points, run.top()));
+    std::vector<schema::Result> results(screened.size());
+    for_each_index(screened.size(), run.parallelism, [&](std::size_t index) {
+      results[index] = run.estimate(screened[index].scenario);
+    });
+    std::vector<schema::Scenario> late;
+    for (std::size_t index = 0; index < screened.size(); ++index) {
+      if (keeps_limits(results[index])) {
+        points.push_back(point_of(screened[index].scenario, results[index]));
+      } else if (results[index].fits() && !run.given.has_concurrency()) {
+        late.push_back(screened[index].scenario);
+      }
+    }
+    // Those from along the whole range are tried, since a first token may be late at any of them.
+    std::vector<std::optional<FrontierPoint>> refined(std::min(late.size(), refined_deployments));
+    for_each_index(refined.size(), run.parallelism, [&](std::size_t index) {
+      refined[index] = within_limits(run, late[index * late.size() / refined.size()]);
+    });
+    for (std::optional<FrontierPoint>& point : refined) {
+      if (point) points.push_back(*std::move(point));
+    }
+  }
+  return points;
+}
+
+std::vector<FrontierPoint> points_of(const SearchRun& run,
+                                     const std::vector<ReplicaShape>& shapes) {
+  std::vector<FrontierPoint> points =
+      run.given.mode() == "closed" ? run_screened(run, shapes) : run_each(run, shapes);
+  keep_frontier(points);
+  return points;
+}
+
+// The lightest load that is allowed of each shape, and of those the one that passes the limits
+// least.
+void report_nearest_miss(const SearchRun& run, const std::vector<ReplicaShape>& shapes) {
+  const schema::Scenario& given = run.given;
+  std::vector<schema::Scenario> tried;
+  for (const ReplicaShape& shape : shapes) {
+    schema::Scenario scenario = shape.scenario;
+    if (!given.has_concurrency()) scenario.set_concurrency(1);
+    if (!is_disaggregated(given)) scenario.set_gpus(shape.gpus * replicas_of(given, shape));
+    tried.push_back(scenario);
+    if (!searches_drafts(run) || given.has_draft_model()) continue;
+    scenario.set_draft_tokens(3);
+    if (given.has_acceptance_rate()) scenario.set_acceptance_rate(given.acceptance_rate());
+    tried.push_back(scenario);
+  }
+  std::vector<double> excess(tried.size(), std::numeric_limits<double>::infinity());
+  for_each_index(tried.size(), run.parallelism, [&](std::size_t index) {
+    const schema::Result result = run.estimate(tried[index]);
+    if (result.fits() && result.scenario().gpus() <= run.most_gpus(result.scenario().gpus()))
+      excess[index] = excess_of(result);
+  });
+  const auto nearest = std::ranges::min_element(excess);
+  if (!std::isfinite(*nearest)) {
+    return run.result.add_advice(
+        "no layout fits this load on the GPUs allowed; lower --concurrency, or allow more");
+  }
+  const schema::Result miss = run.confirm(tried[nearest - excess.begin()]);
+  if (keeps_limits(miss)) {
+    *run.result.add_best() = miss;
+    return;
+  }
+  const bool is_first = ttft_excess(miss) > tpot_excess(miss);
+  run.result.add_advice(fmt::format("no layout keeps {} {:g}; the nearest takes {:.4g} ms: {}",
+                                    is_first ? "--max-ttft-ms" : "--max-tpot-ms",
+                                    is_first ? given.max_ttft_ms() : given.max_tpot_ms(),
+                                    is_first ? miss.ttft_ms() : miss.tpot_ms(),
+                                    miss.command_line()));
+  *run.result.mutable_nearest_miss() = miss;
+}
+
+}  // namespace
+
+void search_frontier(const SearchRun& run) {
+  if (run.given.mode() != "closed" && (run.options.disaggregate() || is_disaggregated(run.given)))
+    throw InputError("--mode", "two pools are searched under a closed load; leave it out");
+  const auto alone = [](schema::Scenario& scenario) {
+    clear_prefill_pool(scenario);
+    scenario.clear_requests();
+    scenario.set_concurrency(1);
+    if (scenario.mode() != "static") scenario.set_requests(1);
+  };
+  const auto is_served = [](const schema::Result& result) {
+    require_within_context(result);
+    return true;
+  };
+  const std::vector<ReplicaShape> shapes = replica_shapes(run, alone, is_served);
+  if (shapes.empty()) return;
+  std::vector<FrontierPoint> points = points_of(run, shapes);
 
   // A finalist that the cycle engine finds past a limit gives way to its neighbours.
   std::vector<schema::Result> best;
@@ -147,8 +246,7 @@ void search_frontier(const SearchRun& run) {
   }
   keep_frontier(best, std::mem_fn(&schema::Result::output_tokens_per_s_per_gpu), speed_of);
   run.result.mutable_best()->Add(best.begin(), best.end());
-  if (best.empty() && !shapes.empty())
-    run.result.add_advice("no layout fits this load within the limits; lower --concurrency");
+  if (best.empty()) report_nearest_miss(run, shapes);
 }
 
 }  // namespace rooftile

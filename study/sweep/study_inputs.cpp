@@ -47,6 +47,12 @@ class InputList {
     add_fields("device", machine.device.fields);
     add_fields("system", machine.system.fields);
     add_fields("stack", machine.stack.fields);
+    if (scenario.has_prefill_device()) {
+      const ResolvedScenario other =
+          simulator_.resolve_machine(with_default_stack(on_prefill_device(scenario)));
+      add_fields("device", other.description->device.fields);
+      add_fields("system", other.description->system.fields);
+    }
     for (const std::string& name : {scenario.model(), scenario.draft_model()}) {
       if (name.empty() || !seen_.insert("model " + name).second) continue;
       static_cast<void>(simulator_.models().get(name));

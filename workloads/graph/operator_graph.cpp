@@ -22,7 +22,11 @@ Collective on_nodes(const Collective& op, const Shape& shape, Count gpus, Count 
   const Count stride = shape.rank_stride;
   const Layout layout{.copies = std::max(gpus, size * stride), .gpus_per_node = gpus_per_node};
   const Bytes bytes = std::max(Bytes(1), op.bytes * (shape.bytes_per_rank ? size : 1));
-  if (!shape.ends || size > 2) return layout.over(size, stride, op.kind, bytes);
+  if (!shape.ends || size > 2 || op.routed) {
+    Collective placed = layout.over(size, stride, op.kind, bytes);
+    placed.routed = op.routed;
+    return placed;
+  }
   Collective pair =
       layout.between(shape.ends->first / stride, shape.ends->second / stride, stride, bytes);
   pair.kind = op.kind;

@@ -1,6 +1,5 @@
 // A mixture-of-experts layer: the router, the routed experts and the shared experts.
 #include <algorithm>
-#include <cmath>
 
 #include "sim/operators/experts/routing.h"
 #include "workloads/layers/linear.h"
@@ -11,15 +10,11 @@
 namespace rooftile {
 namespace {
 
-// How many of `places` nodes or GPUs hold one of a token's experts, on average.
-double places_reached(const ExpertShape& experts, Count places) {
-  // The router first keeps some of the groups, which lie on neighbouring GPUs.
-  const double open =
-      places >= experts.groups
-          ? as_double(places) * ratio(experts.groups_per_token, experts.groups)
-          : as_double(places) * (1 - std::pow(1 - ratio(experts.groups_per_token, experts.groups),
-                                              ratio(experts.groups, places)));
-  return open <= 1 ? 1 : open * (1 - std::pow(1 - 1 / open, experts.top_k));
+RoutedTokens routed_by(const ExpertShape& experts) {
+  return {.experts = experts.count,
+          .top_k = experts.top_k,
+          .groups = experts.groups,
+          .groups_per_token = experts.groups_per_token};
 }
 
 // Sends each of a rank's tokens to its experts' GPUs, or their results back. `bytes` is one copy of
@@ -36,8 +31,9 @@ void exchange_tokens(Tape& tape, const ExpertShape& experts, const Layout& layou
     const Count local = std::min(layout.ep, layout.gpus_per_node);
     const Count nodes = ceil_div(layout.ep, local);
     if (nodes > 1)
-      tape.add_beside_next(among(nodes, layout.gpus_per_node, places_reached(experts, nodes)));
-    inside = among(local, 1, places_reached(experts, layout.ep));
+      tape.add_beside_next(
+          among(nodes, layout.gpus_per_node, routed_by(experts).places_reached(nodes)));
+    inside = among(local, 1, routed_by(experts).places_reached(layout.ep));
   }
   inside.outputs = {to};
   tape.add(std::move(inside));
@@ -210,24 +206,24 @@ class RoutedExperts final : public FeedForwardKind {
   // Without attention DP, every GPU has every token already.
   void dispatch(const LayerPass& pass, const Deployment& deployment) const override {
     const Layout& layout = pass.layout;
-    if (layout.attention_dp == 1) return;
-    Tape& tape = pass.tape;
-    const Value input = tape.value(pass.tokens, pass.model.expert_input());
-    const Bytes wide = tape.size(input);
-    const Bytes narrow =
-        std::min(wide, size_of(pass.formats.of(pass.shard["experts_up"]).activation) *
-                           product(input.rows, input.cols));
-    if (layout.ep == deployment.stage_gpus()) {
-      for (const Bytes bytes : {narrow, wide})
-        exchange_tokens(tape, pass.model.experts, layout, bytes / layout.tp, true, input.id,
-                        input.id);
-      return;
-    }
-    for (const auto& [kind, bytes] : {std::pair{CollectiveKind::all_gather, narrow},
-                                      std::pair{CollectiveKind::reduce_scatter, wide}}) {
-      tape.add(
-          {.name = "ep " + std::string(name_of(kind)),
-           .op = layout.over(layout.attention_dp, layout.tp, kind, bytes * layout.attention_dp)});
+    const Count ranks = layout.attention_dp;
+    if (ranks == 1) return;
+    const DType wide = pass.formats.flowing();
+    const DType operand = pass.formats.of(pass.shard["experts_up"]).activation;
+    const DType narrow = size_of(operand) < size_of(wide) ? operand : wide;
+    const bool exchanges = layout.ep == deployment.stage_gpus();
+    RoutedTokens routed = routed_by(pass.model.experts);
+    routed.hidden = pass.model.expert_input();
+    // The ranks that split a layer have the same tokens, so each exchanges a part.
+    routed.tokens = exchanges ? ceil_div(pass.tokens, layout.tp) : pass.tokens * ranks;
+    using enum CollectiveKind;
+    for (const auto& [kind, dtype] : {std::pair{exchanges ? dispatch : all_gather, narrow},
+                                      std::pair{exchanges ? combine : reduce_scatter, wide}}) {
+      routed.dtype = dtype;
+      Collective op = exchanges ? layout.over(layout.ep, 1, kind, routed.bytes())
+                                : layout.over(ranks, layout.tp, kind, routed.bytes());
+      if (exchanges) op.routed = routed;
+      pass.tape.add({.name = "ep " + std::string(name_of(kind)), .op = op});
     }
   }
 };

@@ -105,7 +105,7 @@ void check_experts(const Model& model, const Layout& layout, const LayoutRequest
   const bool serving = request.serving;
   if (layout.ep == 1) return;
   if (model.experts.count == 0) throw InputError("--ep", model.name + " has no experts; use ep 1");
-  const Count ranks = layout.tp * (serving ? layout.attention_dp : layout.cp * layout.copies);
+  const Count ranks = layout.tp * (serving ? layout.token_ranks() : layout.cp * layout.copies);
   // A server fills its last GPUs with redundant experts.
   const Count whole = serving ? ranks : std::gcd(ranks, model.experts.count);
   if (whole % layout.ep == 0 && layout.ep <= model.experts.count + request.redundant_experts)
@@ -152,7 +152,16 @@ Layout resolve_layout(const Model& model, const LayoutRequest& request) {
   Count& split = request.serving ? layout.attention_dp : layout.cp;
   split = request.split.value_or(1);
   check_heads(model, layout.tp, 0);
-  share_gpus(model, request.gpus,
+  std::optional<Count> gpus = request.gpus;
+  if (request.prompt_cp > 1) {
+    layout.cp = request.prompt_cp;
+    if (gpus && *gpus % layout.cp != 0) {
+      throw InputError("--cp", fmt::format("cp {} does not divide the {} GPUs; use cp {}",
+                                           layout.cp, *gpus, nearest_divisors(layout.cp, *gpus)));
+    }
+    if (gpus) *gpus /= layout.cp;
+  }
+  share_gpus(model, gpus,
              {{{request.serving ? "replicas" : "dp", request.copies, layout.copies},
                {"tp", request.tp, layout.tp},
                {"pp", request.pp, layout.pp},
@@ -161,7 +170,7 @@ Layout resolve_layout(const Model& model, const LayoutRequest& request) {
   check_experts(model, layout, request);
   // Jobs leave a node's last GPUs idle rather than cut their busiest groups in two.
   Count unit = 1;
-  for (const Count group : {layout.tp, layout.tp * split, layout.ep}) {
+  for (const Count group : {layout.tp, layout.tp * layout.token_ranks(), layout.ep}) {
     if (std::lcm(unit, group) <= layout.gpus_per_node) unit = std::lcm(unit, group);
   }
   if (layout.gpus() > layout.gpus_per_node) layout.gpus_per_node -= layout.gpus_per_node % unit;

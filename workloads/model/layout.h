@@ -9,7 +9,7 @@
 namespace rooftile {
 
 // How a job lies on its GPUs. From neighbours outward, training's ranks go tp, cp, copies, pp, and
-// a server's go tp, attention_dp, pp, copies. The experts' ranks are neighbours within a stage.
+// a server's go tp, cp, attention_dp, pp, copies. The experts' ranks are neighbours within a stage.
 struct Layout {
   Count tp = 1;
   Count copies = 1;  // of the model: data-parallel ranks, or a server's replicas
@@ -20,6 +20,8 @@ struct Layout {
   Count ep = 1;
 
   [[nodiscard]] Count gpus() const { return tp * cp * attention_dp * pp * copies; }
+  // The groups of tp ranks in a server's stage, each of which has other tokens.
+  [[nodiscard]] Count token_ranks() const { return cp * attention_dp; }
   // A collective of `size` ranks that lie `stride` apart, while all other such groups run theirs.
   [[nodiscard]] Collective over(Count size, Count stride, CollectiveKind kind, Bytes bytes) const;
   // A send from each of a stage's `stage_gpus` ranks to its counterpart in another stage.
@@ -36,6 +38,7 @@ struct LayoutRequest {
   Count ep = 1;
   Count gpus_per_node = 1;
   Count redundant_experts = 0;
+  Count prompt_cp = 1;  // of a server
 };
 
 // The first of copies, tp, pp and the split that is left out follows from gpus, and the others are

@@ -1,6 +1,7 @@
 #include "workloads/serving/inference.h"
 
 #include <cmath>
+#include <utility>
 
 #include "workloads/layers/decoder.h"
 
@@ -12,9 +13,12 @@ template <class Write>
 Dataflow recorded(const Model& model, const Deployment& deployment, Count batch, Count tokens,
                   Write write) {
   Tape tape("", deployment.formats.flowing(), false);
+  // To a layer, a context-parallel rank is one more copy of attention with tokens of its own.
+  Layout layout = deployment.layout;
+  layout.attention_dp *= std::exchange(layout.cp, 1);
   write(Pass{.model = model,
              .tape = tape,
-             .layout = deployment.layout,
+             .layout = layout,
              .formats = deployment.formats,
              .batch = batch,
              .tokens = tokens,
@@ -77,6 +81,18 @@ Dataflow dispatch_graph(const Model& model, const Deployment& deployment, const 
                         Count tokens) {
   return recorded(model, deployment, layer, 1, tokens, kind_of(layer.feed_forward),
                   &FeedForwardKind::dispatch);
+}
+
+Dataflow gather_graph(const Model& model, const Deployment& deployment, const Layer& layer,
+                      Count tokens) {
+  const Layout& layout = deployment.layout;
+  const LayerCache cache = cache_of(model, layer, layout.tp, deployment.kv_dtype);
+  const Bytes bytes = (cache.per_token + cache.per_windowed_token) * tokens;
+  if (bytes == Bytes(0)) return {};
+  return recorded(model, deployment, 1, tokens, [&](const Pass& pass) {
+    pass.tape.add(
+        {"cp all_gather", layout.over(layout.cp, layout.tp, CollectiveKind::all_gather, bytes)});
+  });
 }
 
 Dataflow prefill_graph(const Model& model, const Deployment& deployment, const Layer& layer,

@@ -32,8 +32,9 @@ struct Deployment {
   bool offloads_weights = false;
   bool overlaps_two_batches = false;
   Speculation speculation;
+  bool eager = false;
 
-  [[nodiscard]] Count stage_gpus() const { return layout.tp * layout.attention_dp; }
+  [[nodiscard]] Count stage_gpus() const { return layout.tp * layout.token_ranks(); }
   [[nodiscard]] Sharding sharding() const {
     return {layout.tp, layout.ep, stage_gpus() / layout.ep, redundant_experts};
   }
@@ -53,6 +54,10 @@ Dataflow expert_graph(const Model& model, const Deployment& deployment, const La
                       Count tokens);
 Dataflow dispatch_graph(const Model& model, const Deployment& deployment, const Layer& layer,
                         Count tokens);
+// Under context parallelism, each rank gathers what the others add to the layer's cache for a
+// pass's prompt tokens.
+Dataflow gather_graph(const Model& model, const Deployment& deployment, const Layer& layer,
+                      Count tokens);
 // The layer's attention or scan: for whole prompts, and for one decode step after `context` tokens.
 Dataflow prefill_graph(const Model& model, const Deployment& deployment, const Layer& layer,
                        Count prompts, Count tokens);

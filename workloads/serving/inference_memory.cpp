@@ -84,14 +84,16 @@ Bytes runtime_bytes(const Deployment& deployment) {
          (deployment.stage_gpus() > 1 ? software.communicator_memory : Bytes(0));
 }
 
-// The inverse of cache_budget: the most that other tensors may take if the KV cache gets `wanted`.
-Bytes room_beside_cache(const Deployment& deployment, Bytes capacity, Bytes wanted) {
+// The inverse of cache_budget: the most that the weights may take if the KV cache gets `wanted`.
+Bytes room_for_weights(const Deployment& deployment, Bytes capacity, Bytes activations,
+                       Bytes wanted) {
   const Serving& software = deployment.software;
-  const Bytes by_fraction = software.memory_fraction_of == MemoryBase::total
-                                ? software.memory_fraction * capacity - wanted
-                                : capacity - wanted / software.memory_fraction;
+  Bytes by_fraction = software.memory_fraction * capacity - wanted;
+  if (software.memory_fraction_of == MemoryBase::free)
+    by_fraction = capacity - wanted / software.memory_fraction;
+  if (software.memory_fraction_of == MemoryBase::all_but_activations) by_fraction += activations;
   return std::min(by_fraction, capacity - software.uncounted_memory - wanted) -
-         runtime_bytes(deployment);
+         runtime_bytes(deployment) - activations;
 }
 
 void add_drafter(const Model& model, const Deployment& deployment, ServerMemory& memory) {
@@ -121,12 +123,14 @@ MemoryUse ServerMemory::use(Bytes cached) const {
   return {{{"weights", weights}, {"kv cache", cached}, {"activations", activations}}, offloaded};
 }
 
-Bytes cache_budget(const Deployment& deployment, Bytes capacity, Bytes other) {
+Bytes cache_budget(const Deployment& deployment, Bytes capacity, const ServerMemory& stage) {
   const Serving& software = deployment.software;
-  const Bytes taken = other + runtime_bytes(deployment);
-  const Bytes by_fraction = software.memory_fraction_of == MemoryBase::total
-                                ? software.memory_fraction * capacity - taken
-                                : software.memory_fraction * (capacity - taken);
+  const Bytes taken = stage.weights + stage.activations + runtime_bytes(deployment);
+  Bytes by_fraction = software.memory_fraction * capacity - taken;
+  if (software.memory_fraction_of == MemoryBase::free)
+    by_fraction = software.memory_fraction * (capacity - taken);
+  if (software.memory_fraction_of == MemoryBase::all_but_activations)
+    by_fraction += stage.activations;
   return std::min(by_fraction, capacity - software.uncounted_memory - taken);
 }
 
@@ -169,11 +173,11 @@ ServerMemory server_memory(const Model& model, const Deployment& deployment, con
           stage.cache.in_pages(room.tokens) * std::max(room.sequences, room.wanted_sequences) +
           mebibyte;
       stage.offloaded = std::clamp(
-          stage.weights + stage.activations - room_beside_cache(deployment, capacity, wanted),
+          stage.weights - room_for_weights(deployment, capacity, stage.activations, wanted),
           Bytes(0), stage.weights);
       stage.weights -= stage.offloaded;
     }
-    stage.cache_budget = cache_budget(deployment, capacity, stage.weights + stage.activations);
+    stage.cache_budget = cache_budget(deployment, capacity, stage);
     if (!fullest || spare(stage) < spare(*fullest)) fullest = stage;
   }
   return *fullest;

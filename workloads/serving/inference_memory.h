@@ -30,8 +30,9 @@ struct ServerMemory {
   [[nodiscard]] Bytes allowed() const { return weights + activations + cache_budget; }
 };
 
-// What the stack lets the KV cache take of `capacity`, when tensors take `other`. Can be negative.
-Bytes cache_budget(const Deployment& deployment, Bytes capacity, Bytes other);
+// What the stack lets the KV cache take of `capacity`, beside a stage's weights and activations.
+// Can be negative.
+Bytes cache_budget(const Deployment& deployment, Bytes capacity, const ServerMemory& stage);
 
 // The load that a server must have room for.
 struct Room {
@@ -40,6 +41,7 @@ struct Room {
   Count tokens = 1;
   Count wanted_sequences = 1;  // that offloading leaves room for, if that is more
   Count slots = 0;             // the most sequences that the scheduler may run, if there is one
+  Count shared_tokens = 0;     // at the start of all sequences, which are stored once
 };
 
 ServerMemory server_memory(const Model& model, const Deployment& deployment, const Room& room,

@@ -146,6 +146,8 @@ class Result(Report):
     tpot_p99_ms: float
     completed_requests: int
     rejected_requests: int
+    short_pool: str | None
+    launcher: str | None
     # train, infer and serve
     peak_memory_gib: float
     fits: bool

@@ -1,6 +1,7 @@
 // The page of a search: its best answers, and the first of them in detail.
 
-const SERVING_LAYOUT = ["gpus", "replicas", "prefill_replicas", "tp", "pp", "attention_dp", "ep"];
+const SERVING_LAYOUT = ["gpus", "replicas", "tp", "pp", "attention_dp", "ep", "prefill_replicas",
+  "prefill_tp", "prefill_pp", "prefill_attention_dp", "prefill_ep", "draft_tokens"];
 const SEARCH_KINDS = {
   train: {
     layout: ["gpus", "tp", "pp", "vpp", "cp", "ep", "dp", "micro_batch", "zero", "zero_group",
@@ -79,6 +80,10 @@ function addAnswers(best, command) {
   });
   addCard("commands", "The command for each", "", (card) => card.add(best.map(
     (result) => element("div", "ranked", `#${result.rank}`, commandLine(result.command_line)))));
+  const launched = best.filter((result) => result.launcher);
+  if (launched.length === 0) return;
+  addCard("launchers", "Starting each in its stack", "", (card) => card.add(launched.map(
+    (result) => element("div", "ranked", `#${result.rank}`, element("pre", "command script", result.launcher)))));
 }
 
 function showSearch(report) {

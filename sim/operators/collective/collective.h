@@ -5,7 +5,8 @@
 
 namespace rooftile {
 
-// A host copy goes between one GPU and its CPU.
+// A host copy goes between one GPU and its CPU. A dispatch sends tokens to their experts' GPUs, and
+// a combine brings the results back.
 enum class CollectiveKind {
   all_reduce,
   all_gather,
@@ -13,13 +14,32 @@ enum class CollectiveKind {
   all_to_all,
   send_recv,
   broadcast,
-  host_copy
+  host_copy,
+  dispatch,
+  combine
 };
 enum class Algorithm { ring, tree, in_switch, hierarchical, one_shot, two_shot, direct };
 
 std::string_view name_of(CollectiveKind kind);
 std::string_view name_of(Algorithm algorithm);
 std::string_view name_of(ProtocolKind protocol);
+
+// One GPU's tokens, and how they choose their experts.
+struct RoutedTokens {
+  Count tokens = 1;
+  Count hidden = 1;
+  DType dtype = DType::bf16;  // in which they travel
+  Count experts = 1;
+  Count top_k = 1;
+  Count groups = 1;
+  Count groups_per_token = 1;
+  bool spread = false;  // each goes to as many GPUs as it can
+
+  // How many of `places` nodes or GPUs hold one of a token's experts, on average.
+  [[nodiscard]] double places_reached(Count places) const;
+  [[nodiscard]] Bytes bytes() const { return size_of(dtype) * product(tokens, hidden); }
+  auto operator<=>(const RoutedTokens&) const = default;
+};
 
 struct Collective {
   CollectiveKind kind = CollectiveKind::all_reduce;
@@ -31,6 +51,8 @@ struct Collective {
   // The library chooses unless these are given.
   std::optional<Algorithm> algorithm;
   std::optional<ProtocolKind> protocol;
+  std::optional<RoutedTokens>
+      routed;  // of a dispatch or a combine, whose `bytes` are one copy of it
 
   static constexpr KernelFamily family = KernelFamily::communication;
   static std::vector<Spelling<Collective>> spellings();
