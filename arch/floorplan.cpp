@@ -45,6 +45,8 @@ double tensor_units(const schema::Tensor& tensor) {
   // An instruction that reads shared memory has a sequencer and operand buffers.
   for (const schema::MatrixInstruction& each : tensor.instructions())
     array *= each.operands() == "shared" ? 1.04 : 1.01;
+  // Units that need not reach the top clock are built of smaller cells.
+  if (tensor.keeps_rated_clock()) array *= 0.98;
   return array * tensor.rate() / 4096;
 }
 

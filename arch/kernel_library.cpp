@@ -242,6 +242,9 @@ FormatKernels make_format(const schema::KernelLibrary& library) {
           make_scan(library.scan()),
           make_experts(library.gemm(), library.experts()),
           make_experts(library.gemm(), overlaid(library.experts(), library.low_latency_experts())),
+          library.has_dispatched_experts()
+              ? std::optional(make_experts(library.gemm(), library.dispatched_experts()))
+              : std::nullopt,
           {Seconds(library.layers().overhead()), Seconds(library.layers().expert_overhead()),
            library.layers().operators(), library.layers().expert_operators(),
            library.layers().latent_operators()}};
@@ -345,6 +348,7 @@ void KernelLibrary::fit_to(const Device& device) {
     if (growth <= 1) continue;
     FormatKernels grown = distinct_[index];
     grown.gemm.growth = grown.experts.gemm.growth = grown.low_latency_experts.gemm.growth = growth;
+    if (grown.dispatched_experts) grown.dispatched_experts->gemm.growth = growth;
     for (AttentionKernels* attention : {&grown.prefill, &grown.decode, &grown.latent_prefill,
                                         &grown.latent_decode, &grown.unpacked_decode})
       attention->growth = growth;

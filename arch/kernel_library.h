@@ -242,6 +242,7 @@ struct FormatKernels {
   ScanKernels scan;
   ExpertKernels experts;
   ExpertKernels low_latency_experts;
+  std::optional<ExpertKernels> dispatched_experts;
   LayerKernels layers;
 };
 

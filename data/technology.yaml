@@ -15,8 +15,8 @@ processes:
   n3: {logic: 0.63, sram: 1, speed: 1.18, power: 0.66, wafer: 20000 USD, design: 1e9 USD, defects_per_cm2: 0.1}
   n2: {logic: 0.55, sram: 0.85, speed: 1.33, power: 0.48, wafer: 30000 USD, design: 1.4e9 USD, defects_per_cm2: 0.15}
 # Fitted to data/dies.yaml: `rooftile list dies` prints these.
-area: {sm: 0.651, vector: 0.347, tensor: 1.08, sm_memory: 3.34, cache: 0.906, network: 1.91,
-       interface: 0.92, links: 7.02, fixed: 35.2, underlay: 0.376, sm_paths: 0.112, die_links: 4.32}
+area: {sm: 0.654, vector: 0.348, tensor: 1.07, sm_memory: 3.34, cache: 0.908, network: 1.92,
+       interface: 0.918, links: 6.99, fixed: 35.4, underlay: 0.376, sm_paths: 0.11, die_links: 4.34}
 price:                           # [est]
   date: 2025-12
   host: 10000 USD

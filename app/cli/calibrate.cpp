@@ -117,6 +117,7 @@ FitOptions fit_options_of(const Arguments& arguments, Console& console) {
     options.rows_per_group = std::llround(number_of(arguments, "rows_per_group", 1, 1e9));
   }
   if (arguments.has("only")) options.only = arguments.options.at("only");
+  if (arguments.has("except")) options.except = arguments.options.at("except");
   if (console.shows_progress) {
     options.report = [&console](const std::string& step) { console.err << step << '\n'; };
   }
@@ -171,7 +172,7 @@ std::vector<ComparedValue> fit_and_write(const Simulator& simulator, const Evide
 std::string command_using(Arguments arguments, const schema::FitReport& report) {
   auto& options = arguments.options;
   for (const char* own :
-       {"out", "device_out", "only", "rows_per_group", "json", "html", "threads"}) {
+       {"out", "device_out", "only", "except", "rows_per_group", "json", "html", "threads"}) {
     options.erase(own);
   }
   if (report.has_device_file()) options["device"] = {as_file(report.device_file())};
@@ -253,6 +254,10 @@ Command calibrate_command() {
        {.name = "only",
         .value = "TEXT",
         .help = "fit only the parameters whose name holds this; can be repeated",
+        .adds_up = true},
+       {.name = "except",
+        .value = "TEXT",
+        .help = "fit no parameter whose name holds this; can be repeated",
         .adds_up = true}});
   return {
       .name = "calibrate",

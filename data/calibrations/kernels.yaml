@@ -90,7 +90,6 @@ values:
   - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 19.05 B, uncertainty: 0.71 B}
   - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 12.47, uncertainty: 0.53}
   - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.747 us, uncertainty: 148 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.split_overhead, value: 320.8 ns, uncertainty: 345 ns}
   - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6304 cycles, uncertainty: 229 cycles}
   - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 8.019 us, uncertainty: 433 ns}
   - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 4552 cycles, uncertainty: 322 cycles}
@@ -100,7 +99,6 @@ values:
   - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 13 B, uncertainty: 0.29 B}
   - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.821, uncertainty: 0.41}
   - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.527, uncertainty: 0.39}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.split_overhead, value: 10.17 ns, uncertainty: 276 ns}
   - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 14.05, uncertainty: 0.23}
   - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.409, uncertainty: 0.27}
   - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.495 B, uncertainty: 0.045 B}

@@ -10,7 +10,12 @@ kernels:
   rowwise:  # 128 threads, with four values each
     load_width: 8 B
     threads: 128
-    ops: {reduce: {threads: 512, packs_rows: true}}
+    ops:
+      reduce: {threads: 512, packs_rows: true}
+      rmsnorm: {passes: 2}
+      softmax: {threads: 1024, load_width: 16 B, block_latency: 2000 cycles}
+  # The rotations, the cache's writes and the residual sums are kernels of their own.
+  layers: {operators: 7}
   when:
     mma: &flash_attention_2
       prefill:

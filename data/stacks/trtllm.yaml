@@ -95,7 +95,7 @@ kernels:
         one_shot: {overhead: 3.5 us, max_bytes: 16 MiB}
         two_shot: {overhead: 20 us, efficiency: 0.7, max_bytes: 32 MiB}
       prefill: {stages: 3, softmax_flops: 7.5}
-      decode: {overhead: 5 us, split_overhead: 1 us, min_packed_heads: 1}
+      decode: {overhead: 5 us, min_packed_heads: 1}
       unpacked_decode: {prepare: rope}
       latent_prefill: {stages: 2, softmax_flops: 12, prepare_width: 12 B}
       latent_decode:

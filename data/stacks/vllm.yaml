@@ -112,6 +112,7 @@ kernels:
         one_shot: {overhead: 10 us, efficiency: 0.5}
         two_shot: {overhead: 9 us, efficiency: 1, max_bytes: 16 MiB}
       prefill: {query_tiles: [16], prepare_width: 16 B, step_latency: 2000 cycles}
+      latent_prefill: {query_tiles: [128, 256], step_latency: 0 cycles}  # AITER's flash attention
       decode: {overhead: 3 us, step_latency: 500 cycles, block_latency: 2000 cycles}
       experts:
         full_buffers: false
@@ -151,6 +152,13 @@ kernels:
           {tile_sizes: [16, 32, 64, 128, 256], min_tile_n: 32, max_tile_n: 64, max_tile_k: 64,
            max_stages: 1, max_blocks: 1, weight_access: 2 B, block_latency: 3000 cycles}
     wgmma+fp8_block:
+      dispatched_experts:  # DeepGEMM's grouped kernels, whose teams scale each product they wait for
+        overhead: 5 us
+        permutes: true
+        pass_width: 16 B
+        gemm:
+          {tile_sizes: [64, 128], min_tile_m: 64, max_tile_k: 128, max_split_k: 1, stream_k: false,
+           swaps_operands: false, overlapped: false, rescale_flops: 4, lookups: 1}
       experts:
         overhead: 9 us
         full_buffers: false
@@ -168,6 +176,11 @@ kernels:
       experts:
         gemm: {tile_sizes: [8, 16, 32, 64, 128], quantize: static, block_latency: 1000 cycles}
     tcgen05+fp8_block:
+      dispatched_experts: &deep_gemm
+        overhead: 5 us
+        permutes: true
+        pass_width: 16 B
+        gemm: {tile_sizes: [16, 32, 64, 128, 256], max_split_k: 1, stream_k: false, lookups: 1}
       experts:
         overhead: 16 us
         fuses_activation: false
@@ -177,6 +190,7 @@ kernels:
         full_buffers: true
         fuses_activation: false
     tcgen05+mxfp4:
+      dispatched_experts: *deep_gemm
       experts:
         gemm:
           {instruction: tcgen05, specialized: true, max_tile_m: 32, min_tile_n: 64, max_tile_n: 128,

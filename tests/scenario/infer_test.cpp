@@ -197,7 +197,7 @@ TEST(Infer, OffloadedWeightsCrossTheHostLinkInEveryPass) {
   const schema::Result result = infer("offload_weights: true", "llama-3-70b");
   EXPECT_TRUE(result.fits());
   EXPECT_NEAR(result.tpot_ms() - infer("tp: 1", "llama-3-70b").tpot_ms(),
-              result.host_memory_gib() * gibibyte.value() / 50e9 * 1e3, 0.1);
+              result.host_memory_gib() * gibibyte.value() / 55e9 * 1e3, 0.1);
 }
 
 TEST(Infer, GuessesThatHoldSpeedUpDecodeAndOthersSlowIt) {

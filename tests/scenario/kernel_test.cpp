@@ -43,6 +43,7 @@ const std::map<std::string_view, std::string> shapes = {
     {"sparse_mla", "seq=300 context=9000 heads=8 top_k=2048"},
     {"sparse_attention_layer", "model=glm-5 seq=300 context=9000 heads=8"},
     {"rowwise", "rows=100 cols=5000"},
+    {"exchange", "tokens=100 hidden=1024 experts=16 top_k=2 expert_groups=4 groups_per_token=2"},
     {"collective", "bytes=1MiB"}};
 
 std::string shape_of(std::string_view op) {

@@ -110,16 +110,10 @@ TEST(Serve, AnOfflineRunDoesNotGetShorterAsTheServerGetsLarger) {
   EXPECT_NEAR(per_gpu(32) / per_gpu(1), 1, 1e-6);
 }
 
-TEST(Serve, SaysThatAModelWithAStateReusesNoPrefix) {
-  const auto warnings = [](const std::string& model, const std::string& prefix) {
-    return testing::run_model(
-               "serve", "model: " + model + ", request_rate: 1, shared_prefix_tokens: " + prefix)
-        .warnings();
-  };
-  const auto says_so = ::testing::Contains(HasSubstr("no prefix is reused"));
-  EXPECT_THAT(warnings("nemotron-3-nano", "512"), says_so);
-  EXPECT_THAT(warnings("nemotron-3-nano", "0"), Not(says_so));
-  EXPECT_THAT(warnings("llama-3-8b", "512"), Not(says_so));
+TEST(Serve, AModelWithAStateReusesASharedPrefixToo) {
+  const schema::Result result = testing::run_model(
+      "serve", "model: nemotron-3-nano, request_rate: 1, shared_prefix_tokens: 512");
+  EXPECT_NEAR(result.prefix_hit_rate(), 0.5, 1e-6);
 }
 
 TEST(Serve, GpusThatALayoutLeavesIdleArePaidFor) {

@@ -103,7 +103,7 @@ TEST(Train, ReportsEachStageAndACriticalPathAsLongAsTheStep) {
 
 TEST(Train, OffloadingCostsAtLeastItsTraffic) {
   const schema::Result result = train("offload_optimizer: true");
-  EXPECT_NEAR(part_us(result, "exposed optimizer offload") / 1e6, 4 * 8.03e9 / 50e9, 0.01);
+  EXPECT_NEAR(part_us(result, "exposed optimizer offload") / 1e6, 4 * 8.03e9 / 55e9, 0.01);
   EXPECT_NEAR(result.host_memory_gib(), 12 * 8.03e9 / gibibyte.value(), 0.1);
 }
 

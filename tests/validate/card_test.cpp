@@ -140,7 +140,8 @@ TEST(Draft, TakesEachFieldFromWhatIsolatesIt) {
   EXPECT_EQ(device.sm.port_bandwidth, BytesPerCycle(50));
   EXPECT_EQ(device.sm.shared_bandwidth, BytesPerCycle(128));
   EXPECT_DOUBLE_EQ(device.tensor.instructions.at(0).efficiency, 0.9);
-  EXPECT_NEAR(device.power.idle.value(), 90, 0.01);
+  // At 345 MHz, clocking 120 SMs at the lowest voltage takes a part of the 90 W.
+  EXPECT_NEAR(device.power.idle.value(), 90 - 120 * 0.35 * 345 / 1980 * 0.49, 0.01);
 }
 
 TEST(Draft, ReproducesItsMicrobenchmarksAndProperties) {

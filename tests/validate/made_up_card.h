@@ -43,7 +43,7 @@ inline std::string card_micro(const std::string& device = card_slug) {
                           "tensor_rate,bf16,mma,,,2048,FLOP/cycle/SM,2000",
                           "tensor_latency,bf16,wgmma,,,140,cycles,2000",
                           "tensor_latency,bf16,mma,,,33,cycles,2000",
-                          "host_to_device,,,268435456,,50,GB/s,2000"}) {
+                          "host_to_device,,,268435456,,55,GB/s,2000"}) {
     table += "1," + device + "," + row + "\n";
   }
   return table;

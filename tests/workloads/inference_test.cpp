@@ -149,11 +149,11 @@ TEST(Inference, WideExpertsSendNarrowTokensOnceToEachOfFewNodes) {
   const Deployment wide{.layout = {.gpus_per_node = 8, .attention_dp = 64, .ep = 64},
                         .formats = formats_of(model, parse_precision("fp8"))};
   const Dataflow graph = dispatch_graph(model, wide, model.layers.back(), 10);
-  const auto bytes = [&](TaskId task) {
-    return std::get<Collective>(graph.tasks[task].op).bytes.value();
-  };
-  EXPECT_DOUBLE_EQ(bytes(0), nodes * 10 * 7168);
-  EXPECT_DOUBLE_EQ(bytes(2), 2 * bytes(0));
+  const auto op = [&](TaskId task) { return std::get<Collective>(graph.tasks[task].op); };
+  EXPECT_EQ(op(0).kind, CollectiveKind::dispatch);
+  EXPECT_EQ(op(0).bytes, Bytes(10 * 7168));
+  EXPECT_DOUBLE_EQ(op(0).routed.value_or(RoutedTokens()).places_reached(8), nodes);
+  EXPECT_EQ(op(1).bytes, 2 * op(0).bytes);
 }
 
 TEST(Inference, EachGuessHoldsOnlyIfThoseBeforeItDid) {
@@ -164,11 +164,13 @@ TEST(Inference, EachGuessHoldsOnlyIfThoseBeforeItDid) {
 
 TEST(InferenceMemory, StacksMeanDifferentThingsByTheMemoryFraction) {
   const Serving of_total{.memory_fraction = 0.9, .memory_fraction_of = MemoryBase::total};
+  const Serving of_static{.memory_fraction = 0.9,
+                          .memory_fraction_of = MemoryBase::all_but_activations};
+  const ServerMemory stage{.weights = 17 * gibibyte, .activations = 3 * gibibyte};
+  EXPECT_DOUBLE_EQ(cache_budget({.software = of_static}, 80 * gibibyte, stage) / gibibyte, 55);
   const Serving of_free{.memory_fraction = 0.9, .memory_fraction_of = MemoryBase::free};
-  EXPECT_DOUBLE_EQ(cache_budget({.software = of_total}, 80 * gibibyte, 20 * gibibyte) / gibibyte,
-                   52);
-  EXPECT_DOUBLE_EQ(cache_budget({.software = of_free}, 80 * gibibyte, 20 * gibibyte) / gibibyte,
-                   54);
+  EXPECT_DOUBLE_EQ(cache_budget({.software = of_total}, 80 * gibibyte, stage) / gibibyte, 52);
+  EXPECT_DOUBLE_EQ(cache_budget({.software = of_free}, 80 * gibibyte, stage) / gibibyte, 54);
 }
 
 TEST(InferenceMemory, CommunicatorsAndWhatLiesOutsideTheFractionTakeRoom) {

@@ -81,6 +81,7 @@ schema::Scenario as_profiled(const schema::Scenario& given, std::optional<Hertz>
   scenario.set_launch("none");
   if (clock) {
     scenario.add_set(fmt::format("clock={}", clock->value()));
+    scenario.add_set(fmt::format("rated_clock={}", clock->value()));
     // Whatever the power limit did is in the recorded clock already.
     scenario.add_set("power.limit=1000 kW");
   }

@@ -53,7 +53,9 @@ class Fitter {
  public:
   Fitter(const Simulator& simulator, const std::vector<Measurement>& rows,
          const FitOptions& options)
-      : simulator_(simulator), options_(options), space_(prepare(rows), options.only) {
+      : simulator_(simulator),
+        options_(options),
+        space_(prepare(rows), options.only, options.except) {
     for (const FitParameter& parameter : space_.parameters()) {
       unknowns_.push_back({parameter.start, parameter.start, parameter.least, parameter.most});
     }

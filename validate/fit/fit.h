@@ -15,6 +15,7 @@ struct FitOptions {
   // Fits only parameters whose name, such as "h100-sxm:hbm.efficiency", contains one of these.
   // Empty fits all.
   std::vector<std::string> only;
+  std::vector<std::string> except;  // and none whose name contains one of these
   Parallelism parallelism;
   // Called with a progress message at each stage of the fit.
   std::function<void(const std::string&)> report;

@@ -34,11 +34,11 @@ const Provenance& provenance_in(const MachineDescription& description, Kind kind
 }
 
 FitSpace::FitSpace(std::vector<std::shared_ptr<const MachineDescription>> machines,
-                   const std::vector<std::string>& only)
+                   const std::vector<std::string>& only, const std::vector<std::string>& except)
     : machines_(std::move(machines)), used_(machines_.size()) {
   for (const Kind kind : {Kind::device, Kind::system, Kind::stack}) {
     for (std::size_t machine = 0; machine < machines_.size(); ++machine)
-      add_parameters(kind, machine, only);
+      add_parameters(kind, machine, only, except);
   }
 }
 
@@ -60,8 +60,8 @@ std::string FitSpace::owner_of_path(Kind kind, const Provenance& provenance,
   return provenance.lineage.front();
 }
 
-void FitSpace::add_parameters(Kind kind, std::size_t machine,
-                              const std::vector<std::string>& only) {
+void FitSpace::add_parameters(Kind kind, std::size_t machine, const std::vector<std::string>& only,
+                              const std::vector<std::string>& except) {
   const Provenance& provenance = provenance_in(*machines_[machine], kind);
   for (const FieldValue& field : list_fields(fields_of(*machines_[machine], kind))) {
     const schema::Rules& rules = rules_of(*field.field);
@@ -81,6 +81,7 @@ void FitSpace::add_parameters(Kind kind, std::size_t machine,
         .value = *field.number};
     const auto matches = [&](const std::string& part) { return contains(parameter.name(), part); };
     if (!only.empty() && std::ranges::none_of(only, matches)) continue;
+    if (std::ranges::any_of(except, matches)) continue;
     const auto known = std::ranges::find_if(parameters_, [&](const FitParameter& p) {
       return p.kind == kind && p.path == parameter.path && p.owner == parameter.owner;
     });

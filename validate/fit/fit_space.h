@@ -14,7 +14,7 @@ class FitSpace {
   // A parameter belongs to the description that the rows name, unless several built-in ones
   // inherit it from one place, which then owns it. A field under --set or --scale is not fitted.
   FitSpace(std::vector<std::shared_ptr<const MachineDescription>> machines,
-           const std::vector<std::string>& only);
+           const std::vector<std::string>& only, const std::vector<std::string>& except);
 
   [[nodiscard]] const std::vector<FitParameter>& parameters() const { return parameters_; }
   [[nodiscard]] std::size_t machines() const { return machines_.size(); }
@@ -29,7 +29,8 @@ class FitSpace {
   void change(MachineDescription& description, std::size_t parameter, double value) const;
 
  private:
-  void add_parameters(Kind kind, std::size_t machine, const std::vector<std::string>& only);
+  void add_parameters(Kind kind, std::size_t machine, const std::vector<std::string>& only,
+                      const std::vector<std::string>& except);
   [[nodiscard]] std::string owner_of_path(Kind kind, const Provenance& provenance,
                                           const std::string& path) const;
 

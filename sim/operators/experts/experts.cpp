@@ -22,13 +22,20 @@ constexpr Count weight_group = 64;
 // A compiler unrolls a longer loop, whose loads then overlap.
 constexpr Count most_lookups = 8;
 
+const ExpertKernels& library_for(const Experts& op, const Target& target) {
+  const FormatKernels& kernels = kernels_for(op.precision, target);
+  if (op.dispatched && kernels.dispatched_experts &&
+      !target.library.collectives().exchanges.empty())
+    return *kernels.dispatched_experts;
+  return op.low_latency ? kernels.low_latency_experts : kernels.experts;
+}
+
 class ExpertLayer {
  public:
   ExpertLayer(const Experts& op, const Target& target)
       : op_(op),
         target_(target),
-        library_(op.low_latency ? kernels_for(op.precision, target).low_latency_experts
-                                : kernels_for(op.precision, target).experts),
+        library_(library_for(op, target)),
         loads_(expert_loads(op)),
         value_(size_of(op.precision.result)),
         rows_(as_double(loads_.total)),

@@ -64,6 +64,17 @@ TEST(Power, PaddingSparesTheTensorCoresAndConstantDataWhatFeedsThemToo) {
   EXPECT_EQ(core({.data = 0.5}), Joules(500 + 64 + 7));
 }
 
+TEST(Power, TensorCoresMayHoldAKernelToTheRatedClock) {
+  Device device = toy::device();
+  device.rated_clock = device.clock * 0.9;
+  EXPECT_EQ(top_clock(device, Flops(1)), device.clock);
+  device.tensor.keeps_rated_clock = true;
+  EXPECT_EQ(top_clock(device, Flops(1)), device.rated_clock);
+  EXPECT_EQ(top_clock(device, Flops(0)), device.clock);
+  device.clock *= 0.5;  // as a lock lowers it
+  EXPECT_EQ(top_clock(device, Flops(1)), device.clock);
+}
+
 TEST(Power, LoweringTheTopClockLeavesTheEnergyAtAGivenClockAlone) {
   Device device = toy::device();
   device.power.reference_clock = device.clock;

@@ -9,10 +9,6 @@ namespace {
 
 using namespace testing;
 
-Request request_at(double second, Count input, Count output) {
-  return {Seconds(second), input, output};
-}
-
 TEST(Server, ANewRequestJoinsTheRunningBatchAtItsNextPass) {
   Ticking ticking;
   const std::vector<Request> requests = {request_at(0, 5, 100), request_at(50.5, 5, 3)};
@@ -61,7 +57,7 @@ TEST(Server, AFullCachePreemptsTheNewestUnlessWholeRequestsWereReserved) {
   const std::vector<Request> requests = {request_at(0, 2, 12), request_at(0, 2, 12)};
   EXPECT_EQ(ticking.times(requests), "1-12 1-16");
   EXPECT_EQ(ticking.run({requests}).outcomes[1].preemptions, 1);
-  ticking.deployment.software.admits_whole = true;
+  ticking.deployment.software.admission = Admission::whole;
   EXPECT_EQ(ticking.times(requests), "1-12 13-24");
 }
 
@@ -77,7 +73,8 @@ TEST(Server, WhatCanNeverRunIsRejectedWithItsReason) {
 
 TEST(Server, APrefixIsReusedUntilNewerOnesPushItOut) {
   Ticking ticking;
-  ticking.server.capacity.budget = Bytes(50);
+  // The third request takes 46 bytes while it runs, which leaves room for one idle block.
+  ticking.server.capacity.budget = Bytes(60);
   const RequestLoad load{{{Seconds(0), 35, 1, 0, 3},
                           {Seconds(10), 35, 1, 3, 3},
                           {Seconds(20), 45, 1, 6, 4},
@@ -97,7 +94,7 @@ TEST(Server, TheRouterAvoidsTheBusyReplica) {
   const std::vector<Request> requests = {request_at(0, 1, 50), request_at(0, 1, 2),
                                          request_at(10, 1, 2)};
   EXPECT_EQ(ticking.times(requests), "1-50 1-2 11-12");
-  ticking.server.round_robin = true;
+  ticking.server.router = RouterKind::round_robin;
   EXPECT_EQ(ticking.times(requests), "1-50 1-2 51-52");
 }
 
@@ -114,13 +111,32 @@ TEST(Server, TheRouterCountsAWaitingRequestAsFourRunningOnes) {
   EXPECT_EQ(run.outcomes[7].replica, 0);
 }
 
-TEST(Server, DisaggregatedCachesQueueOnTheirWayToDecode) {
+TEST(Server, AnExpectedAnswerKeepsItsRoomAndSoDoesAShareOfTheOthers) {
   Ticking ticking;
-  ticking.server.replicas = 2;
-  ticking.server.prefill_replicas = 1;
-  ticking.server.transfer_latency = Seconds(0.5);
-  ticking.server.transfer_rate = BytesPerSecond(1);
-  EXPECT_EQ(ticking.times({request_at(0, 5, 3), request_at(0, 5, 3)}), "1-8.5 1-13.5");
+  ticking.deployment.software.admission = Admission::expected;
+  // At 10 s the first holds 15 tokens, and 0.691 of its remaining 90 are set aside. The second
+  // needs 5 + 20, and each a spare page and token.
+  const std::vector<Request> requests = {request_at(0, 5, 100), request_at(10, 5, 20)};
+  ticking.server.capacity.budget = Bytes(107);
+  EXPECT_EQ(ticking.times(requests), "1-100 11-30");
+  ticking.server.capacity.budget = Bytes(106);
+  EXPECT_GT(ticking.run({requests}).outcomes[1].started, Seconds(10));
+}
+
+TEST(AnswerReserve, FallsWithEachPassAndRisesAtAPreemption) {
+  AnswerReserve reserve;
+  EXPECT_DOUBLE_EQ(reserve.share_at(0), 0.7);
+  EXPECT_DOUBLE_EQ(reserve.share_at(300), 0.399);
+  EXPECT_DOUBLE_EQ(reserve.share_at(5000), 0.098);
+  reserve.correct(5000, 460, 999, 2);
+  EXPECT_DOUBLE_EQ(reserve.share_at(5000), 0.5);
+}
+
+TEST(Server, AConversationsNextTurnFollowsItsAnswerAfterAPause) {
+  Ticking ticking;
+  Request next = request_at(7, 9, 2);
+  next.continues = true;
+  EXPECT_EQ(ticking.times({request_at(0, 5, 3), next, request_at(1, 5, 1)}), "1-3 11-12 2-2");
 }
 
 TEST(Server, GuessesThatHoldSavePasses) {
@@ -136,7 +152,7 @@ void draw_software(Serving& software) {
   software.max_batched_tokens = drawn_within(1, 64);
   software.chunked_prefill = either();
   software.mixes_batches = either();
-  software.admits_whole = either();
+  software.admission = static_cast<Admission>(drawn_within(0, 2));
 }
 
 RC_GTEST_PROP(Server, EveryRequestEndsAndTheCacheNeverOverflows, ()) {
@@ -151,9 +167,16 @@ RC_GTEST_PROP(Server, EveryRequestEndsAndTheCacheNeverOverflows, ()) {
                      Bytes(drawn_within(60, 900)),
                      drawn_within(1, 20),
                      drawn_within(0, 1) * 110};
-  server.prefill_replicas = drawn_within(0, ticking.server.replicas - 1);
-  server.transfer_rate = BytesPerSecond(100);
-  RequestLoad load = draw_requests({40, 40, false, 0.95}, 60, drawn_within(0, 1000));
+  server.capacity.host = Bytes(drawn_within(0, 1) * 200);
+  server.capacity.host_link = BytesPerSecond(50);
+  server.replicas = drawn_within(1, 3);
+  server.router = static_cast<RouterKind>(drawn_within(0, 2));
+  server.clients = drawn_within(0, 1) * drawn_within(1, 30);
+  if (const Count prefilling = drawn_within(0, 2); prefilling > 0)
+    ticking.disaggregate(prefilling, BytesPerSecond(100));
+  RequestLoad load =
+      draw_requests({40, 40, false, 0.95, drawn_within(0, 1) * 30, drawn_within(1, 3), Seconds(5)},
+                    60, drawn_within(0, 1000));
   draw_arrivals(load, ratio(drawn_within(1, 100), 100), as_double(drawn_within(0, 3)), 0);
   const ServerRun run = ticking.run(load);
   RC_ASSERT(run.peak_cache / server.capacity.budget <= 1 + 1e-9);
@@ -174,6 +197,7 @@ RC_GTEST_PROP(Server, LittlesLawHoldsForClients, ()) {
   draw_software(ticking.deployment.software);
   ticking.per_flop = 100 * nanosecond;
   ticking.server.clients = drawn_within(1, 6);
+  if (drawn_within(0, 1) == 1) ticking.disaggregate(1, BytesPerSecond(100));
   const ServerRun run =
       ticking.run(draw_requests({20, 20, false, 0.5}, 50 * ticking.server.clients, 0));
   Seconds in_flight;

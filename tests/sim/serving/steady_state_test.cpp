@@ -19,18 +19,18 @@ struct Steady : Ticking {
     return mix_of(draw_requests(lengths, 4096, 0), server.capacity);
   }
 
-  [[nodiscard]] Saturation saturation() const {
+  [[nodiscard]] Saturation saturation() {
     return with_timer([&](PassTimer& passes) { return saturate(server, mix(), passes); });
   }
 
-  [[nodiscard]] double capacity() const { return saturation().capacity_of(server).value(); }
+  [[nodiscard]] double capacity() { return saturation().capacity_of(server).value(); }
 
   // With the time of the passes that were booked.
-  [[nodiscard]] std::pair<ServerRun, Seconds> at(double rate, double burstiness) const {
+  [[nodiscard]] std::pair<ServerRun, Seconds> at(double rate, double burstiness) {
+    const Saturation known = saturation();
     return with_timer([&](PassTimer& passes) {
       const Traffic traffic{lengths, PerSecond(rate), burstiness};
-      ServerRun run =
-          run_steady_state(server, traffic, mix(), saturation(), Effort::full, passes).run;
+      ServerRun run = run_steady_state(server, traffic, mix(), known, Effort::full, passes).run;
       return std::pair(std::move(run), passes.take_total().time);
     });
   }
@@ -56,7 +56,7 @@ TEST(Saturation, TheCapacityIsThatOfTheScarcestResource) {
 
   // Two requests of 21 tokens fill the cache.
   steady.server.replicas = 1;
-  steady.deployment.software.admits_whole = true;
+  steady.deployment.software.admission = Admission::whole;
   steady.server.capacity.budget = Bytes(50);
   EXPECT_NEAR(steady.capacity(), 2.0 / 20, 1e-3);
 
@@ -76,15 +76,17 @@ TEST(Saturation, LengthsThatVaryCountByTheirMean) {
 TEST(Saturation, OfTwoPoolsAndTheLinksBetweenThemTheShortestCounts) {
   Steady steady;
   steady.lengths = {40, 21};
-  steady.server.replicas = 3;
-  steady.server.prefill_replicas = 1;
-  steady.server.transfer_rate = BytesPerSecond(1000);
+  steady.server.replicas = 2;
+  steady.disaggregate(1, BytesPerSecond(1000));
   EXPECT_NEAR(steady.capacity(), 10.0 / 40, 1e-3);
-  steady.server.replicas = 5;
-  steady.server.prefill_replicas = 4;
+  steady.server.replicas = 1;
+  steady.disaggregate(4, BytesPerSecond(1000));
   EXPECT_NEAR(steady.capacity(), 5.0 / 20, 2e-3);
-  steady.server.transfer_rate = BytesPerSecond(1);
-  EXPECT_NEAR(steady.capacity(), 4 * 1.0 / 40, 1e-9);
+  // The links of the one receiver are scarcer than those of the four senders, and then the reverse.
+  steady.disaggregate(4, BytesPerSecond(1));
+  EXPECT_NEAR(steady.capacity(), 1.0 / 40, 1e-6);
+  steady.server.replicas = 6;
+  EXPECT_NEAR(steady.capacity(), 4 * 1.0 / 40, 1e-6);
 }
 
 TEST(Saturation, RejectedRequestsAreNotInTheMix) {

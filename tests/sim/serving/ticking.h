@@ -12,25 +12,35 @@ namespace rooftile::testing {
 struct Ticking {
   Deployment deployment{.software = {.step_overhead = Seconds(1), .max_batched_tokens = 10}};
   Server server{deployment, {{.per_token = Bytes(1)}, Bytes(1000), 100}};
+  Deployment prefill;
   Seconds per_flop;
 
   template <class Work>
-  auto with_timer(const Work& work) const {
+  auto with_timer(const Work& work) {
     const Model model = toy_model(1);
     const Machine machine = toy_machine();
     const ToyCosts costs(per_flop, {});
     const ToyCosts bounds({}, {});
     const GraphTimer graphs(machine, costs, bounds);
     PassTimer passes(model, deployment, {}, graphs);
+    PassTimer prompts(model, prefill, {}, graphs);
+    if (server.prefill) server.prefill->timer = &prompts;
     return work(passes);
   }
 
-  [[nodiscard]] ServerRun run(const RequestLoad& load) const {
+  // Adds a prefill pool like the other one.
+  void disaggregate(Count replicas, BytesPerSecond link, Seconds latency = {}) {
+    prefill = deployment;
+    server.duty = Duty::decode;
+    server.prefill = {&prefill, server.capacity, replicas, nullptr, latency, link};
+  }
+
+  [[nodiscard]] ServerRun run(const RequestLoad& load) {
     return with_timer([&](PassTimer& passes) { return run_server(server, load, passes); });
   }
 
   // Each request's first token and last, as "1-5 2-7".
-  [[nodiscard]] std::string times(std::vector<Request> requests) const {
+  [[nodiscard]] std::string times(std::vector<Request> requests) {
     std::ostringstream text;
     for (const Outcome& outcome : run({std::move(requests)}).outcomes) {
       text << (text.tellp() > 0 ? " " : "") << outcome.first_token.value() << '-'
@@ -39,5 +49,9 @@ struct Ticking {
     return text.str();
   }
 };
+
+inline Request request_at(double second, Count input, Count output) {
+  return {Seconds(second), input, output};
+}
 
 }  // namespace rooftile::testing
