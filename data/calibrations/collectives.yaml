@@ -4,20 +4,6 @@
 version: 1
 data: [rows/collective.a100-sxm-80gb.csv, rows/collective.b200-sxm.csv, rows/collective.h100-sxm.csv, rows/collective.h200-sxm.csv, rows/collective.mi300x.csv, rows/collective.mi325x.csv, rows/collective_multinode.a100-sxm-80gb.csv, rows/collective_multinode.b200-sxm.csv, rows/collective_multinode.h100-sxm.csv, rows/collective_multinode.h200-sxm.csv, rows/collective_multinode.mi300x.csv, rows/collective_multinode.mi325x.csv, rows/collective_multinode.mi355x.csv]
 values:
-  - {system: hgx-a100, path: scale_out.efficiency, value: 0.8895, uncertainty: 0.038}
-  - {system: hgx-a100, path: scale_up.efficiency, value: 0.7705, uncertainty: 0.009}
-  - {system: hgx-a100, path: scale_up.latency, value: 877.1 ns, uncertainty: 26 ns}
-  - {system: hgx-b200, path: scale_up.efficiency, value: 0.7771, uncertainty: 0.012}
-  - {system: hgx-b200, path: scale_up.latency, value: 1.289 us, uncertainty: 25 ns}
-  - {system: hgx-b200, path: scale_up.reduction_efficiency, value: 0.6405, uncertainty: 0.019}
-  - {system: hgx-h100, path: scale_out.efficiency, value: 0.9372, uncertainty: 0.025}
-  - {system: hgx-h100, path: scale_out.latency, value: 8.086 us, uncertainty: 270 ns}
-  - {system: hgx-h100, path: scale_up.efficiency, value: 0.8989, uncertainty: 0.0092}
-  - {system: hgx-h100, path: scale_up.latency, value: 842.5 ns, uncertainty: 13 ns}
-  - {system: hgx-h100, path: scale_up.reduction_efficiency, value: 0.7044, uncertainty: 0.013}
-  - {system: mi300x-platform, path: scale_out.efficiency, value: 0.8998, uncertainty: 0.016}
-  - {system: mi300x-platform, path: scale_up.efficiency, value: 0.8273, uncertainty: 0.021}
-  - {system: mi300x-platform, path: scale_up.latency, value: 569.9 ns, uncertainty: 16 ns}
   - {stack: generic, path: kernels.collectives.channel_bytes, value: 44.49 KiB, uncertainty: 2.6 KiB}
   - {stack: generic, path: kernels.collectives.in_switch.network_trips, value: 6.567, uncertainty: 0.56}
   - {stack: generic, path: kernels.collectives.in_switch.overhead, value: 55.44 us, uncertainty: 4.4 us}
@@ -49,13 +35,11 @@ values:
   - {stack: nccl-efa, path: kernels.when.mma.collectives.network_latency, value: 62.92 us, uncertainty: 1.9 us}
   - {stack: nccl-roce, path: kernels.collectives.network_efficiency, value: 0.9808, uncertainty: 0.032}
   - {stack: nccl-roce, path: kernels.collectives.network_latency, value: 10.68 us, uncertainty: 537 ns}
-  - {stack: nccl-tcpxo, path: kernels.collectives.network_efficiency, value: 1, uncertainty: 0.035}
   - {stack: nccl-tcpxo, path: kernels.collectives.network_latency, value: 23.64 us, uncertainty: 896 ns}
   - {stack: sglang, path: kernels.collectives.one_shot.efficiency, value: 0.7208, uncertainty: 0.016}
   - {stack: sglang, path: kernels.collectives.one_shot.sync, value: 138.9 ns, uncertainty: 8.4 ns}
   - {stack: sglang, path: kernels.collectives.two_shot.sync, value: 320.6 ns, uncertainty: 37 ns}
   - {stack: sglang, path: kernels.when.mma.collectives.one_shot.overhead, value: 3.991 us, uncertainty: 78 ns}
-  - {stack: sglang, path: kernels.when.mma.collectives.two_shot.efficiency, value: 1, uncertainty: 0.05}
   - {stack: sglang, path: kernels.when.mma.collectives.two_shot.overhead, value: 8.091 us, uncertainty: 694 ns}
   - {stack: sglang, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 2.714 us, uncertainty: 66 ns}
   - {stack: sglang, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.8893, uncertainty: 0.044}
@@ -82,43 +66,57 @@ values:
   - {stack: vllm, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 3.387 us, uncertainty: 60 ns}
   - {stack: vllm, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7349, uncertainty: 0.018}
   - {stack: vllm, path: kernels.when.wgmma.collectives.two_shot.overhead, value: 6.758 us, uncertainty: 677 ns}
+  - {system: hgx-a100, path: scale_out.efficiency, value: 0.8895, uncertainty: 0.038}
+  - {system: hgx-a100, path: scale_up.efficiency, value: 0.7705, uncertainty: 0.009}
+  - {system: hgx-a100, path: scale_up.latency, value: 877.1 ns, uncertainty: 26 ns}
+  - {system: hgx-b200, path: scale_up.efficiency, value: 0.7771, uncertainty: 0.012}
+  - {system: hgx-b200, path: scale_up.latency, value: 1.289 us, uncertainty: 25 ns}
+  - {system: hgx-b200, path: scale_up.reduction_efficiency, value: 0.6405, uncertainty: 0.019}
+  - {system: hgx-h100, path: scale_out.efficiency, value: 0.9372, uncertainty: 0.025}
+  - {system: hgx-h100, path: scale_out.latency, value: 8.086 us, uncertainty: 270 ns}
+  - {system: hgx-h100, path: scale_up.efficiency, value: 0.8989, uncertainty: 0.0092}
+  - {system: hgx-h100, path: scale_up.latency, value: 842.5 ns, uncertainty: 13 ns}
+  - {system: hgx-h100, path: scale_up.reduction_efficiency, value: 0.7044, uncertainty: 0.013}
+  - {system: mi300x-platform, path: scale_out.efficiency, value: 0.8998, uncertainty: 0.016}
+  - {system: mi300x-platform, path: scale_up.efficiency, value: 0.8273, uncertainty: 0.021}
+  - {system: mi300x-platform, path: scale_up.latency, value: 569.9 ns, uncertainty: 16 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9202, high: 1.138, smallest: 9.84, largest: 1170, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9168, high: 1.079, smallest: 10.7, largest: 2220, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp32, rows: 4, low: 0.8561, high: 1.334, smallest: 482, largest: 5960, most_gpus: 16}
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.8445, high: 1.19, smallest: 11, largest: 1370, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9023, high: 1.063, smallest: 9.84, largest: 1170, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 23, low: 0.9167, high: 1.223, smallest: 176, largest: 56200, most_gpus: 16}
-  - {device: a100-sxm-80gb, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9654, high: 1.077, smallest: 5.01, largest: 2220, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.8908, high: 1.312, smallest: 4.34, largest: 2220, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9529, high: 1.069, smallest: 5.04, largest: 2220, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9552, high: 1.157, smallest: 8.74, largest: 420, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9352, high: 1.03, smallest: 10, largest: 728, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp32, rows: 23, low: 0.8127, high: 1.54, smallest: 43.9, largest: 5970, most_gpus: 16}
-  - {device: b200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.9124, high: 1.103, smallest: 9.93, largest: 502, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9471, high: 1.124, smallest: 8.74, largest: 420, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl-roce, subject: all_reduce, dtype: fp32, rows: 8, low: 0.8404, high: 1.04, smallest: 165, largest: 12200, most_gpus: 16}
-  - {device: b200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9211, high: 1.106, smallest: 4.14, largest: 728, most_gpus: 8}
-  - {device: b200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9021, high: 1.085, smallest: 4.72, largest: 728, most_gpus: 8}
-  - {device: b200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9339, high: 1.395, smallest: 7.06, largest: 728, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9676, high: 1.113, smallest: 5.36, largest: 704, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.8978, high: 1.037, smallest: 6.21, largest: 1160, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 47, low: 0.9047, high: 1.198, smallest: 6.54, largest: 798, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.911, high: 1.052, smallest: 5.36, largest: 704, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8872, high: 1.352, smallest: 78.1, largest: 17000, most_gpus: 16}
-  - {device: h100-sxm, stack: nccl-ib, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8722, high: 1.317, smallest: 34.7, largest: 17000, most_gpus: 16}
-  - {device: h100-sxm, stack: nccl-tcpxo, subject: all_gather, dtype: fp32, rows: 21, low: 0.9503, high: 1.449, smallest: 87.7, largest: 22100, most_gpus: 16}
-  - {device: h100-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 50, low: 0.9418, high: 1.088, smallest: 2.5, largest: 1160, most_gpus: 8}
-  - {device: h100-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9669, high: 1.069, smallest: 2.72, largest: 1160, most_gpus: 8}
-  - {device: h100-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9497, high: 1.109, smallest: 4.32, largest: 1160, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9476, high: 1.187, smallest: 5.36, largest: 704, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9068, high: 1.044, smallest: 6.21, largest: 1160, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.8758, high: 1.193, smallest: 6.54, largest: 798, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9093, high: 1.053, smallest: 5.36, largest: 704, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl-roce, subject: all_gather, dtype: fp32, rows: 19, low: 0.9294, high: 1.132, smallest: 58.2, largest: 11500, most_gpus: 16}
-  - {device: h200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9036, high: 1.055, smallest: 2.5, largest: 1160, most_gpus: 8}
-  - {device: h200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9405, high: 1.067, smallest: 2.72, largest: 1160, most_gpus: 8}
-  - {device: h200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9409, high: 1.042, smallest: 4.32, largest: 1160, most_gpus: 8}
-  - {device: mi300x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 28, low: 0.8959, high: 1.359, smallest: 14, largest: 22700, most_gpus: 16}
-  - {device: mi325x, stack: rccl-ring, subject: all_reduce, dtype: fp32, rows: 4, low: 0.9055, high: 1.215, smallest: 20500, largest: 24300, most_gpus: 64}
-  - {device: mi355x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8362, high: 1.17, smallest: 48.1, largest: 22700, most_gpus: 16}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9179, high: 1.139, smallest: 9.87, largest: 1160, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9175, high: 1.08, smallest: 10.8, largest: 2200, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp32, rows: 4, low: 0.8989, high: 1.337, smallest: 472, largest: 5800, most_gpus: 16}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.8517, high: 1.198, smallest: 11, largest: 1380, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.8995, high: 1.062, smallest: 9.87, largest: 1160, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 23, low: 0.9223, high: 1.229, smallest: 175, largest: 54900, most_gpus: 16}
+  - {device: a100-sxm-80gb, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9661, high: 1.08, smallest: 5, largest: 2200, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.8835, high: 1.302, smallest: 4.38, largest: 2200, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9615, high: 1.073, smallest: 5.03, largest: 2200, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9599, high: 1.155, smallest: 8.72, largest: 416, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9353, high: 1.031, smallest: 10, largest: 718, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp32, rows: 23, low: 0.8257, high: 1.558, smallest: 43.2, largest: 6000, most_gpus: 16}
+  - {device: b200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.9142, high: 1.108, smallest: 9.84, largest: 501, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9575, high: 1.104, smallest: 8.72, largest: 416, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl-roce, subject: all_reduce, dtype: fp32, rows: 8, low: 0.8562, high: 1.03, smallest: 164, largest: 12000, most_gpus: 16}
+  - {device: b200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9208, high: 1.107, smallest: 4.14, largest: 718, most_gpus: 8}
+  - {device: b200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9086, high: 1.088, smallest: 4.72, largest: 718, most_gpus: 8}
+  - {device: b200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9364, high: 1.405, smallest: 7.04, largest: 718, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9678, high: 1.112, smallest: 5.37, largest: 704, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.8972, high: 1.036, smallest: 6.21, largest: 1160, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 47, low: 0.9071, high: 1.206, smallest: 6.49, largest: 794, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9104, high: 1.052, smallest: 5.37, largest: 704, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8989, high: 1.368, smallest: 77.1, largest: 17000, most_gpus: 16}
+  - {device: h100-sxm, stack: nccl-ib, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8924, high: 1.343, smallest: 33.9, largest: 17000, most_gpus: 16}
+  - {device: h100-sxm, stack: nccl-tcpxo, subject: all_gather, dtype: fp32, rows: 21, low: 0.9475, high: 1.467, smallest: 86.4, largest: 22200, most_gpus: 16}
+  - {device: h100-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 50, low: 0.9431, high: 1.086, smallest: 2.5, largest: 1160, most_gpus: 8}
+  - {device: h100-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9693, high: 1.072, smallest: 2.72, largest: 1160, most_gpus: 8}
+  - {device: h100-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9553, high: 1.112, smallest: 4.32, largest: 1160, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9452, high: 1.189, smallest: 5.37, largest: 704, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.906, high: 1.045, smallest: 6.21, largest: 1160, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.8799, high: 1.198, smallest: 6.49, largest: 794, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9108, high: 1.053, smallest: 5.37, largest: 704, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl-roce, subject: all_gather, dtype: fp32, rows: 19, low: 0.9357, high: 1.139, smallest: 57.8, largest: 11400, most_gpus: 16}
+  - {device: h200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9026, high: 1.055, smallest: 2.5, largest: 1160, most_gpus: 8}
+  - {device: h200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9441, high: 1.077, smallest: 2.72, largest: 1160, most_gpus: 8}
+  - {device: h200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9423, high: 1.042, smallest: 4.32, largest: 1160, most_gpus: 8}
+  - {device: mi300x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 28, low: 0.9099, high: 1.385, smallest: 13.7, largest: 22800, most_gpus: 16}
+  - {device: mi325x, stack: rccl-ring, subject: all_reduce, dtype: fp32, rows: 4, low: 0.9324, high: 1.17, smallest: 20600, largest: 24400, most_gpus: 64}
+  - {device: mi355x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8384, high: 1.172, smallest: 48, largest: 22800, most_gpus: 16}

@@ -4,20 +4,20 @@
 version: 1
 data: [rows/attention_decode.a100-sxm-80gb.csv, rows/attention_decode.b200-sxm.csv, rows/attention_decode.h100-sxm.csv, rows/attention_decode.h200-sxm.csv, rows/attention_prefill.a100-sxm-80gb.csv, rows/attention_prefill.b200-sxm.csv, rows/attention_prefill.h100-sxm.csv, rows/attention_prefill.h200-sxm.csv, rows/attention_prefill.mi300x.csv, rows/attention_prefill.mi355x.csv, rows/gemm.a100-sxm-80gb.csv, rows/gemm.b200-sxm.csv, rows/gemm.h100-sxm.csv, rows/gemm.h200-sxm.csv, rows/gemm.mi210.csv, rows/gemm.mi300x.csv, rows/gemm.mi325x.csv, rows/gemm.mi355x.csv, rows/gemm.tpu-v6e.csv, rows/gemm_configs.a100-sxm-80gb.csv, rows/gemm_configs.h100-hbm2e.csv, rows/kernels.csv, rows/mla_decode.b200-sxm.csv, rows/mla_decode.h100-sxm.csv, rows/mla_decode.h200-sxm.csv, rows/mla_prefill.b200-sxm.csv, rows/mla_prefill.h100-sxm.csv, rows/mla_prefill.h200-sxm.csv, rows/moe.a100-sxm-80gb.csv, rows/moe.b200-sxm.csv, rows/moe.h100-sxm.csv, rows/moe.h200-sxm.csv, rows/moe.mi300x.csv, rows/moe.mi325x.csv, rows/moe.mi355x.csv, rows/rowwise.a100-sxm-80gb.csv, rows/rowwise.h100-sxm.csv]
 values:
-  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 37.63 ns, uncertainty: 21 ns}
-  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.383 TB/s, uncertainty: 30 GB/s}
+  - {device: a100-sxm-80gb, path: hbm.tail_latency, value: 40.57 ns, uncertainty: 21 ns}
+  - {device: a100-sxm-80gb, path: l2.bandwidth, value: 4.406 TB/s, uncertainty: 30 GB/s}
   - {device: a100-sxm-80gb, path: l2.usable_share, value: 0.4, uncertainty: 0.0063}
-  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.453, uncertainty: 0.048}
-  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6219, uncertainty: 0.11}
-  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.112 pJ/FLOP, uncertainty: 0.038 pJ/FLOP}
-  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 32.65 KiB, uncertainty: 821 B}
-  - {device: a100-sxm-80gb, path: sm.drift, value: 0.06949, uncertainty: 0.0038}
-  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 7.26 pJ/B, uncertainty: 0.77 pJ/B}
-  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 60.72 cycles, uncertainty: 1.2 cycles}
-  - {device: b200-sxm, path: hbm.run_overhead, value: 22.93 B, uncertainty: 2 B}
-  - {device: b200-sxm, path: l2.usable_share, value: 0.4263, uncertainty: 0.016}
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3231, uncertainty: 0.021}
-  - {device: b200-sxm, path: power.constant_activity, value: 0.8546, uncertainty: 0.022}
+  - {device: a100-sxm-80gb, path: power.burst_headroom, value: 0.4516, uncertainty: 0.047}
+  - {device: a100-sxm-80gb, path: power.constant_activity, value: 0.6218, uncertainty: 0.11}
+  - {device: a100-sxm-80gb, path: power.tensor_energy, value: 1.11 pJ/FLOP, uncertainty: 0.035 pJ/FLOP}
+  - {device: a100-sxm-80gb, path: sm.bytes_in_flight, value: 32.64 KiB, uncertainty: 803 B}
+  - {device: a100-sxm-80gb, path: sm.drift, value: 0.06969, uncertainty: 0.0037}
+  - {device: a100-sxm-80gb, path: sm.shared_memory.energy, value: 7.266 pJ/B, uncertainty: 0.46 pJ/B}
+  - {device: a100-sxm-80gb, path: sm.translation_interval, value: 60.71 cycles, uncertainty: 1.2 cycles}
+  - {device: b200-sxm, path: hbm.run_overhead, value: 22.96 B, uncertainty: 2 B}
+  - {device: b200-sxm, path: l2.usable_share, value: 0.4267, uncertainty: 0.016}
+  - {device: b200-sxm, path: power.burst_headroom, value: 0.3246, uncertainty: 0.02}
+  - {device: b200-sxm, path: power.constant_activity, value: 0.8542, uncertainty: 0.021}
   - {device: h100-sxm, path: hbm.run_overhead, value: 14.74 B, uncertainty: 0.73 B}
   - {device: h100-sxm, path: hbm.tail_latency, value: 287.7 ns, uncertainty: 16 ns}
   - {device: h100-sxm, path: l2.usable_share, value: 0.4469, uncertainty: 0.0054}
@@ -26,141 +26,143 @@ values:
   - {device: h100-sxm, path: power.constant_activity, value: 0.876, uncertainty: 0.019}
   - {device: h100-sxm, path: power.tensor_energy, value: 0.8677 pJ/FLOP, uncertainty: 0.019 pJ/FLOP}
   - {device: h100-sxm, path: sm.drift, value: 0.03425, uncertainty: 0.0018}
-  - {device: h200-sxm, path: hbm.efficiency, value: 0.9194, uncertainty: 0.0055}
-  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7482, uncertainty: 0.021}
-  - {device: mi300x, path: hbm.run_overhead, value: 22.42 B, uncertainty: 3.1 B}
-  - {device: mi300x, path: l3.bandwidth, value: 5.296 TB/s, uncertainty: 215 GB/s}
-  - {device: mi300x, path: l3.energy, value: 89.67 pJ/B, uncertainty: 3.8 pJ/B}
-  - {device: mi300x, path: launch_latency, value: 2.154 us, uncertainty: 82 ns}
-  - {device: mi300x, path: power.tensor_energy, value: 1.572 pJ/FLOP, uncertainty: 0.031 pJ/FLOP}
-  - {device: mi355x, path: l2.bandwidth, value: 15.83 TB/s, uncertainty: 233 GB/s}
-  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.8587, uncertainty: 0.019}
-  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.8405, uncertainty: 0.04}
-  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1243 cycles, uncertainty: 92 cycles}
-  - {stack: aiter, path: kernels.gemm.block_latency, value: 2989 cycles, uncertainty: 228 cycles}
-  - {stack: aiter, path: kernels.gemm.step_latency, value: 51.93 cycles, uncertainty: 9.7 cycles}
-  - {stack: aiter, path: kernels.prefill.block_latency, value: 17006 cycles, uncertainty: 4018 cycles}
-  - {stack: aiter, path: kernels.prefill.overhead, value: 6.455 us, uncertainty: 3 us}
-  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 20, uncertainty: 3.7}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 2515 cycles, uncertainty: 225 cycles}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 25.6, uncertainty: 0.44}
-  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 326 cycles, uncertainty: 17 cycles}
-  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 202 cycles, uncertainty: 33 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 5638 cycles, uncertainty: 317 cycles}
-  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 206.3 cycles, uncertainty: 17 cycles}
-  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.39 us, uncertainty: 699 ns}
-  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 104.9 cycles, uncertainty: 23 cycles}
-  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1598 cycles, uncertainty: 63 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.124, uncertainty: 0.3}
-  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 699.1 cycles, uncertainty: 47 cycles}
-  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.536, uncertainty: 0.35}
-  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1520 cycles, uncertainty: 47 cycles}
+  - {device: h200-sxm, path: hbm.efficiency, value: 0.9149, uncertainty: 0.0055}
+  - {device: mi210, path: tensor.instructions.mfma.efficiency, value: 0.7498, uncertainty: 0.021}
+  - {device: mi300x, path: hbm.run_overhead, value: 19.93 B, uncertainty: 3.1 B}
+  - {device: mi300x, path: l3.bandwidth, value: 5.298 TB/s, uncertainty: 214 GB/s}
+  - {device: mi300x, path: l3.energy, value: 89.46 pJ/B, uncertainty: 3.7 pJ/B}
+  - {device: mi300x, path: launch_latency, value: 2.143 us, uncertainty: 75 ns}
+  - {device: mi300x, path: power.tensor_energy, value: 1.58 pJ/FLOP, uncertainty: 0.03 pJ/FLOP}
+  - {device: mi355x, path: l2.bandwidth, value: 15.97 TB/s, uncertainty: 271 GB/s}
+  - {device: mi355x, path: tensor.instructions.mfma.efficiency, value: 0.851, uncertainty: 0.02}
+  - {device: tpu-v6e, path: tensor.instructions.mxu.efficiency, value: 0.8314, uncertainty: 0.038}
+  - {stack: aiter, path: kernels.experts.gemm.step_latency, value: 1416 cycles, uncertainty: 85 cycles}
+  - {stack: aiter, path: kernels.gemm.block_latency, value: 2701 cycles, uncertainty: 213 cycles}
+  - {stack: aiter, path: kernels.gemm.step_latency, value: 20.48 cycles, uncertainty: 15 cycles}
+  - {stack: aiter, path: kernels.prefill.block_latency, value: 15100 cycles, uncertainty: 4026 cycles}
+  - {stack: aiter, path: kernels.prefill.overhead, value: 7.47 us, uncertainty: 3 us}
+  - {stack: aiter, path: kernels.prefill.softmax_flops, value: 19.87, uncertainty: 3.6}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.block_latency, value: 2492 cycles, uncertainty: 212 cycles}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.rescale_flops, value: 25.15, uncertainty: 0.42}
+  - {stack: aiter, path: kernels.when.fp8_block.gemm.step_latency, value: 327 cycles, uncertainty: 17 cycles}
+  - {stack: aiter, path: kernels.when.mxfp4.gemm.step_latency, value: 183.5 cycles, uncertainty: 41 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.block_latency, value: 5590 cycles, uncertainty: 222 cycles}
+  - {stack: aiter-preshuffle, path: kernels.when.fp8_block.gemm.step_latency, value: 208.2 cycles, uncertainty: 18 cycles}
+  - {stack: generic, path: kernels.when.mfma.gemm.overhead, value: 1.441 us, uncertainty: 704 ns}
+  - {stack: generic, path: kernels.when.mfma.gemm.step_latency, value: 75.8 cycles, uncertainty: 25 cycles}
+  - {stack: generic, path: kernels.when.mma.gemm.block_latency, value: 1601 cycles, uncertainty: 62 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.decode.widen_flops, value: 2.215, uncertainty: 0.27}
+  - {stack: generic, path: kernels.when.tcgen05.gemm.block_latency, value: 701.6 cycles, uncertainty: 46 cycles}
+  - {stack: generic, path: kernels.when.tcgen05.prefill.softmax_flops, value: 5.663, uncertainty: 0.34}
+  - {stack: generic, path: kernels.when.wgmma.gemm.block_latency, value: 1579 cycles, uncertainty: 64 cycles}
   - {stack: jax-wallclock, path: launch.eager, value: 122.2 us, uncertainty: 4.7 us}
-  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.231 us, uncertainty: 112 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.428 us, uncertainty: 43 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.758, uncertainty: 0.047}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.408 us, uncertainty: 159 ns}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 6.713, uncertainty: 0.14}
-  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 407.1 cycles, uncertainty: 56 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.slow_ops, value: 3.022, uncertainty: 0.15}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 572 cycles, uncertainty: 69 cycles}
-  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.23, uncertainty: 0.09}
-  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 8.087, uncertainty: 0.14}
-  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.278 us, uncertainty: 159 ns}
+  - {stack: sarathi, path: kernels.gemm.overhead, value: 3.484 us, uncertainty: 108 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.add.overhead, value: 1.669 us, uncertainty: 45 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.gelu.slow_ops, value: 5.756, uncertainty: 0.046}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.overhead, value: 1.326 us, uncertainty: 158 ns}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.slow_ops, value: 6.807, uncertainty: 0.14}
+  - {stack: sarathi, path: kernels.rowwise.ops.layernorm.step_latency, value: 424.8 cycles, uncertainty: 56 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rmsnorm.step_latency, value: 63.88 cycles, uncertainty: 9.7 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.block_latency, value: 562 cycles, uncertainty: 68 cycles}
+  - {stack: sarathi, path: kernels.rowwise.ops.rope.slow_ops, value: 10.23, uncertainty: 0.089}
+  - {stack: sarathi, path: kernels.rowwise.ops.silu_mul.slow_ops, value: 7.997, uncertainty: 0.14}
+  - {stack: sarathi, path: kernels.when.mma.gemm.overhead, value: 2.272 us, uncertainty: 156 ns}
   - {stack: torch, path: launch.eager, value: 17.72 us, uncertainty: 437 ns}
-  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.793 us, uncertainty: 312 ns}
+  - {stack: triton, path: kernels.when.mma.gemm.overhead, value: 2.743 us, uncertainty: 306 ns}
   - {stack: triton, path: launch.eager, value: 3.375 us, uncertainty: 212 ns}
-  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.334 B, uncertainty: 1.6 B}
-  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.669 B, uncertainty: 0.22 B}
-  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.51 us, uncertainty: 100 ns}
-  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.991 B, uncertainty: 0.045 B}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.528 us, uncertainty: 156 ns}
-  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 3.104 B, uncertainty: 0.12 B}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3411 cycles, uncertainty: 204 cycles}
-  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 8.414 B, uncertainty: 0.48 B}
-  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.449 us, uncertainty: 233 ns}
-  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 664.5 cycles, uncertainty: 21 cycles}
-  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.623 us, uncertainty: 387 ns}
-  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 20, uncertainty: 0.93}
-  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 310.2 cycles, uncertainty: 35 cycles}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.763 us, uncertainty: 157 ns}
-  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.944 B, uncertainty: 0.52 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.618 us, uncertainty: 227 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.819 B, uncertainty: 0.25 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 19.05 B, uncertainty: 0.71 B}
-  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 12.47, uncertainty: 0.53}
-  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.747 us, uncertainty: 148 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 6304 cycles, uncertainty: 229 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 8.019 us, uncertainty: 433 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 4552 cycles, uncertainty: 322 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 1.726 us, uncertainty: 213 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 48.4 B, uncertainty: 8.3 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1370 cycles, uncertainty: 28 cycles}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 13 B, uncertainty: 0.29 B}
-  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.821, uncertainty: 0.41}
-  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.527, uncertainty: 0.39}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 14.05, uncertainty: 0.23}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.409, uncertainty: 0.27}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.495 B, uncertainty: 0.045 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 5.93, uncertainty: 0.34}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.385, uncertainty: 0.3}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 9.22, uncertainty: 1.2}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2.178 B, uncertainty: 0.1 B}
-  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 8.812, uncertainty: 0.33}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.57, uncertainty: 0.22}
-  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 45.39 us, uncertainty: 1 us}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 5880 cycles, uncertainty: 179 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 2.764 us, uncertainty: 157 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 8.4 us, uncertainty: 712 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 6774 cycles, uncertainty: 192 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 2.383 us, uncertainty: 417 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 4797 cycles, uncertainty: 311 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 3.831 us, uncertainty: 218 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 4.234 B, uncertainty: 0.16 B}
-  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 637.5 ns, uncertainty: 207 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 15.53, uncertainty: 0.41}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2599 cycles, uncertainty: 100 cycles}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.531 us, uncertainty: 218 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 15.25 us, uncertainty: 1.3 us}
-  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.492 us, uncertainty: 228 ns}
-  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.78, uncertainty: 0.19}
-  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.45 B}
-  - {stack: vllm, path: kernels.prefill.overhead, value: 4.482 us, uncertainty: 123 ns}
-  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 64 B, uncertainty: 17 B}
-  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.53 ns, uncertainty: 0.18 ns}
-  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.437 B, uncertainty: 0.037 B}
-  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.928 us, uncertainty: 248 ns}
-  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.664 us, uncertainty: 715 ns}
-  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 23.58 us, uncertainty: 1.8 us}
-  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 4148 cycles, uncertainty: 1042 cycles}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.196 us, uncertainty: 118 ns}
-  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 8.93 B, uncertainty: 0.42 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 703.4 cycles, uncertainty: 136 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 2011 cycles, uncertainty: 183 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.258 B, uncertainty: 0.15 B}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.46, uncertainty: 0.46}
-  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.23 us, uncertainty: 648 ns}
-  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.681, uncertainty: 0.11}
-  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.936 us, uncertainty: 107 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 272.3 cycles, uncertainty: 82 cycles}
-  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.948 us, uncertainty: 233 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1534 cycles, uncertainty: 148 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 8.432, uncertainty: 0.3}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 5868 cycles, uncertainty: 221 cycles}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 0.96}
-  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 14.89, uncertainty: 0.58}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 9.92, uncertainty: 0.29}
-  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 5.493 us, uncertainty: 477 ns}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 7.668, uncertainty: 0.24}
-  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 18.94 us, uncertainty: 903 ns}
-  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2578 cycles, uncertainty: 92 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.895 us, uncertainty: 144 ns}
-  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 1937 cycles, uncertainty: 216 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 16.23 us, uncertainty: 588 ns}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 8445 cycles, uncertainty: 146 cycles}
-  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 17.71, uncertainty: 0.63}
-  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.66, uncertainty: 0.11}
-  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.263 us, uncertainty: 376 ns}
+  - {stack: trtllm, path: kernels.experts.pass_width, value: 3.999 B, uncertainty: 0.069 B}
+  - {stack: trtllm, path: kernels.latent_prefill.prepare_width, value: 6.55 B, uncertainty: 0.1 B}
+  - {stack: trtllm, path: kernels.prefill.overhead, value: 10.68 us, uncertainty: 95 ns}
+  - {stack: trtllm, path: kernels.prefill.prepare_width, value: 2.999 B, uncertainty: 0.043 B}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.overhead, value: 6.58 us, uncertainty: 154 ns}
+  - {stack: trtllm, path: kernels.when.fp8.gemm.quantize_width, value: 2.985 B, uncertainty: 0.093 B}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.block_latency, value: 3613 cycles, uncertainty: 220 cycles}
+  - {stack: trtllm, path: kernels.when.fp8_block.gemm.quantize_width, value: 10.1 B, uncertainty: 0.85 B}
+  - {stack: trtllm, path: kernels.when.int8.gemm.overhead, value: 5.448 us, uncertainty: 230 ns}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.block_latency, value: 0.001658 cycles, uncertainty: 268 cycles}
+  - {stack: trtllm, path: kernels.when.mma.experts.gemm.step_latency, value: 612.1 cycles, uncertainty: 24 cycles}
+  - {stack: trtllm, path: kernels.when.mma.prefill.overhead, value: 6.63 us, uncertainty: 381 ns}
+  - {stack: trtllm, path: kernels.when.mma.prefill.softmax_flops, value: 20, uncertainty: 0.91}
+  - {stack: trtllm, path: kernels.when.nvfp4.experts.gemm.step_latency, value: 327.5 cycles, uncertainty: 33 cycles}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.overhead, value: 2.765 us, uncertainty: 155 ns}
+  - {stack: trtllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.064 B, uncertainty: 0.39 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.overhead, value: 9.592 us, uncertainty: 229 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.962 B, uncertainty: 0.15 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+fp8.latent_prefill.prepare_width, value: 18.91 B, uncertainty: 0.89 B}
+  - {stack: trtllm, path: kernels.when.tcgen05+widened.experts.gemm.widen_flops, value: 11.86, uncertainty: 0.51}
+  - {stack: trtllm, path: kernels.when.tcgen05.decode.overhead, value: 5.738 us, uncertainty: 145 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 5363 cycles, uncertainty: 221 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.experts.overhead, value: 7.394 us, uncertainty: 414 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.block_latency, value: 4372 cycles, uncertainty: 356 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.overhead, value: 1.817 us, uncertainty: 222 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.prepare_width, value: 64 B, uncertainty: 13 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_decode.step_latency, value: 1364 cycles, uncertainty: 26 cycles}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.prepare_width, value: 13.16 B, uncertainty: 0.37 B}
+  - {stack: trtllm, path: kernels.when.tcgen05.latent_prefill.softmax_flops, value: 9.837, uncertainty: 0.41}
+  - {stack: trtllm, path: kernels.when.tcgen05.prefill.softmax_flops, value: 4.488, uncertainty: 0.38}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 13.81, uncertainty: 0.26}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_decode.widen_flops, value: 7.179, uncertainty: 0.27}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.prepare_width, value: 7.714 B, uncertainty: 0.043 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.latent_prefill.widen_flops, value: 6.089, uncertainty: 0.35}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 1.442, uncertainty: 0.33}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 8.39, uncertainty: 0.2}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.quantize_width, value: 2.104 B, uncertainty: 0.088 B}
+  - {stack: trtllm, path: kernels.when.wgmma+fp8_block.gemm.rescale_flops, value: 9.705, uncertainty: 0.21}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.gemm.widen_flops, value: 11.53, uncertainty: 0.22}
+  - {stack: trtllm, path: kernels.when.wgmma+widened.experts.overhead, value: 44.64 us, uncertainty: 1 us}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.block_latency, value: 6190 cycles, uncertainty: 168 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.overhead, value: 2.414 us, uncertainty: 103 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.decode.split_overhead, value: 7.955 us, uncertainty: 615 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 6444 cycles, uncertainty: 138 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.experts.overhead, value: 2.542 us, uncertainty: 360 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.block_latency, value: 5424 cycles, uncertainty: 317 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.overhead, value: 3.459 us, uncertainty: 216 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.prepare_width, value: 4.361 B, uncertainty: 0.055 B}
+  - {stack: trtllm, path: kernels.when.wgmma.latent_decode.split_overhead, value: 812.5 ns, uncertainty: 206 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 15.22, uncertainty: 0.49}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.block_latency, value: 2634 cycles, uncertainty: 98 cycles}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.overhead, value: 5.689 us, uncertainty: 242 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.unpacked_decode.split_overhead, value: 15.98 us, uncertainty: 1.3 us}
+  - {stack: trtllm, path: kernels.when.widened.gemm.overhead, value: 7.494 us, uncertainty: 224 ns}
+  - {stack: trtllm, path: kernels.when.widened.gemm.widen_flops, value: 6.783, uncertainty: 0.19}
+  - {stack: vllm, path: kernels.experts.pass_width, value: 2 B, uncertainty: 0.44 B}
+  - {stack: vllm, path: kernels.prefill.overhead, value: 4.504 us, uncertainty: 121 ns}
+  - {stack: vllm, path: kernels.when.fp8.gemm.quantize_width, value: 59.17 B, uncertainty: 21 B}
+  - {stack: vllm, path: kernels.when.fp8.gemm.row_overhead, value: 6.589 ns, uncertainty: 0.18 ns}
+  - {stack: vllm, path: kernels.when.fp8.prefill.prepare_width, value: 1.61 B, uncertainty: 0.09 B}
+  - {stack: vllm, path: kernels.when.mma.decode.overhead, value: 4.927 us, uncertainty: 245 ns}
+  - {stack: vllm, path: kernels.when.mma.decode.split_overhead, value: 6.668 us, uncertainty: 705 ns}
+  - {stack: vllm, path: kernels.when.mma.experts.overhead, value: 23.65 us, uncertainty: 1.8 us}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.block_latency, value: 3975 cycles, uncertainty: 1047 cycles}
+  - {stack: vllm, path: kernels.when.mma.unpacked_decode.step_latency, value: 582.3 cycles, uncertainty: 227 cycles}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.overhead, value: 3.225 us, uncertainty: 118 ns}
+  - {stack: vllm, path: kernels.when.nvfp4.gemm.quantize_width, value: 9.641 B, uncertainty: 0.32 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.experts.gemm.block_latency, value: 728.4 cycles, uncertainty: 134 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.block_latency, value: 1987 cycles, uncertainty: 175 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8.gemm.quantize_width, value: 5.253 B, uncertainty: 0.15 B}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.gemm.rescale_flops, value: 11.27, uncertainty: 0.39}
+  - {stack: vllm, path: kernels.when.tcgen05+fp8_block.experts.overhead, value: 17.18 us, uncertainty: 636 ns}
+  - {stack: vllm, path: kernels.when.tcgen05+mxfp4.experts.gemm.widen_flops, value: 4.695, uncertainty: 0.11}
+  - {stack: vllm, path: kernels.when.tcgen05.decode.overhead, value: 4.928 us, uncertainty: 105 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.gemm.block_latency, value: 331.7 cycles, uncertainty: 81 cycles}
+  - {stack: vllm, path: kernels.when.tcgen05.experts.overhead, value: 5.889 us, uncertainty: 232 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.prefill.block_latency, value: 1550 cycles, uncertainty: 146 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 8.433, uncertainty: 0.29}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.experts.gemm.block_latency, value: 5713 cycles, uncertainty: 219 cycles}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.softmax_flops, value: 4, uncertainty: 0.84}
+  - {stack: vllm, path: kernels.when.wgmma+fp8.prefill.widen_flops, value: 14.16, uncertainty: 0.54}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.gemm.rescale_flops, value: 9.754, uncertainty: 0.38}
+  - {stack: vllm, path: kernels.when.wgmma+fp8_block.experts.overhead, value: 5.517 us, uncertainty: 471 ns}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.gemm.widen_flops, value: 7.649, uncertainty: 0.23}
+  - {stack: vllm, path: kernels.when.wgmma+mxfp4.experts.overhead, value: 19.16 us, uncertainty: 892 ns}
+  - {stack: vllm, path: kernels.when.wgmma.decode.block_latency, value: 2520 cycles, uncertainty: 89 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.decode.overhead, value: 6.765 us, uncertainty: 137 ns}
+  - {stack: vllm, path: kernels.when.wgmma.experts.gemm.block_latency, value: 1829 cycles, uncertainty: 181 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.experts.overhead, value: 15.52 us, uncertainty: 550 ns}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.block_latency, value: 8586 cycles, uncertainty: 132 cycles}
+  - {stack: vllm, path: kernels.when.wgmma.prefill.softmax_flops, value: 18.06, uncertainty: 0.61}
+  - {stack: vllm, path: kernels.when.widened.experts.gemm.widen_flops, value: 2.896, uncertainty: 0.12}
+  - {stack: vllm, path: kernels.when.widened.experts.overhead, value: 7.143 us, uncertainty: 371 ns}
 spreads:
   - {device: a100-sxm-80gb, stack: sarathi, subject: add, dtype: fp16, rows: 50, low: 0.974, high: 1.109, smallest: 2.99, largest: 870}
   - {device: a100-sxm-80gb, stack: sarathi, subject: gelu, dtype: fp16, rows: 54, low: 0.903, high: 1.097, smallest: 2.61, largest: 118}
@@ -213,56 +215,56 @@ spreads:
   - {device: h100-sxm, stack: cublaslt, subject: gemm, dtype: bf16, rows: 132, low: 0.9354, high: 1.025, smallest: 8.21, largest: 5210}
   - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 55, low: 0.8978, high: 1.133, smallest: 3.19, largest: 62.9}
   - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 54, low: 0.8448, high: 1.066, smallest: 3.24, largest: 69.4}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 52, low: 0.8983, high: 1.205, smallest: 6.6, largest: 3980}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 70, low: 0.8656, high: 1.173, smallest: 6.85, largest: 4070}
   - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 66, low: 0.842, high: 1.052, smallest: 5.7, largest: 24.2}
   - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 68, low: 0.7658, high: 1.141, smallest: 3.59, largest: 116}
   - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 75, low: 0.8111, high: 1.133, smallest: 2.29, largest: 163}
   - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 54, low: 0.8181, high: 1.114, smallest: 3.01, largest: 409}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 56, low: 0.9313, high: 1.23, smallest: 23.7, largest: 252000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 123, low: 0.8335, high: 1.322, smallest: 7.47, largest: 2760}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 70, low: 0.891, high: 1.134, smallest: 17.2, largest: 63600}
-  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 61, low: 0.9398, high: 1.191, smallest: 17, largest: 52100}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 68, low: 0.9212, high: 1.098, smallest: 2.83, largest: 248000}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 63, low: 0.9764, high: 1.082, smallest: 12.6, largest: 40700}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 54, low: 0.8256, high: 1.245, smallest: 5.56, largest: 25600}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 122, low: 0.9091, high: 1.119, smallest: 13, largest: 6320}
-  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 107, low: 0.9445, high: 1.198, smallest: 17.5, largest: 78300}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 64, low: 0.8576, high: 2.537, smallest: 28.4, largest: 27700}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 61, low: 0.9404, high: 1.359, smallest: 26.8, largest: 15200}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 62, low: 0.8114, high: 1.217, smallest: 23.9, largest: 39200}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 53, low: 0.8686, high: 1.497, smallest: 84.9, largest: 9990}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 133, low: 0.7948, high: 1.355, smallest: 13.6, largest: 1390}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 48, low: 0.7948, high: 1.391, smallest: 14.4, largest: 56600}
-  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 66, low: 0.817, high: 1.388, smallest: 14.6, largest: 38600}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 46, low: 0.9141, high: 1.093, smallest: 2.76, largest: 45600}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 52, low: 0.8077, high: 1.209, smallest: 5.33, largest: 66900}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 49, low: 0.8202, high: 1.457, smallest: 36.7, largest: 35800}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 60, low: 0.8277, high: 1.153, smallest: 54, largest: 68300}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 63, low: 0.8786, high: 1.227, smallest: 27.3, largest: 27700}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 67, low: 0.8842, high: 1.576, smallest: 49.2, largest: 6980}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 50, low: 0.8398, high: 1.528, smallest: 53.4, largest: 51700}
-  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 119, low: 0.7927, high: 1.283, smallest: 7.47, largest: 2680}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 51, low: 0.943, high: 1.18, smallest: 17.6, largest: 53600}
-  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 62, low: 0.9493, high: 1.333, smallest: 17, largest: 48100}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 69, low: 0.923, high: 1.103, smallest: 2.8, largest: 48000}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 56, low: 0.9392, high: 1.083, smallest: 12.6, largest: 40700}
-  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 67, low: 0.8702, high: 1.351, smallest: 5.56, largest: 24500}
-  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 117, low: 0.9178, high: 1.127, smallest: 13, largest: 4520}
-  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 114, low: 0.8985, high: 1.148, smallest: 17.5, largest: 39100}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 63, low: 0.8644, high: 2.94, smallest: 28.4, largest: 27500}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 61, low: 0.8965, high: 1.397, smallest: 26.8, largest: 12100}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 66, low: 0.7747, high: 1.228, smallest: 23.9, largest: 31900}
-  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 60, low: 0.844, high: 1.426, smallest: 84.9, largest: 10500}
-  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 119, low: 0.825, high: 1.24, smallest: 13.6, largest: 1020}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 55, low: 0.8323, high: 1.092, smallest: 14.4, largest: 56400}
-  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 61, low: 0.8236, high: 1.407, smallest: 15.2, largest: 62900}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 49, low: 0.9155, high: 1.086, smallest: 2.75, largest: 91100}
-  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 43, low: 0.8124, high: 1.276, smallest: 5.26, largest: 59000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 48, low: 0.8801, high: 1.399, smallest: 36.9, largest: 26000}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 60, low: 0.818, high: 1.069, smallest: 54, largest: 66200}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 69, low: 0.847, high: 1.214, smallest: 27.3, largest: 23100}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 69, low: 0.8465, high: 1.593, smallest: 49.2, largest: 6830}
-  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 55, low: 0.8783, high: 1.563, smallest: 53.4, largest: 51100}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 79, low: 0.9223, high: 1.208, smallest: 23.7, largest: 205000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 155, low: 0.8185, high: 1.287, smallest: 7.12, largest: 2760}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 74, low: 0.9237, high: 1.154, smallest: 17.2, largest: 63200}
+  - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 81, low: 0.9367, high: 1.549, smallest: 17.2, largest: 83400}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 87, low: 0.918, high: 1.096, smallest: 2.77, largest: 248000}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 79, low: 0.9679, high: 1.09, smallest: 12.6, largest: 122000}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 87, low: 0.8508, high: 1.243, smallest: 5.67, largest: 31800}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 162, low: 0.8848, high: 1.11, smallest: 13, largest: 6310}
+  - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 153, low: 0.9306, high: 1.203, smallest: 17.7, largest: 78000}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 80, low: 0.8659, high: 2.498, smallest: 28.2, largest: 21600}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 83, low: 0.9254, high: 1.407, smallest: 26.6, largest: 15300}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 82, low: 0.882, high: 1.276, smallest: 23.5, largest: 31900}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 71, low: 0.8762, high: 1.473, smallest: 83.6, largest: 9900}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 164, low: 0.8158, high: 1.313, smallest: 13.4, largest: 1390}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 57, low: 0.8002, high: 1.25, smallest: 14.5, largest: 85300}
+  - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 85, low: 0.8472, high: 1.39, smallest: 14.6, largest: 49600}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 66, low: 0.9124, high: 1.128, smallest: 2.77, largest: 93000}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 72, low: 0.8647, high: 1.238, smallest: 5.26, largest: 26000}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 62, low: 0.9048, high: 1.418, smallest: 36.1, largest: 26100}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 78, low: 0.8035, high: 1.137, smallest: 53.1, largest: 68300}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 92, low: 0.8885, high: 1.213, smallest: 27.2, largest: 27500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 85, low: 0.8807, high: 1.515, smallest: 49.3, largest: 6970}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 74, low: 0.8357, high: 1.409, smallest: 54.2, largest: 53000}
+  - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 167, low: 0.8002, high: 1.407, smallest: 7.12, largest: 3060}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 84, low: 0.9231, high: 1.144, smallest: 17.2, largest: 58800}
+  - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 94, low: 0.9166, high: 1.482, smallest: 17.1, largest: 52100}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 86, low: 0.9182, high: 1.135, smallest: 2.83, largest: 75600}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 86, low: 0.9524, high: 1.089, smallest: 12.6, largest: 121000}
+  - {device: h200-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 75, low: 0.8562, high: 1.189, smallest: 5.67, largest: 31900}
+  - {device: h200-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 166, low: 0.8915, high: 1.115, smallest: 13, largest: 4460}
+  - {device: h200-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 151, low: 0.9002, high: 1.166, smallest: 17.7, largest: 78200}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 90, low: 0.875, high: 2.711, smallest: 28.3, largest: 27400}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 85, low: 0.9097, high: 1.284, smallest: 26.6, largest: 15100}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 86, low: 0.8076, high: 1.239, smallest: 23.5, largest: 31000}
+  - {device: h200-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 80, low: 0.8259, high: 1.486, smallest: 83.6, largest: 10400}
+  - {device: h200-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 153, low: 0.8567, high: 1.389, smallest: 13.4, largest: 1020}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 68, low: 0.8057, high: 1.117, smallest: 14.5, largest: 85500}
+  - {device: h200-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 77, low: 0.8338, high: 1.347, smallest: 14.8, largest: 61900}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 64, low: 0.9251, high: 1.094, smallest: 2.77, largest: 297000}
+  - {device: h200-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 84, low: 0.8601, high: 1.235, smallest: 5.26, largest: 29100}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 65, low: 0.8863, high: 1.413, smallest: 35.7, largest: 34300}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 80, low: 0.7218, high: 1.101, smallest: 53.1, largest: 66200}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 91, low: 0.8112, high: 1.19, smallest: 27.2, largest: 26600}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 85, low: 0.8467, high: 1.533, smallest: 49.3, largest: 6930}
+  - {device: h200-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 74, low: 0.8702, high: 1.511, smallest: 54.2, largest: 52500}
   - {device: mi210, stack: torch, subject: gemm, dtype: fp32, rows: 463, low: 0.8579, high: 1.797, smallest: 27.2, largest: 969000}
   - {device: mi300x, stack: aiter, subject: attention_prefill, dtype: bf16, rows: 37, low: 0.9379, high: 1.119, smallest: 59.5, largest: 23500}
   - {device: mi300x, stack: aiter, subject: gemm, dtype: fp8_block, rows: 62, low: 0.855, high: 1.213, smallest: 8.69, largest: 12600}

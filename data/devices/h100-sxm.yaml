@@ -51,7 +51,7 @@ l2:
   bandwidth: 7.7 TB/s            # [O]
   latency: 141 ns                # [O] 276 to 280 cycles
   usable_share: 0.5              # [est] its two halves keep copies of what both read
-  merged_share: 0.18             # [est] as on B200
+  merged_share: 0.35             # [est] from libraries' GEMMs; our counters show up to 0.6
   parts: 2                       # [H]
   link_bandwidth: 4.5 TB/s       # [est] enough for H200's DRAM into either half
   slices: 80                     # [est] 16 for each memory stack

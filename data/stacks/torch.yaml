@@ -13,7 +13,7 @@ kernels:
     ops:
       reduce: {threads: 512, packs_rows: true}
       rmsnorm: {passes: 2}
-      softmax: {threads: 1024, load_width: 16 B, block_latency: 2000 cycles}
+      softmax: {threads: 1024, load_width: 16 B, passes: 3, block_latency: 1000 cycles}
   # The rotations, the cache's writes and the residual sums are kernels of their own.
   layers: {operators: 7}
   when:
@@ -21,7 +21,10 @@ kernels:
       prefill:
         {instruction: mma, specialized: false, query_tiles: [128], narrow_query_tile: 0,
          key_tile: 128, softmax_flops: 10}
-    wgmma: *flash_attention_2
+    wgmma:  # the same kernels, whose waits show more beside faster tensor cores
+      prefill:
+        {instruction: mma, specialized: false, query_tiles: [128], narrow_query_tile: 0,
+         key_tile: 128, softmax_flops: 10, step_latency: 800 cycles, backward_latency: 2500 cycles}
     tcgen05: *flash_attention_2
     mfma:  # Triton's attention, which no fit has seen; a kernel ends by writing back each XCD's L2
       rowwise: {overhead: 2 us, load_width: 16 B}

@@ -236,9 +236,10 @@ class Screening {
     // The blocks of a lone wave all wait for the same misses.
     const Cycles window =
         tiles <= sm_.count ? latency_ * (bytes * multicast / sm_.bytes_in_flight) : Cycles(0);
-    return {std::max({computing, bytes / sm_.port_bandwidth, window,
-                      (latency_ + math) / as_double(tiling.stages)}),
-            bytes * multicast / (device_.l2.bandwidth / device_.clock)};
+    return {
+        std::max({computing, bytes / sm_.port_bandwidth, window,
+                  (latency_ + math) / as_double(tiling.stages)}),
+        bytes * multicast * (1 - device_.l2.merged_share) / (device_.l2.bandwidth / device_.clock)};
   }
 
   // A rough time, which only has to rank the best few among the first.

@@ -23,7 +23,8 @@ TEST(PrefixCache, RunningRequestsHoldOneCopyOfWhatTheyShare) {
   Ticking ticking;
   RequestLoad load = prompts_of({{1, 2, 3}, {1, 2, 3}, {1, 2, 4}}, 20);
   load.requests[1].arrival = load.requests[2].arrival = Seconds(4);
-  // Four blocks, and each one's 5 tokens and answer. The second is one pass behind, and the third three.
+  // Four blocks, and each one's 5 tokens and answer. The second is one pass behind, and the third
+  // three.
   const ServerRun run = ticking.run(load);
   EXPECT_EQ(run.peak_cache, Bytes(40 + 25 + 24 + 22));
   EXPECT_EQ(run.outcomes[1].shared_tokens, 30);
