@@ -57,7 +57,6 @@ values:
   - {stack: trtllm, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7265, uncertainty: 0.043}
   - {stack: vllm, path: kernels.collectives.one_shot.efficiency, value: 0.6736, uncertainty: 0.02}
   - {stack: vllm, path: kernels.collectives.one_shot.sync, value: 85.86 ns, uncertainty: 12 ns}
-  - {stack: vllm, path: kernels.collectives.two_shot.sync, value: 0 ns, uncertainty: 50 ns}
   - {stack: vllm, path: kernels.when.mma.collectives.one_shot.overhead, value: 4.075 us, uncertainty: 84 ns}
   - {stack: vllm, path: kernels.when.mma.collectives.two_shot.overhead, value: 11.86 us, uncertainty: 771 ns}
   - {stack: vllm, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 5.68 us, uncertainty: 97 ns}

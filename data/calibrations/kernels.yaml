@@ -18,6 +18,7 @@ values:
   - {device: b200-sxm, path: l2.usable_share, value: 0.4267, uncertainty: 0.016}
   - {device: b200-sxm, path: power.burst_headroom, value: 0.3246, uncertainty: 0.02}
   - {device: b200-sxm, path: power.constant_activity, value: 0.8542, uncertainty: 0.021}
+  - {device: h100-sxm, path: hbm.efficiency, value: 0.9229, uncertainty: 0.0043}
   - {device: h100-sxm, path: hbm.run_overhead, value: 14.74 B, uncertainty: 0.73 B}
   - {device: h100-sxm, path: hbm.tail_latency, value: 287.7 ns, uncertainty: 16 ns}
   - {device: h100-sxm, path: l2.usable_share, value: 0.4469, uncertainty: 0.0054}
@@ -215,34 +216,34 @@ spreads:
   - {device: h100-sxm, stack: cublaslt, subject: gemm, dtype: bf16, rows: 132, low: 0.9354, high: 1.025, smallest: 8.21, largest: 5210}
   - {device: h100-sxm, stack: sarathi, subject: add, dtype: fp16, rows: 55, low: 0.8978, high: 1.133, smallest: 3.19, largest: 62.9}
   - {device: h100-sxm, stack: sarathi, subject: gelu, dtype: fp16, rows: 54, low: 0.8448, high: 1.066, smallest: 3.24, largest: 69.4}
-  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 70, low: 0.8656, high: 1.173, smallest: 6.85, largest: 4070}
+  - {device: h100-sxm, stack: sarathi, subject: gemm, dtype: fp16, rows: 250, low: 0.8832, high: 1.165, smallest: 6.87, largest: 3980}
   - {device: h100-sxm, stack: sarathi, subject: layernorm, dtype: fp16, rows: 66, low: 0.842, high: 1.052, smallest: 5.7, largest: 24.2}
   - {device: h100-sxm, stack: sarathi, subject: rmsnorm, dtype: fp16, rows: 68, low: 0.7658, high: 1.141, smallest: 3.59, largest: 116}
   - {device: h100-sxm, stack: sarathi, subject: rope, dtype: fp16, rows: 75, low: 0.8111, high: 1.133, smallest: 2.29, largest: 163}
   - {device: h100-sxm, stack: sarathi, subject: silu_mul, dtype: fp16, rows: 54, low: 0.8181, high: 1.114, smallest: 3.01, largest: 409}
-  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 79, low: 0.9223, high: 1.208, smallest: 23.7, largest: 205000}
-  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 155, low: 0.8185, high: 1.287, smallest: 7.12, largest: 2760}
+  - {device: h100-sxm, stack: torch, subject: gemm, dtype: fp32, rows: 40, low: 0.9391, high: 1.21, smallest: 23.9, largest: 252000}
+  - {device: h100-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 100, low: 0.8221, high: 1.279, smallest: 7.12, largest: 2790}
   - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 74, low: 0.9237, high: 1.154, smallest: 17.2, largest: 63200}
   - {device: h100-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 81, low: 0.9367, high: 1.549, smallest: 17.2, largest: 83400}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 87, low: 0.918, high: 1.096, smallest: 2.77, largest: 248000}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 79, low: 0.9679, high: 1.09, smallest: 12.6, largest: 122000}
-  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 87, low: 0.8508, high: 1.243, smallest: 5.67, largest: 31800}
-  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 162, low: 0.8848, high: 1.11, smallest: 13, largest: 6310}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 62, low: 0.9201, high: 1.101, smallest: 2.87, largest: 248000}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8, rows: 250, low: 0.9605, high: 1.101, smallest: 12.6, largest: 122000}
+  - {device: h100-sxm, stack: trtllm, subject: gemm, dtype: fp8_block, rows: 54, low: 0.8429, high: 1.439, smallest: 5.67, largest: 31800}
+  - {device: h100-sxm, stack: trtllm, subject: mla_decode, dtype: bf16, rows: 92, low: 0.9131, high: 1.123, smallest: 13, largest: 6380}
   - {device: h100-sxm, stack: trtllm, subject: mla_prefill, dtype: bf16, rows: 153, low: 0.9306, high: 1.203, smallest: 17.7, largest: 78000}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 80, low: 0.8659, high: 2.498, smallest: 28.2, largest: 21600}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 83, low: 0.9254, high: 1.407, smallest: 26.6, largest: 15300}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 82, low: 0.882, high: 1.276, smallest: 23.5, largest: 31900}
-  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 71, low: 0.8762, high: 1.473, smallest: 83.6, largest: 9900}
-  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 164, low: 0.8158, high: 1.313, smallest: 13.4, largest: 1390}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: bf16, rows: 50, low: 0.79, high: 2.59, smallest: 28.2, largest: 27600}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8, rows: 40, low: 0.9235, high: 1.423, smallest: 26.6, largest: 15000}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: fp8_block, rows: 57, low: 0.8815, high: 1.223, smallest: 23.8, largest: 31200}
+  - {device: h100-sxm, stack: trtllm, subject: moe, dtype: mxfp4, rows: 46, low: 0.8828, high: 1.49, smallest: 83.6, largest: 7500}
+  - {device: h100-sxm, stack: vllm, subject: attention_decode, dtype: bf16, rows: 106, low: 0.829, high: 1.208, smallest: 13.4, largest: 1410}
   - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: bf16, rows: 57, low: 0.8002, high: 1.25, smallest: 14.5, largest: 85300}
   - {device: h100-sxm, stack: vllm, subject: attention_prefill, dtype: fp8, rows: 85, low: 0.8472, high: 1.39, smallest: 14.6, largest: 49600}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 66, low: 0.9124, high: 1.128, smallest: 2.77, largest: 93000}
-  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 72, low: 0.8647, high: 1.238, smallest: 5.26, largest: 26000}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 62, low: 0.9048, high: 1.418, smallest: 36.1, largest: 26100}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 78, low: 0.8035, high: 1.137, smallest: 53.1, largest: 68300}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 92, low: 0.8885, high: 1.213, smallest: 27.2, largest: 27500}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 85, low: 0.8807, high: 1.515, smallest: 49.3, largest: 6970}
-  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 74, low: 0.8357, high: 1.409, smallest: 54.2, largest: 53000}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 250, low: 0.8975, high: 1.101, smallest: 2.77, largest: 91100}
+  - {device: h100-sxm, stack: vllm, subject: gemm, dtype: fp8, rows: 250, low: 0.8511, high: 1.429, smallest: 5.33, largest: 24800}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: bf16, rows: 250, low: 0.912, high: 1.408, smallest: 35.8, largest: 26100}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8, rows: 43, low: 0.7112, high: 1.07, smallest: 53.2, largest: 67900}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: fp8_block, rows: 59, low: 0.8539, high: 1.298, smallest: 27.2, largest: 26500}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: mxfp4, rows: 52, low: 0.8754, high: 1.477, smallest: 49.3, largest: 6980}
+  - {device: h100-sxm, stack: vllm, subject: moe, dtype: w4a16, rows: 49, low: 0.8553, high: 1.574, smallest: 54.2, largest: 53000}
   - {device: h200-sxm, stack: trtllm, subject: attention_decode, dtype: bf16, rows: 167, low: 0.8002, high: 1.407, smallest: 7.12, largest: 3060}
   - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: bf16, rows: 84, low: 0.9231, high: 1.144, smallest: 17.2, largest: 58800}
   - {device: h200-sxm, stack: trtllm, subject: attention_prefill, dtype: fp8, rows: 94, low: 0.9166, high: 1.482, smallest: 17.1, largest: 52100}

@@ -17,5 +17,3 @@ kernels:
   when:
     wgmma:
       prefill: {backward_latency: 1000 cycles}
-    tcgen05:
-      prefill: {backward_latency: 300 cycles}

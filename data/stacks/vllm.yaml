@@ -41,7 +41,7 @@ kernels:
   collectives:  # its own all-reduce
     exchanges: [all_to_all, low_latency, high_throughput]
     one_shot: {overhead: 3 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
-    two_shot: {overhead: 7 us, sync: 0.1 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
+    two_shot: {overhead: 7 us, efficiency: 0.85, max_bytes: 8 MiB, max_gpus: 8}
   # Latent attention is prepared in Python, outside the compiled graph.
   layers: {operators: 5, expert_operators: 10, latent_operators: 40}
   # The cache is written a value at a time, by a block for each token.
