@@ -33,24 +33,24 @@ values:
   - {stack: sglang@0.5.2, path: serving.when.mfma.kernel_overhead, value: 2.536 us, uncertainty: 240 ns}
   - {stack: sglang@0.5.2, path: serving.when.mfma.request_overhead, value: 100 ms, uncertainty: 9.8 ms}
   - {stack: sglang@0.5.2, path: serving.when.tcgen05.kernel_overhead, value: 330 ns, uncertainty: 252 ns}
-  - {stack: sglang@0.5.2, path: serving.when.wgmma.kernel_overhead, value: 490.7 ns, uncertainty: 383 ns}
-  - {stack: sglang@0.5.2, path: serving.when.wgmma.sequence_overhead, value: 18.4 us, uncertainty: 8.8 us}
+  - {stack: sglang@0.5.2, path: serving.when.wgmma.kernel_overhead, value: 532.4 ns, uncertainty: 135 ns}
+  - {stack: sglang@0.5.2, path: serving.when.wgmma.sequence_overhead, value: 18.76 us, uncertainty: 3.1 us}
   - {stack: torchtitan, path: kernels.collectives.network_efficiency, value: 0.259, uncertainty: 0.64}
   - {stack: torchtitan, path: training.step_overhead, value: 300 ms, uncertainty: 241 ms}
   - {stack: trtllm@0.11, path: kernels.layers.overhead, value: 60 us, uncertainty: 18 us}
-  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 8.72, uncertainty: 2.9}
-  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 19.26, uncertainty: 11}
+  - {stack: trtllm@0.11, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 8.986, uncertainty: 2.6}
+  - {stack: trtllm@0.11, path: serving.sampling_passes, value: 20.2, uncertainty: 6.9}
   - {stack: trtllm@0.11, path: serving.sequence_overhead, value: 1.906 us, uncertainty: 2.5 us}
   - {stack: trtllm@0.11, path: serving.slot_memory, value: 4.502 MiB, uncertainty: 289 KiB}
   - {stack: trtllm@0.9, path: kernels.layers.overhead, value: 27.23 us, uncertainty: 1.6 us}
   - {stack: trtllm@0.9, path: kernels.when.mma.decode.step_latency, value: 1607 cycles, uncertainty: 155 cycles}
   - {stack: trtllm@0.9, path: kernels.when.wgmma+fp8.decode.widen_flops, value: 5.538, uncertainty: 1}
-  - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.483 ms, uncertainty: 602 us}
+  - {stack: trtllm@0.9, path: serving.call_overhead, value: 1.529 ms, uncertainty: 287 us}
   - {stack: trtllm@0.9, path: serving.sampling_passes, value: 49.49, uncertainty: 6.3}
-  - {stack: trtllm@1.1, path: launch.eager, value: 81.39 us, uncertainty: 6.3 us}
-  - {stack: trtllm@1.1, path: serving.kernel_overhead, value: 740.1 ns, uncertainty: 168 ns}
-  - {stack: trtllm@1.1, path: serving.request_overhead, value: 20.63 ms, uncertainty: 2.3 ms}
-  - {stack: trtllm@1.1, path: serving.sequence_overhead, value: 30.04 us, uncertainty: 4.8 us}
+  - {stack: trtllm@1.1, path: launch.eager, value: 80.19 us, uncertainty: 6.2 us}
+  - {stack: trtllm@1.1, path: serving.kernel_overhead, value: 698.4 ns, uncertainty: 165 ns}
+  - {stack: trtllm@1.1, path: serving.request_overhead, value: 22.05 ms, uncertainty: 2.4 ms}
+  - {stack: trtllm@1.1, path: serving.sequence_overhead, value: 25.83 us, uncertainty: 4.6 us}
   - {stack: vllm, path: kernels.when.mfma+fp8.gemm.block_latency, value: 7149 cycles, uncertainty: 1864 cycles}
   - {stack: vllm, path: kernels.when.mfma+fp8.gemm.step_latency, value: 789.6 cycles, uncertainty: 84 cycles}
   - {stack: vllm, path: kernels.when.mfma+widened.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 329 cycles}
@@ -64,28 +64,28 @@ values:
   - {stack: vllm@0.10, path: launch.eager, value: 26.53 us, uncertainty: 4.1 us}
   - {stack: vllm@0.10, path: serving.when.mfma.kernel_overhead, value: 557.1 ns, uncertainty: 275 ns}
   - {stack: vllm@0.10, path: serving.when.tcgen05.kernel_overhead, value: 885.1 ns, uncertainty: 91 ns}
-  - {stack: vllm@0.10, path: serving.when.wgmma.kernel_overhead, value: 713 ns, uncertainty: 125 ns}
-  - {stack: vllm@0.10, path: serving.when.wgmma.sequence_overhead, value: 40 us, uncertainty: 4.3 us}
+  - {stack: vllm@0.10, path: serving.when.wgmma.kernel_overhead, value: 693.8 ns, uncertainty: 114 ns}
+  - {stack: vllm@0.10, path: serving.when.wgmma.sequence_overhead, value: 39.5 us, uncertainty: 4 us}
   - {stack: vllm@0.4, path: kernels.collectives.one_shot.overhead, value: 5.25 us, uncertainty: 1.7 us}
-  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 76.4 us, uncertainty: 3.1 us}
-  - {stack: vllm@0.4, path: serving.step_overhead, value: 942.2 us, uncertainty: 79 us}
+  - {stack: vllm@0.4, path: serving.sequence_overhead, value: 76.45 us, uncertainty: 3.2 us}
+  - {stack: vllm@0.4, path: serving.step_overhead, value: 891.6 us, uncertainty: 69 us}
 spreads:
   - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9476, high: 1.171, smallest: 0.422, largest: 82, most_gpus: 128, most_tokens: 32768}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.706, high: 1.028, smallest: 238, largest: 369, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9681, high: 1.078, smallest: 1560, largest: 34400, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9294, high: 1.033, smallest: 72.9, largest: 4490, most_gpus: 4, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9736, high: 1.292, smallest: 219, largest: 281, most_gpus: 1, most_tokens: 2048}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9177, high: 1.15, smallest: 1330, largest: 63100, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.875, high: 1.083, smallest: 68.5, largest: 2880, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7319, high: 0.9921, smallest: 238, largest: 369, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9669, high: 1.08, smallest: 1560, largest: 34500, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9276, high: 1.034, smallest: 73, largest: 4470, most_gpus: 4, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9623, high: 1.304, smallest: 220, largest: 282, most_gpus: 1, most_tokens: 2048}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9176, high: 1.155, smallest: 1330, largest: 63200, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.872, high: 1.084, smallest: 68.8, largest: 2890, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.926, high: 1.143, smallest: 0.782, largest: 151, most_gpus: 8, most_tokens: 32768}
   - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9216, high: 1.169, smallest: 3.8, largest: 71.8, most_gpus: 512, most_tokens: 2048}
   - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.946, high: 1.026, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
   - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.935, high: 1.018, smallest: 1.1, largest: 39.1, most_gpus: 280, most_tokens: 2048}
   - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.9749, high: 1.086, smallest: 11, largest: 24.2, most_gpus: 64, most_tokens: 8192}
-  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8325, high: 1.124, smallest: 307, largest: 6560, most_gpus: 8, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.902, high: 1.002, smallest: 8110, largest: 76200, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9986, high: 1.108, smallest: 296, largest: 5790, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.8738, high: 1.312, smallest: 13.3, largest: 234, most_gpus: 8, most_tokens: 2049}
+  - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8147, high: 1.137, smallest: 307, largest: 6640, most_gpus: 8, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.9003, high: 1.003, smallest: 8110, largest: 76200, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9975, high: 1.111, smallest: 296, largest: 5790, most_gpus: 4, most_tokens: 4096}
+  - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.8724, high: 1.312, smallest: 13.3, largest: 234, most_gpus: 8, most_tokens: 2049}
   - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
   - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9616, high: 1.022, smallest: 0.258, largest: 11.9, most_gpus: 8, most_tokens: 131072}
   - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8317, high: 1.036, smallest: 7.16, largest: 9.81, most_gpus: 128, most_tokens: 8192}
@@ -103,25 +103,25 @@ spreads:
   - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.6413, high: 1.86, smallest: 266, largest: 371, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.7066, high: 1.273, smallest: 47.7, largest: 81.3, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.9028, high: 1.167, smallest: 2.22, largest: 46900}
-  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.818, high: 1.056, smallest: 533, largest: 836, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9158, high: 1.171, smallest: 514, largest: 664, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9103, high: 1.175, smallest: 535, largest: 631, most_gpus: 2, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9166, high: 1.043, smallest: 6560, largest: 119000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.7511, high: 0.9715, smallest: 3390, largest: 7010, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9759, high: 1.161, smallest: 6570, largest: 94600, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.8049, high: 1.093, smallest: 418, largest: 1450, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9622, high: 1.07, smallest: 356, largest: 5450, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.6715, high: 0.9562, smallest: 488, largest: 1450, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9033, high: 1.245, smallest: 1070, largest: 8210, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8502, high: 1.03, smallest: 447, largest: 5020, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 6, low: 0.9363, high: 1.284, smallest: 15.7, largest: 28.7, most_gpus: 8, most_tokens: 14223}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9151, high: 1.041, smallest: 7.02, largest: 16.1, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.066, high: 1.553, smallest: 16, largest: 21.2, most_gpus: 8, most_tokens: 15431}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.8002, high: 1.126, smallest: 3.63, largest: 7.52, most_gpus: 4, most_tokens: 2744}
-  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9713, high: 1.178, smallest: 7.02, largest: 12.8, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8003, high: 1.519, smallest: 99.5, largest: 256, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5506, high: 1.264, smallest: 49, largest: 76, most_gpus: 4, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6363, high: 1.238, smallest: 99.5, largest: 193, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8208, high: 1.063, smallest: 530, largest: 833, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9197, high: 1.183, smallest: 511, largest: 658, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9127, high: 1.186, smallest: 531, largest: 627, most_gpus: 2, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9115, high: 1.04, smallest: 6610, largest: 119000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 3, low: 0.761, high: 0.9531, smallest: 3420, largest: 6980, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.9812, high: 1.146, smallest: 6610, largest: 94800, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.8148, high: 1.089, smallest: 416, largest: 1450, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.9646, high: 1.076, smallest: 354, largest: 5440, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.684, high: 0.9499, smallest: 485, largest: 1450, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 6, low: 0.9168, high: 1.238, smallest: 1070, largest: 8250, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.8653, high: 1.02, smallest: 444, largest: 5030, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 6, low: 0.9332, high: 1.278, smallest: 15.8, largest: 28.8, most_gpus: 8, most_tokens: 14223}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 9, low: 0.9084, high: 1.038, smallest: 7.07, largest: 16.1, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 1.06, high: 1.544, smallest: 16.1, largest: 21.3, most_gpus: 8, most_tokens: 15431}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7994, high: 1.117, smallest: 3.66, largest: 7.49, most_gpus: 4, most_tokens: 2744}
+  - {device: b200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.9692, high: 1.171, smallest: 7.07, largest: 12.8, most_gpus: 4, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8058, high: 1.528, smallest: 99, largest: 253, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5592, high: 1.255, smallest: 48.8, largest: 75.6, most_gpus: 4, most_tokens: 1844}
+  - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6432, high: 1.236, smallest: 99, largest: 191, most_gpus: 4, most_tokens: 8295}
   - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9522, high: 1.057, smallest: 2.18, largest: 32, most_gpus: 512, most_tokens: 4096}
   - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9053, high: 1.049, smallest: 1.48, largest: 62.3, most_gpus: 512, most_tokens: 8192}
   - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9569, high: 1.084, smallest: 0.582, largest: 61, most_gpus: 512, most_tokens: 32768}
@@ -131,42 +131,42 @@ spreads:
   - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8303, high: 2.021, smallest: 0.354, largest: 23.6, most_gpus: 512, most_tokens: 4096}
   - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9167, high: 1.006, smallest: 2.74, largest: 14.6, most_gpus: 2048, most_tokens: 8192}
   - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9122, high: 1.04, smallest: 3.24, largest: 76.1, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9226, high: 1.042, smallest: 7.96, largest: 54.9, most_gpus: 8, most_tokens: 4608}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9161, high: 1.069, smallest: 728, largest: 11200, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7794, high: 1.108, smallest: 1200, largest: 25900, most_gpus: 8, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9362, high: 1.076, smallest: 955, largest: 14400, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9651, high: 1.177, smallest: 5000, largest: 81800, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9296, high: 1.068, smallest: 50.2, largest: 8920, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.8497, high: 1.036, smallest: 2150, largest: 20400, most_gpus: 4, most_tokens: 4096}
-  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8866, high: 1.236, smallest: 6.26, largest: 71.4, most_gpus: 8, most_tokens: 2049}
+  - {device: h100-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9277, high: 1.052, smallest: 7.97, largest: 54, most_gpus: 8, most_tokens: 4608}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9156, high: 1.071, smallest: 739, largest: 11500, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7645, high: 1.096, smallest: 1230, largest: 27800, most_gpus: 8, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 22, low: 0.9451, high: 1.082, smallest: 944, largest: 14400, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9645, high: 1.18, smallest: 5000, largest: 81800, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 22, low: 0.9245, high: 1.058, smallest: 50.7, largest: 8980, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 9, low: 0.8473, high: 1.037, smallest: 2150, largest: 20400, most_gpus: 4, most_tokens: 4096}
+  - {device: h100-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 4, low: 0.8852, high: 1.233, smallest: 6.3, largest: 71.4, most_gpus: 8, most_tokens: 2049}
   - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: bf16, rows: 23, low: 0.9485, high: 1.233, smallest: 2.65, largest: 67.2, most_gpus: 8, most_tokens: 4608}
   - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8, rows: 25, low: 1.142, high: 1.465, smallest: 4.96, largest: 166, most_gpus: 8, most_tokens: 4224}
   - {device: h100-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: fp8_block, rows: 27, low: 0.8694, high: 1.298, smallest: 12.3, largest: 51.5, most_gpus: 8, most_tokens: 1536}
-  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.9456, high: 1.221, smallest: 357, largest: 496, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9938, high: 1.299, smallest: 419, largest: 518, most_gpus: 1, most_tokens: 4185}
-  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9844, high: 1.348, smallest: 10800, largest: 222000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.8563, high: 1.081, smallest: 4810, largest: 141000, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 0.9946, high: 1.173, smallest: 439, largest: 1750, most_gpus: 2, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7311, high: 1.015, smallest: 187, largest: 4200, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8982, high: 1.157, smallest: 640, largest: 5840, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.934, high: 1.028, smallest: 8.62, largest: 61, most_gpus: 8, most_tokens: 11846}
-  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9508, high: 1.151, smallest: 8.53, largest: 74.2, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.8633, high: 1.119, smallest: 4.57, largest: 19, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8708, high: 5.943, smallest: 73, largest: 12700, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8801, high: 1.498, smallest: 39.5, largest: 397, most_gpus: 8, most_tokens: 8295}
-  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.8326, high: 1.095, smallest: 416, largest: 538, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9559, high: 1.082, smallest: 1890, largest: 32700, most_gpus: 4, most_tokens: 2048}
-  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9249, high: 1.045, smallest: 52.7, largest: 3610, most_gpus: 4, most_tokens: 2048}
-  - {device: h200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9344, high: 1.161, smallest: 81300, largest: 240000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8437, high: 1.085, smallest: 358, largest: 1920, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9091, high: 1.203, smallest: 11, largest: 32.6, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.9137, high: 1.737, smallest: 119, largest: 257, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 8, low: 0.8869, high: 1.153, smallest: 383, largest: 524, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 6, low: 0.9358, high: 1.234, smallest: 445, largest: 545, most_gpus: 1, most_tokens: 4185}
+  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 18, low: 0.9863, high: 1.33, smallest: 10800, largest: 221000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.8589, high: 1.08, smallest: 4820, largest: 140000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: bf16, rows: 8, low: 1.002, high: 1.157, smallest: 441, largest: 1760, most_gpus: 2, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7407, high: 1.013, smallest: 187, largest: 4200, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: mxfp4, rows: 15, low: 0.8978, high: 1.152, smallest: 639, largest: 5860, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: bf16, rows: 33, low: 0.9349, high: 1.029, smallest: 8.64, largest: 61.6, most_gpus: 8, most_tokens: 11846}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 18, low: 0.9524, high: 1.149, smallest: 8.56, largest: 75.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 15, low: 0.867, high: 1.119, smallest: 4.59, largest: 18.9, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 18, low: 0.8481, high: 5.831, smallest: 75.1, largest: 13000, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.8482, high: 1.573, smallest: 40.9, largest: 378, most_gpus: 8, most_tokens: 8295}
+  - {device: h100-sxm, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 8, low: 0.874, high: 1.154, smallest: 390, largest: 512, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 27, low: 0.9558, high: 1.081, smallest: 1890, largest: 32800, most_gpus: 4, most_tokens: 2048}
+  - {device: h100-sxm, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 28, low: 0.9261, high: 1.046, smallest: 52.2, largest: 3610, most_gpus: 4, most_tokens: 2048}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.8685, high: 1.255, smallest: 81100, largest: 240000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7842, high: 1.162, smallest: 359, largest: 1920, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.921, high: 1.193, smallest: 11, largest: 32.5, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.9258, high: 1.793, smallest: 119, largest: 255, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8866, high: 0.9884, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
   - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9276, high: 1.053, smallest: 1.53, largest: 1.53, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9239, high: 1.167, smallest: 780, largest: 27100, most_gpus: 8, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.9667, high: 1.147, smallest: 3310, largest: 114000, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8718, high: 1.034, smallest: 428, largest: 21500, most_gpus: 2, most_tokens: 4096}
-  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.7835, high: 1.324, smallest: 5.6, largest: 5.6, most_gpus: 1, most_tokens: 129}
+  - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9145, high: 1.085, smallest: 798, largest: 29400, most_gpus: 8, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.9667, high: 1.15, smallest: 3310, largest: 114000, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8698, high: 1.035, smallest: 428, largest: 21500, most_gpus: 2, most_tokens: 4096}
+  - {device: h200-sxm, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 1, low: 0.7815, high: 1.306, smallest: 5.64, largest: 5.64, most_gpus: 1, most_tokens: 129}
   - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8, rows: 9, low: 0.9342, high: 1.001, smallest: 8920, largest: 109000, most_gpus: 4, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 9, low: 0.786, high: 1.008, smallest: 13300, largest: 257000, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.7564, high: 1.119, smallest: 4360, largest: 44400, most_gpus: 8, most_tokens: 8295}
@@ -179,14 +179,14 @@ spreads:
   - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8901, high: 2.74, smallest: 94.4, largest: 1670, most_gpus: 4, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 9, low: 0.8663, high: 1.668, smallest: 268, largest: 3590, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 1.079, high: 6.094, smallest: 102, largest: 1030, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8871, high: 1.062, smallest: 8110, largest: 29600, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9216, high: 1.134, smallest: 277, largest: 2410, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8795, high: 1.079, smallest: 8.47, largest: 30.8, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.796, high: 1.204, smallest: 130, largest: 1160, most_gpus: 8, most_tokens: 8295}
-  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9538, high: 1.27, smallest: 548, largest: 9890, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9365, high: 1.048, smallest: 7120, largest: 79900, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9549, high: 1.067, smallest: 545, largest: 9070, most_gpus: 1, most_tokens: 4096}
-  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.8447, high: 1.237, smallest: 15.5, largest: 83.2, most_gpus: 1, most_tokens: 2049}
+  - {device: h200-sxm, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 6, low: 0.8929, high: 1.044, smallest: 8190, largest: 30100, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9405, high: 1.123, smallest: 277, largest: 2430, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: tpot_ms, dtype: fp8, rows: 6, low: 0.8787, high: 1.069, smallest: 8.54, largest: 31.3, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 6, low: 0.7859, high: 1.159, smallest: 134, largest: 1190, most_gpus: 8, most_tokens: 8295}
+  - {device: l40s, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 8, low: 0.9484, high: 1.314, smallest: 540, largest: 9830, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 6, low: 0.9268, high: 1.058, smallest: 7120, largest: 79900, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 6, low: 0.9449, high: 1.079, smallest: 545, largest: 9070, most_gpus: 1, most_tokens: 4096}
+  - {device: l40s, stack: trtllm@0.9, subject: ttft_ms, dtype: fp8, rows: 2, low: 0.8464, high: 1.231, smallest: 15.5, largest: 83.3, most_gpus: 1, most_tokens: 2049}
   - {device: mi300x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 6, low: 0.8819, high: 1.03, smallest: 21000, largest: 324000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9598, high: 1.138, smallest: 173, largest: 1410, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8687, high: 1.052, smallest: 22.6, largest: 44.4, most_gpus: 8, most_tokens: 8295}
