@@ -2,139 +2,177 @@
 # deviation. A spread's low and high hold 80% of measured / predicted, for predictions
 # from smallest to largest.
 version: 1
-data: [rows/inferencex-node.csv, rows/sparse_attention_layer.b200-sxm.csv, rows/sparse_attention_layer.h100-sxm.csv, rows/sparse_attention_layer.h200-sxm.csv]
+data: [rows/inferencex-disaggregated.csv, rows/inferencex-node.csv, rows/node.csv, rows/pools.csv, rows/sparse_attention_layer.b200-sxm.csv, rows/sparse_attention_layer.h100-sxm.csv, rows/sparse_attention_layer.h200-sxm.csv]
 values:
-  - {stack: atom, path: serving.draft_overhead, value: 1.959 ms, uncertainty: 774 us}
-  - {stack: atom, path: serving.kernel_overhead, value: 849 ns, uncertainty: 164 ns}
-  - {stack: atom, path: serving.request_overhead, value: 21.34 ms, uncertainty: 1.4 ms}
-  - {stack: atom, path: serving.sequence_overhead, value: 17.69 us, uncertainty: 10 us}
-  - {stack: sglang, path: kernels.when.gfx942+fp8_block.gemm.step_latency, value: 4000 cycles, uncertainty: 399 cycles}
-  - {stack: sglang, path: kernels.when.mfma+fp8_block.experts.gemm.step_latency, value: 4000 cycles, uncertainty: 713 cycles}
-  - {stack: sglang, path: kernels.when.mfma.sparse_prefill.step_latency, value: 4734 cycles, uncertainty: 1107 cycles}
-  - {stack: sglang, path: launch.eager, value: 68.16 us, uncertainty: 5.1 us}
-  - {stack: sglang, path: serving.when.mfma.kernel_overhead, value: 1.743 us, uncertainty: 178 ns}
-  - {stack: sglang, path: serving.when.tcgen05.draft_overhead, value: 2.214 ms, uncertainty: 596 us}
-  - {stack: sglang, path: serving.when.tcgen05.kernel_overhead, value: 474.5 ns, uncertainty: 184 ns}
-  - {stack: sglang, path: serving.when.wgmma.draft_overhead, value: 5 ms, uncertainty: 1.2 ms}
-  - {stack: sglang, path: serving.when.wgmma.kernel_overhead, value: 525.2 ns, uncertainty: 257 ns}
-  - {stack: sglang, path: serving.when.wgmma.sequence_overhead, value: 131.7 us, uncertainty: 29 us}
-  - {stack: trtllm, path: kernels.index_top_k.overhead, value: 10 us, uncertainty: 4.7 us}
-  - {stack: trtllm, path: kernels.index_top_k.score_flops, value: 80, uncertainty: 25}
-  - {stack: trtllm, path: kernels.when.wgmma.sparse_prefill.step_latency, value: 7231 cycles, uncertainty: 135 cycles}
-  - {stack: trtllm, path: launch.eager, value: 60.68 us, uncertainty: 2.3 us}
-  - {stack: trtllm, path: serving.kernel_overhead, value: 1.239 us, uncertainty: 170 ns}
-  - {stack: trtllm, path: serving.sequence_overhead, value: 0 ns, uncertainty: 22 us}
-  - {stack: vllm, path: kernels.layers.latent_operators, value: 61.05, uncertainty: 4.4}
-  - {stack: vllm, path: serving.draft_overhead, value: 1.401 ms, uncertainty: 744 us}
+  - {stack: atom, path: serving.draft_overhead, value: 2.35 ms, uncertainty: 924 us}
+  - {stack: atom, path: serving.kernel_overhead, value: 869.3 ns, uncertainty: 198 ns}
+  - {stack: atom, path: serving.request_overhead, value: 26.95 ms, uncertainty: 4.5 ms}
+  - {stack: atom, path: serving.sequence_overhead, value: 54.86 us, uncertainty: 12 us}
+  - {stack: sglang, path: kernels.when.gfx942+fp8_block.gemm.step_latency, value: 4000 cycles, uncertainty: 325 cycles}
+  - {stack: sglang, path: kernels.when.mfma+fp8_block.experts.gemm.step_latency, value: 976.1 cycles, uncertainty: 232 cycles}
+  - {stack: sglang, path: launch.eager, value: 74.48 us, uncertainty: 4.4 us}
+  - {stack: sglang, path: serving.when.mfma.draft_overhead, value: 0 ns, uncertainty: 488 us}
+  - {stack: sglang, path: serving.when.mfma.kernel_overhead, value: 1.581 us, uncertainty: 170 ns}
+  - {stack: sglang, path: serving.when.tcgen05.draft_overhead, value: 1.594 ms, uncertainty: 496 us}
+  - {stack: sglang, path: serving.when.tcgen05.kernel_overhead, value: 666.6 ns, uncertainty: 129 ns}
+  - {stack: sglang, path: serving.when.wgmma.draft_overhead, value: 5 ms, uncertainty: 855 us}
+  - {stack: sglang, path: serving.when.wgmma.kernel_overhead, value: 1.286 us, uncertainty: 304 ns}
+  - {stack: sglang, path: serving.when.wgmma.sequence_overhead, value: 96.2 us, uncertainty: 28 us}
+  - {stack: trtllm, path: kernels.index_top_k.score_flops, value: 80, uncertainty: 22}
+  - {stack: trtllm, path: kernels.when.wgmma.sparse_prefill.step_latency, value: 6542 cycles, uncertainty: 125 cycles}
+  - {stack: trtllm, path: launch.eager, value: 65.78 us, uncertainty: 2.3 us}
+  - {stack: trtllm, path: serving.kernel_overhead, value: 993.7 ns, uncertainty: 100 ns}
+  - {stack: vllm, path: kernels.layers.latent_operators, value: 103.4, uncertainty: 4.9}
+  - {stack: vllm, path: serving.draft_overhead, value: 1.215 ms, uncertainty: 853 us}
 spreads:
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 0.9616, high: 1.241, smallest: 5170, largest: 27000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 103, low: 0.8039, high: 1.341, smallest: 4780, largest: 336000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9949, high: 1.354, smallest: 10800, largest: 141000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 39, low: 0.7456, high: 1.02, smallest: 4300, largest: 208000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.7889, high: 1.036, smallest: 533, largest: 3320, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 103, low: 0.7438, high: 1.232, smallest: 232, largest: 10900, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 0.7525, high: 1.002, smallest: 170, largest: 3320, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 39, low: 0.9734, high: 1.342, smallest: 243, largest: 7420, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 0.9387, high: 1.208, smallest: 5.29, largest: 28.6, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 103, low: 0.8096, high: 1.271, smallest: 4.59, largest: 99.2, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.9988, high: 1.251, smallest: 11.3, largest: 146, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 39, low: 0.7224, high: 1.008, smallest: 4.39, largest: 90.4, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 10, low: 1.251, high: 2.069, smallest: 255, largest: 835, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 103, low: 0.6165, high: 2.468, smallest: 222, largest: 104000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 0.6673, high: 4.73, smallest: 387, largest: 6080, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 39, low: 0.7311, high: 1.966, smallest: 226, largest: 128000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 22, low: 0.6877, high: 1.152, smallest: 5710, largest: 215000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 38, low: 0.9802, high: 1.158, smallest: 6500, largest: 53800, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: nvfp4, rows: 28, low: 0.5948, high: 1.07, smallest: 5160, largest: 246000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 22, low: 0.8631, high: 1.44, smallest: 615, largest: 14300, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 38, low: 0.86, high: 1.021, smallest: 66.8, largest: 5970, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 28, low: 0.9241, high: 1.639, smallest: 605, largest: 16800, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 52, low: 0.8627, high: 1.143, smallest: 77, largest: 185000}
-  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 46, low: 0.8927, high: 1.373, smallest: 81.8, largest: 150000}
-  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: nvfp4, rows: 155, low: 0.9028, high: 1.533, smallest: 82.1, largest: 130000}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 22, low: 0.6796, high: 1.155, smallest: 4.9, largest: 60.8, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 38, low: 0.9686, high: 1.124, smallest: 6.76, largest: 55.9, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: nvfp4, rows: 28, low: 0.5901, high: 1.07, smallest: 4.19, largest: 38.5, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 22, low: 0.7211, high: 2.687, smallest: 225, largest: 3540, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 38, low: 0.956, high: 2.273, smallest: 267, largest: 2250, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: nvfp4, rows: 28, low: 0.8211, high: 2.073, smallest: 226, largest: 1080, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 19, low: 0.7593, high: 1.276, smallest: 6220, largest: 307000, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 19, low: 0.776, high: 1.312, smallest: 80.8, largest: 3060, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 19, low: 0.7594, high: 1.284, smallest: 6.45, largest: 321, most_gpus: 8, most_tokens: 8295}
-  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 19, low: 0.8195, high: 2.282, smallest: 273, largest: 10100, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 67, low: 0.7847, high: 3.3, smallest: 5440, largest: 151000, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 13, low: 1.032, high: 2.028, smallest: 5990, largest: 107000, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 92, low: 0.7596, high: 1.037, smallest: 4370, largest: 145000, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 67, low: 0.3051, high: 1.264, smallest: 234, largest: 11300, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 13, low: 0.482, high: 0.9693, smallest: 154, largest: 8690, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 92, low: 0.9542, high: 1.306, smallest: 247, largest: 7500, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 67, low: 0.7794, high: 3.122, smallest: 5.63, largest: 155, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 13, low: 0.6499, high: 1.152, smallest: 6.22, largest: 112, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 92, low: 0.7683, high: 1.036, smallest: 4.44, largest: 146, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 67, low: 0.6233, high: 10, smallest: 231, largest: 10300, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 13, low: 2.013, high: 46.24, smallest: 260, largest: 3830, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 92, low: 0.423, high: 1.874, smallest: 219, largest: 12500, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 43, low: 0.8786, high: 1.37, smallest: 6660, largest: 106000, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 43, low: 0.7286, high: 1.124, smallest: 64.4, largest: 29900, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 43, low: 0.8849, high: 1.334, smallest: 6.92, largest: 109, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 43, low: 0.5847, high: 2.3, smallest: 267, largest: 5380, most_gpus: 8, most_tokens: 8295}
-  - {device: b300-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 42, low: 0.8432, high: 1.135, smallest: 5990, largest: 219000, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 42, low: 0.8743, high: 1.165, smallest: 79.9, largest: 37100, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 42, low: 0.8401, high: 1.098, smallest: 6.27, largest: 213, most_gpus: 8, most_tokens: 1844}
-  - {device: b300-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 42, low: 0.455, high: 1.689, smallest: 210, largest: 89900, most_gpus: 8, most_tokens: 1844}
-  - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 59, low: 0.9162, high: 1.08, smallest: 261, largest: 481000}
-  - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 61, low: 0.9198, high: 1.076, smallest: 266, largest: 344000}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 26, low: 0.8845, high: 1.514, smallest: 6160, largest: 193000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 12, low: 0.7896, high: 1.202, smallest: 9050, largest: 53100, most_gpus: 8, most_tokens: 1844}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 26, low: 0.66, high: 1.129, smallest: 196, largest: 4930, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 12, low: 0.833, high: 1.267, smallest: 64.9, largest: 1500, most_gpus: 8, most_tokens: 1844}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 26, low: 0.8913, high: 1.526, smallest: 6.4, largest: 64.4, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 12, low: 0.7277, high: 1.152, smallest: 9.53, largest: 56.8, most_gpus: 8, most_tokens: 1844}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 26, low: 0.7423, high: 1.327, smallest: 227, largest: 49300, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 12, low: 1.442, high: 3.866, smallest: 268, largest: 903, most_gpus: 8, most_tokens: 1844}
-  - {device: h200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 67, low: 0.9322, high: 1.177, smallest: 255, largest: 508000}
-  - {device: h200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 66, low: 0.9169, high: 1.163, smallest: 265, largest: 465000}
-  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 62, low: 0.848, high: 1.651, smallest: 8460, largest: 430000, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 62, low: 0.6097, high: 1.167, smallest: 54.6, largest: 4400, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 62, low: 0.7742, high: 1.572, smallest: 7.78, largest: 258, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 62, low: 0.8248, high: 3.379, smallest: 243, largest: 350000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 15, low: 0.8936, high: 1.664, smallest: 10100, largest: 223000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 5, low: 0.9638, high: 1.515, smallest: 20700, largest: 40300, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 15, low: 0.5954, high: 1.123, smallest: 352, largest: 2070, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 5, low: 0.6701, high: 1.038, smallest: 176, largest: 1430, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 15, low: 0.8846, high: 1.681, smallest: 10.3, largest: 42.8, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 5, low: 0.9149, high: 1.489, smallest: 22, largest: 42.4, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 15, low: 0.6561, high: 1.691, smallest: 279, largest: 1200, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 5, low: 1.842, high: 4.582, smallest: 391, largest: 1170, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 0.8301, high: 1.119, smallest: 9920, largest: 35800, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 10, low: 0.9599, high: 1.478, smallest: 20600, largest: 232000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.8807, high: 1.197, smallest: 362, largest: 1970, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 10, low: 0.6971, high: 1.031, smallest: 176, largest: 1970, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 0.8235, high: 1.104, smallest: 10.5, largest: 37.6, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 10, low: 0.9246, high: 1.471, smallest: 21.4, largest: 42.8, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 10, low: 1.01, high: 1.744, smallest: 277, largest: 1040, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 10, low: 0.9322, high: 2.915, smallest: 314, largest: 1110, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: latency_ms, dtype: fp8_block, rows: 28, low: 0.8998, high: 1.121, smallest: 5970, largest: 82200, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: latency_ms, dtype: mxfp4, rows: 36, low: 0.9669, high: 1.292, smallest: 6920, largest: 147000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: output_tokens_per_s, dtype: fp8_block, rows: 28, low: 0.8786, high: 1.099, smallest: 201, largest: 8150, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: output_tokens_per_s, dtype: mxfp4, rows: 36, low: 0.7738, high: 1.029, smallest: 17.5, largest: 5090, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: tpot_ms, dtype: fp8_block, rows: 28, low: 0.9017, high: 1.126, smallest: 6.37, largest: 84.8, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: tpot_ms, dtype: mxfp4, rows: 36, low: 0.9628, high: 1.286, smallest: 7.42, largest: 153, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: ttft_ms, dtype: fp8_block, rows: 28, low: 0.7225, high: 1.258, smallest: 101, largest: 3870, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: atom, subject: ttft_ms, dtype: mxfp4, rows: 36, low: 1.222, high: 1.47, smallest: 84.6, largest: 5690, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 32, low: 0.7712, high: 1.626, smallest: 6400, largest: 170000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 64, low: 0.7953, high: 2.883, smallest: 8900, largest: 304000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 30, low: 0.6794, high: 1.089, smallest: 9150, largest: 148000, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 32, low: 0.6127, high: 1.288, smallest: 393, largest: 5610, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 64, low: 0.3549, high: 1.259, smallest: 93, largest: 2580, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 30, low: 0.9149, high: 1.477, smallest: 26, largest: 6000, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 32, low: 0.7664, high: 1.621, smallest: 6.6, largest: 79.2, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 64, low: 0.8104, high: 2.875, smallest: 8.99, largest: 148, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 30, low: 0.665, high: 1.097, smallest: 9.63, largest: 159, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 32, low: 0.4578, high: 1.602, smallest: 279, largest: 87500, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 64, low: 0.3856, high: 2.854, smallest: 318, largest: 101000, most_gpus: 8, most_tokens: 8295}
-  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 30, low: 0.3721, high: 0.934, smallest: 282, largest: 2520, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 1, low: 19.3, high: 38.34, smallest: 49500, largest: 49500, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 1, low: 0.02612, high: 0.05167, smallest: 18.6, largest: 18.6, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 1, low: 19.04, high: 39.71, smallest: 53.1, largest: 53.1, most_gpus: 8, most_tokens: 1844}
-  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 1, low: 0.6, high: 3.602, smallest: 529, largest: 529, most_gpus: 8, most_tokens: 1844}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 0.9387, high: 1.25, smallest: 5100, largest: 27700, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 103, low: 0.8254, high: 1.313, smallest: 4730, largest: 337000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 9, low: 0.9764, high: 1.582, smallest: 11200, largest: 96600, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 75, low: 0.7953, high: 1.366, smallest: 4240, largest: 191000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.7831, high: 1.061, smallest: 513, largest: 3300, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 103, low: 0.7602, high: 1.192, smallest: 224, largest: 11400, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 9, low: 0.6347, high: 1.015, smallest: 163, largest: 4830, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 75, low: 0.7343, high: 1.252, smallest: 235, largest: 48700, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 0.9168, high: 1.222, smallest: 5.2, largest: 29.3, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 103, low: 0.8059, high: 1.226, smallest: 4.49, largest: 102, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 9, low: 0.9825, high: 1.571, smallest: 11.7, largest: 101, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 75, low: 0.7301, high: 1.229, smallest: 4.31, largest: 94.1, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 10, low: 1.192, high: 2.018, smallest: 273, largest: 841, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 103, low: 0.6536, high: 2.37, smallest: 240, largest: 87500, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 9, low: 1.002, high: 4.357, smallest: 404, largest: 3300, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 75, low: 0.7994, high: 3.889, smallest: 245, largest: 108000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 54, low: 0.8383, high: 1.191, smallest: 4090, largest: 214000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 38, low: 0.985, high: 1.197, smallest: 6250, largest: 52600, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: latency_ms, dtype: nvfp4, rows: 71, low: 0.7266, high: 1.037, smallest: 4000, largest: 245000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 54, low: 0.8314, high: 1.195, smallest: 129, largest: 141000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 38, low: 0.8541, high: 1.015, smallest: 69.9, largest: 5960, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 71, low: 0.9523, high: 1.362, smallest: 610, largest: 173000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 52, low: 0.8622, high: 1.151, smallest: 77, largest: 185000}
+  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 46, low: 0.8927, high: 1.372, smallest: 81.8, largest: 150000}
+  - {device: b200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: nvfp4, rows: 155, low: 0.9053, high: 1.517, smallest: 82.1, largest: 130000}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 54, low: 0.829, high: 1.154, smallest: 3.92, largest: 70.8, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 38, low: 0.9778, high: 1.171, smallest: 6.47, largest: 54.7, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: tpot_ms, dtype: nvfp4, rows: 71, low: 0.7622, high: 1.042, smallest: 3.74, largest: 54.6, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 54, low: 0.8234, high: 1.832, smallest: 226, largest: 3830, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 38, low: 0.9158, high: 2.288, smallest: 288, largest: 2190, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: trtllm, subject: ttft_ms, dtype: nvfp4, rows: 71, low: 0.5918, high: 1.632, smallest: 241, largest: 18100, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 19, low: 0.975, high: 1.622, smallest: 6170, largest: 223000, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 19, low: 0.6157, high: 1.023, smallest: 80.7, largest: 4200, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 19, low: 0.9662, high: 1.633, smallest: 6.37, largest: 236, most_gpus: 8, most_tokens: 8295}
+  - {device: b200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 19, low: 1.333, high: 2.099, smallest: 291, largest: 5240, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 67, low: 0.7776, high: 3.169, smallest: 5390, largest: 152000, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 13, low: 1.021, high: 1.878, smallest: 5960, largest: 114000, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 92, low: 0.7518, high: 1.02, smallest: 4310, largest: 143000, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 67, low: 0.3178, high: 1.28, smallest: 225, largest: 11100, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 13, low: 0.5205, high: 0.9794, smallest: 155, largest: 8190, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 92, low: 0.9792, high: 1.328, smallest: 238, largest: 7310, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 67, low: 0.7761, high: 3.003, smallest: 5.56, largest: 156, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 13, low: 0.6196, high: 1.11, smallest: 6.16, largest: 119, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 92, low: 0.7611, high: 0.9984, smallest: 4.36, largest: 146, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 67, low: 0.6276, high: 9.335, smallest: 248, largest: 10400, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 13, low: 1.859, high: 38.81, smallest: 283, largest: 4140, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 92, low: 0.4514, high: 1.813, smallest: 236, largest: 9510, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 13, low: 0.8745, high: 1.333, smallest: 5000, largest: 248000, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: trtllm, subject: latency_ms, dtype: mxfp4, rows: 43, low: 0.8758, high: 1.362, smallest: 6430, largest: 104000, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: latency_ms, dtype: nvfp4, rows: 38, low: 0.7628, high: 0.9689, smallest: 3980, largest: 85400, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 13, low: 0.7493, high: 1.135, smallest: 1460, largest: 104000, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 43, low: 0.7335, high: 1.127, smallest: 67.3, largest: 28500, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 38, low: 1.027, high: 1.301, smallest: 404, largest: 164000, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 13, low: 0.8633, high: 1.265, smallest: 4.25, largest: 136, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: trtllm, subject: tpot_ms, dtype: mxfp4, rows: 43, low: 0.8813, high: 1.315, smallest: 6.65, largest: 107, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: tpot_ms, dtype: nvfp4, rows: 38, low: 0.7577, high: 0.9985, smallest: 3.41, largest: 88.7, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 13, low: 0.7479, high: 1.61, smallest: 273, largest: 123000, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: trtllm, subject: ttft_ms, dtype: mxfp4, rows: 43, low: 0.5503, high: 2.312, smallest: 288, largest: 5240, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: trtllm, subject: ttft_ms, dtype: nvfp4, rows: 38, low: 0.4632, high: 1.039, smallest: 258, largest: 7040, most_gpus: 8, most_tokens: 8295}
+  - {device: b300-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 42, low: 0.7596, high: 1.047, smallest: 5990, largest: 250000, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 42, low: 0.961, high: 1.306, smallest: 79.4, largest: 35700, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 42, low: 0.7379, high: 1.057, smallest: 6.19, largest: 223, most_gpus: 8, most_tokens: 1844}
+  - {device: b300-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 42, low: 0.3383, high: 1.764, smallest: 287, largest: 102000, most_gpus: 8, most_tokens: 1844}
+  - {device: gb200, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 13, low: 0.8858, high: 1.243, smallest: 8960, largest: 49400, most_gpus: 48, most_tokens: 8295}
+  - {device: gb200, stack: sglang, subject: latency_ms, dtype: nvfp4, rows: 9, low: 0.8314, high: 1.536, smallest: 7170, largest: 30500, most_gpus: 48, most_tokens: 1844}
+  - {device: gb200, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 20, low: 0.8188, high: 1.085, smallest: 352, largest: 189000, most_gpus: 48, most_tokens: 8295}
+  - {device: gb200, stack: sglang, subject: output_tokens_per_s, dtype: nvfp4, rows: 15, low: 0.6921, high: 1.188, smallest: 509, largest: 238000, most_gpus: 48, most_tokens: 8295}
+  - {device: gb200, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 20, low: 0.8944, high: 1.207, smallest: 9.41, largest: 50.8, most_gpus: 48, most_tokens: 8295}
+  - {device: gb200, stack: sglang, subject: tpot_ms, dtype: nvfp4, rows: 15, low: 0.8303, high: 0.9931, smallest: 7.16, largest: 25.2, most_gpus: 48, most_tokens: 8295}
+  - {device: gb200, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 13, low: 0.8148, high: 2.294, smallest: 265, largest: 6840, most_gpus: 48, most_tokens: 8295}
+  - {device: gb200, stack: sglang, subject: ttft_ms, dtype: nvfp4, rows: 9, low: 1.119, high: 7.053, smallest: 235, largest: 7270, most_gpus: 48, most_tokens: 1844}
+  - {device: gb200, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 28, low: 0.9129, high: 1.089, smallest: 5020, largest: 88700, most_gpus: 32, most_tokens: 8295}
+  - {device: gb200, stack: trtllm, subject: latency_ms, dtype: nvfp4, rows: 31, low: 0.7181, high: 1.068, smallest: 3580, largest: 305000, most_gpus: 32, most_tokens: 8295}
+  - {device: gb200, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 28, low: 0.9099, high: 1.087, smallest: 358, largest: 65400, most_gpus: 32, most_tokens: 8295}
+  - {device: gb200, stack: trtllm, subject: output_tokens_per_s, dtype: nvfp4, rows: 31, low: 0.9265, high: 1.383, smallest: 514, largest: 242000, most_gpus: 32, most_tokens: 8295}
+  - {device: gb200, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 28, low: 0.8604, high: 1.026, smallest: 4.92, largest: 91.3, most_gpus: 32, most_tokens: 8295}
+  - {device: gb200, stack: trtllm, subject: tpot_ms, dtype: nvfp4, rows: 31, low: 0.7147, high: 0.9378, smallest: 3.13, largest: 54.1, most_gpus: 32, most_tokens: 8295}
+  - {device: gb200, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 28, low: 0.9436, high: 2.627, smallest: 219, largest: 7340, most_gpus: 32, most_tokens: 8295}
+  - {device: gb200, stack: trtllm, subject: ttft_ms, dtype: nvfp4, rows: 31, low: 0.7266, high: 20.29, smallest: 221, largest: 12000, most_gpus: 32, most_tokens: 8295}
+  - {device: gb200, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 22, low: 1.216, high: 2.194, smallest: 8280, largest: 137000, most_gpus: 16, most_tokens: 8295}
+  - {device: gb200, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 22, low: 0.4511, high: 0.8179, smallest: 81.3, largest: 91500, most_gpus: 16, most_tokens: 8295}
+  - {device: gb200, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 22, low: 1.197, high: 3.112, smallest: 8.21, largest: 38.4, most_gpus: 16, most_tokens: 8295}
+  - {device: gb200, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 22, low: 0.6741, high: 3.874, smallest: 399, largest: 104000, most_gpus: 16, most_tokens: 8295}
+  - {device: h100-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 44, low: 0.9589, high: 1.693, smallest: 9000, largest: 128000, most_gpus: 16, most_tokens: 8295}
+  - {device: h100-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 44, low: 0.5955, high: 1.035, smallest: 72.7, largest: 5460, most_gpus: 16, most_tokens: 8295}
+  - {device: h100-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 44, low: 0.9658, high: 2.035, smallest: 8.26, largest: 21.3, most_gpus: 16, most_tokens: 8295}
+  - {device: h100-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 44, low: 0.5906, high: 1.808, smallest: 197, largest: 63700, most_gpus: 16, most_tokens: 8295}
+  - {device: h100-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 17, low: 1.066, high: 2.529, smallest: 10800, largest: 109000, most_gpus: 16, most_tokens: 1844}
+  - {device: h100-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 17, low: 0.3897, high: 0.9353, smallest: 225, largest: 40200, most_gpus: 16, most_tokens: 1844}
+  - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 59, low: 0.9161, high: 1.078, smallest: 260, largest: 482000}
+  - {device: h100-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 61, low: 0.9192, high: 1.075, smallest: 267, largest: 345000}
+  - {device: h100-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 17, low: 1.057, high: 2.549, smallest: 7.36, largest: 98, most_gpus: 16, most_tokens: 1844}
+  - {device: h100-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 17, low: 1.068, high: 4.934, smallest: 2410, largest: 19200, most_gpus: 16, most_tokens: 1844}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 90, low: 0.8694, high: 1.307, smallest: 6570, largest: 185000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 12, low: 0.7442, high: 1.188, smallest: 9770, largest: 53300, most_gpus: 8, most_tokens: 1844}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 90, low: 0.7612, high: 1.137, smallest: 95.5, largest: 44800, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 12, low: 0.8432, high: 1.349, smallest: 58, largest: 1490, most_gpus: 8, most_tokens: 1844}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 90, low: 0.8497, high: 1.219, smallest: 6.82, largest: 76.1, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 12, low: 0.6813, high: 1.141, smallest: 10.3, largest: 57, most_gpus: 8, most_tokens: 1844}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 90, low: 0.9258, high: 2.764, smallest: 194, largest: 93400, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 12, low: 1.332, high: 3.566, smallest: 292, largest: 918, most_gpus: 8, most_tokens: 1844}
+  - {device: h200-sxm, stack: trtllm, subject: latency_ms, dtype: fp8_block, rows: 18, low: 0.956, high: 1.119, smallest: 6420, largest: 57200, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: output_tokens_per_s, dtype: fp8_block, rows: 18, low: 0.8872, high: 1.053, smallest: 688, largest: 13300, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: bf16, rows: 67, low: 0.9338, high: 1.165, smallest: 253, largest: 508000}
+  - {device: h200-sxm, stack: trtllm, subject: sparse_attention_layer, dtype: fp8_block, rows: 66, low: 0.918, high: 1.162, smallest: 266, largest: 465000}
+  - {device: h200-sxm, stack: trtllm, subject: tpot_ms, dtype: fp8_block, rows: 18, low: 1.05, high: 1.242, smallest: 5.3, largest: 48, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: trtllm, subject: ttft_ms, dtype: fp8_block, rows: 18, low: 0.4247, high: 1.153, smallest: 1070, largest: 31400, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 62, low: 0.8591, high: 1.565, smallest: 8280, largest: 427000, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 62, low: 0.6388, high: 1.152, smallest: 55.1, largest: 3860, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 62, low: 0.788, high: 1.517, smallest: 7.6, largest: 258, most_gpus: 8, most_tokens: 8295}
+  - {device: h200-sxm, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 62, low: 0.8341, high: 3.274, smallest: 320, largest: 348000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 15, low: 0.8837, high: 1.667, smallest: 10100, largest: 223000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 5, low: 0.97, high: 1.574, smallest: 20500, largest: 38800, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 15, low: 0.5946, high: 1.135, smallest: 357, largest: 2070, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 5, low: 0.6471, high: 1.028, smallest: 177, largest: 1480, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 15, low: 0.8759, high: 1.683, smallest: 10.1, largest: 41.9, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 5, low: 0.9283, high: 1.538, smallest: 21.9, largest: 40.9, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 15, low: 0.6269, high: 1.646, smallest: 296, largest: 1190, most_gpus: 8, most_tokens: 8295}
+  - {device: mi300x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 5, low: 1.638, high: 5.121, smallest: 396, largest: 1100, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 10, low: 0.8195, high: 1.129, smallest: 9820, largest: 34600, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 10, low: 0.9674, high: 1.535, smallest: 20500, largest: 209000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 10, low: 0.874, high: 1.211, smallest: 366, largest: 1940, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 10, low: 0.6604, high: 1.023, smallest: 178, largest: 2180, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 10, low: 0.8134, high: 1.115, smallest: 10.3, largest: 36.5, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 10, low: 0.9331, high: 1.528, smallest: 21.2, largest: 38.4, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 10, low: 0.952, high: 1.82, smallest: 294, largest: 982, most_gpus: 8, most_tokens: 8295}
+  - {device: mi325x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 10, low: 0.8887, high: 2.776, smallest: 330, largest: 986, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: latency_ms, dtype: fp8_block, rows: 28, low: 0.8359, high: 1.154, smallest: 6170, largest: 84800, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: latency_ms, dtype: mxfp4, rows: 36, low: 0.9185, high: 1.245, smallest: 7080, largest: 156000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: output_tokens_per_s, dtype: fp8_block, rows: 28, low: 0.8592, high: 1.193, smallest: 199, largest: 7290, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: output_tokens_per_s, dtype: mxfp4, rows: 36, low: 0.8033, high: 1.088, smallest: 17.4, largest: 4320, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: tpot_ms, dtype: fp8_block, rows: 28, low: 0.8337, high: 1.157, smallest: 6.59, largest: 91.1, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: tpot_ms, dtype: mxfp4, rows: 36, low: 0.9117, high: 1.239, smallest: 7.58, largest: 163, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: ttft_ms, dtype: fp8_block, rows: 28, low: 0.7203, high: 1.304, smallest: 102, largest: 2650, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: atom, subject: ttft_ms, dtype: mxfp4, rows: 36, low: 1.152, high: 1.468, smallest: 92.3, largest: 5710, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: bf16, rows: 32, low: 0.762, high: 1.66, smallest: 6000, largest: 169000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: fp8_block, rows: 130, low: 0.8068, high: 2.455, smallest: 5190, largest: 278000, most_gpus: 16, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: latency_ms, dtype: mxfp4, rows: 67, low: 0.7686, high: 1.176, smallest: 3930, largest: 151000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: bf16, rows: 32, low: 0.6001, high: 1.303, smallest: 398, largest: 5520, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: fp8_block, rows: 130, low: 0.4121, high: 1.229, smallest: 90.6, largest: 48900, most_gpus: 16, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: output_tokens_per_s, dtype: mxfp4, rows: 67, low: 0.8472, high: 1.308, smallest: 26.7, largest: 27100, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: bf16, rows: 32, low: 0.756, high: 1.661, smallest: 6.17, largest: 67, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: fp8_block, rows: 130, low: 0.7956, high: 2.417, smallest: 5.37, largest: 147, most_gpus: 16, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: tpot_ms, dtype: mxfp4, rows: 67, low: 0.745, high: 1.639, smallest: 4, largest: 162, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: bf16, rows: 32, low: 0.4501, high: 1.735, smallest: 294, largest: 86700, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: fp8_block, rows: 130, low: 0.5693, high: 4.097, smallest: 221, largest: 86000, most_gpus: 16, most_tokens: 8295}
+  - {device: mi355x, stack: sglang, subject: ttft_ms, dtype: mxfp4, rows: 67, low: 0.4378, high: 2.096, smallest: 227, largest: 106000, most_gpus: 8, most_tokens: 8295}
+  - {device: mi355x, stack: vllm, subject: latency_ms, dtype: mxfp4, rows: 1, low: 18.9, high: 39.03, smallest: 49500, largest: 49500, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: output_tokens_per_s, dtype: mxfp4, rows: 1, low: 0.02592, high: 0.05223, smallest: 18.6, largest: 18.6, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: tpot_ms, dtype: mxfp4, rows: 1, low: 19.11, high: 39.56, smallest: 53.1, largest: 53.1, most_gpus: 8, most_tokens: 1844}
+  - {device: mi355x, stack: vllm, subject: ttft_ms, dtype: mxfp4, rows: 1, low: 0.3876, high: 4.242, smallest: 606, largest: 606, most_gpus: 8, most_tokens: 1844}

@@ -259,7 +259,8 @@ Lengths resolve_lengths(schema::Scenario& scenario) {
                         scenario.length_spread(),
                         scenario.shared_prefix_tokens(),
                         std::max<Count>(1, scenario.turns()),
-                        Seconds(scenario.think_time_s())};
+                        Seconds(scenario.think_time_s()),
+                        scenario.pool() == "prefill"};
   if (scenario.has_think_time_s() && lengths.turns == 1)
     throw InputError("--think-time-s",
                      "is the pause within a conversation; use it with --turns 2 or more");

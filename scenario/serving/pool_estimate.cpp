@@ -81,6 +81,14 @@ PoolEstimate::Pace PoolEstimate::prefilling() {
           count / prompts_time(count, 0)};
 }
 
+PoolEstimate::Pace PoolEstimate::prefilling(Count clients) {
+  const double count = std::min(as_double(clients), prompts_in_a_pass());
+  const Seconds pass = prompts_time(count, 0);
+  const Seconds first =
+      std::max(deployment_.software.request_overhead + pass, pass * (as_double(clients) / count));
+  return {first, Seconds(0), as_double(clients) / first};
+}
+
 // Each request is held up by the prompts of all the others, once.
 PoolEstimate::Pace PoolEstimate::both(Count clients) {
   const double sequences = as_double(clients);

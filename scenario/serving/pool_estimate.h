@@ -22,6 +22,8 @@ class PoolEstimate {
   Pace decoding(Count sequences);
   // With full passes.
   Pace prefilling();
+  // For clients that send only prompts, and so wait for each other.
+  Pace prefilling(Count clients);
   Pace both(Count clients);
 
  private:

@@ -29,10 +29,10 @@ Deployment resolve_prefill(const Model& model, const Context& context, schema::R
 // Takes the prefill pool's part out of the totals, where they are given.
 void leave_to_decode(const Layout& prefill, schema::Scenario& scenario) {
   if (scenario.has_replicas() && scenario.replicas() <= prefill.copies) {
-    throw InputError(
-        "--prefill-replicas",
-        fmt::format("leaves none of the {} replicas to decode; use --replicas {} or more",
-                    scenario.replicas(), prefill.copies + 1));
+    throw InputError("--prefill-replicas",
+                     fmt::format("leaves none of the {} replicas to decode; --replicas and --gpus "
+                                 "count both pools, so raise them or use fewer for prompts",
+                                 scenario.replicas()));
   }
   if (scenario.has_gpus() && scenario.gpus() <= prefill.gpus()) {
     throw InputError("--gpus", fmt::format("counts both pools, and the prefill pool alone has {}",
@@ -71,7 +71,10 @@ Pools resolve_two_pools(const Model& model, const Context& context, schema::Resu
         fmt::format("the decoding pool, beside the prefill pool's {} GPUs", prefill.layout.gpus()),
         error.what());
   }
-  prefill.software.memory_fraction = main.software.memory_fraction;
+  // A scenario has one fraction, and the lower default is safe for both.
+  scenario.set_memory_fraction(
+      std::min(prefill.software.memory_fraction, main.software.memory_fraction));
+  prefill.software.memory_fraction = main.software.memory_fraction = scenario.memory_fraction();
   scenario.set_max_batched_tokens(prefill.software.max_batched_tokens);
   scenario.set_gpus(main.layout.gpus() + prefill.layout.gpus());
   scenario.set_replicas(main.layout.copies + prefill.layout.copies);

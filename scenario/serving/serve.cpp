@@ -10,7 +10,6 @@ namespace {
 
 // The size of the sample from which the distribution of lengths is estimated.
 constexpr Count sampled_requests = 16384;
-constexpr Count usual_conversations = 1000;
 
 Traffic resolve_traffic(schema::Scenario& scenario) {
   if (!scenario.has_request_rate()) scenario.set_request_rate(1);
@@ -20,15 +19,18 @@ Traffic resolve_traffic(schema::Scenario& scenario) {
 }
 
 RequestLoad sample_of(const Traffic& traffic) {
-  return draw_requests(traffic.lengths, traffic.lengths.spread > 0 ? sampled_requests : 64,
+  const Lengths& lengths = traffic.lengths;
+  return draw_requests(lengths, round_up(lengths.spread > 0 ? sampled_requests : 64, lengths.turns),
                        traffic.seed);
 }
 
-// Saturation does not depend on the replica count, so a search over counts computes it once.
-Saturation saturation_of(ServedModel& served, const RequestMix& mix, const Context& context) {
+// A search over replica counts computes the saturation once. That of conversations depends on the
+// count, through what their turns find in the cache.
+Saturation saturation_of(ServedModel& served, const RequestMix& mix, Count turns,
+                         const Context& context) {
   std::optional<Saturation> own;
   std::optional<Saturation>& known =
-      context.screening != nullptr ? context.screening->saturation : own;
+      context.screening != nullptr && turns <= 1 ? context.screening->saturation : own;
   if (!known) known = saturate(served.server(), mix, served.passes());
   return *known;
 }
@@ -64,7 +66,7 @@ void serve_steadily(const Model& model, const Server& server, const Context& con
   const auto sample = std::make_shared<RequestLoad>(sample_of(traffic));
   ServedModel served(model, server, *sample, true, context, result);
   result.set_max_request_tokens(served.server().capacity.max_request_tokens());
-  const RequestMix mix = mix_of(*sample, served.server().capacity);
+  RequestMix mix = mix_of(*sample, served.server().capacity);
   if (mix.sample.requests.empty()) {
     draw_arrivals(*sample, traffic.rate.value(), traffic.burstiness, traffic.seed);
     served.report(served.whole_run(sample));
@@ -72,9 +74,15 @@ void serve_steadily(const Model& model, const Server& server, const Context& con
   }
   Saturation saturation;
   const auto experiment = [&](Effort effort) {
-    saturation = saturation_of(served, mix, context);
+    saturation = saturation_of(served, mix, traffic.lengths.turns, context);
     return run_steady_state(served.server(), traffic, mix, saturation, effort, served.passes());
   };
+  if (traffic.lengths.turns > 1) {
+    // The sample finds whole prompts in the cache, and only a run tells how much a turn does.
+    const Observation pilot = served.try_out(experiment);
+    const RequestMix found = mix_of(*pilot.load, served.server().capacity, pilot.run.outcomes);
+    if (!found.sample.requests.empty()) mix.sample = found.sample;
+  }
   const ServerRun run = served.report(experiment).run;
   result.set_simulated_replicas(run.replicas + run.prefill_replicas);
   report_capacity(served.server(), saturation, traffic.rate * mix.accepted_share, result);
@@ -108,7 +116,7 @@ void serve_once(const Model& model, const Server& server, const Context& context
   }();
   if (mix.sample.requests.empty()) return;
 
-  const Saturation saturation = saturation_of(served, mix, context);
+  const Saturation saturation = saturation_of(served, mix, scenario.turns(), context);
   const auto last = std::find_if_not(load->requests.rbegin(), load->requests.rend(),
                                      std::mem_fn(&Request::continues));
   const Seconds span = last->arrival - load->requests.front().arrival;
@@ -138,9 +146,6 @@ void run_serve(const Context& context, schema::Result& result) {
   if (scenario.has_request_trace() && (scenario.has_turns() || scenario.has_think_time_s()))
     throw InputError("--turns",
                      "draws conversations, and a trace has its own requests; leave one out");
-  // A turn is sent when the one before it has ended, so conversations are run from start to end.
-  if (scenario.turns() > 1 && !scenario.has_requests())
-    scenario.set_requests(usual_conversations * scenario.turns());
   result.set_overloaded(false);
   result.set_steady_state(!scenario.has_requests() && !scenario.has_request_trace());
   (result.steady_state() ? serve_steadily : serve_once)(model, server, context, result);

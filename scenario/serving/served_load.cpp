@@ -11,20 +11,21 @@ namespace {
 // The batch per replica that weight offloading leaves KV cache for, when no client count sets it.
 constexpr Count usual_offloaded_batch = 32;
 
-// The tokens of the longest request that fits `context`, or `context` itself if none fits.
-Count longest_request_in(const RequestLoad& load, Count context) {
+// The most tokens that a pool holds of a request that fits `context`, or `context` if none fits.
+Count longest_request_in(const RequestLoad& load, Duty duty, Count context) {
   Count longest = 0;
   for (const Request& request : load.requests) {
-    if (context == 0 || request.tokens() <= context) longest = std::max(longest, request.tokens());
+    if (context > 0 && request.tokens() > context) continue;
+    longest =
+        std::max(longest, duty == Duty::prefill ? request.input_tokens + 1 : request.tokens());
   }
   return longest > 0 ? longest : context;
 }
 
 Room room_for(const Deployment& deployment, Count clients, Count sequences, const RequestLoad& load,
-              Count context, Count shared_prefix) {
+              Count longest, Count shared_prefix) {
   const Serving& software = deployment.software;
   const Count replicas = deployment.layout.copies;
-  const Count longest = longest_request_in(load, context);
   const Count at_once = clients > 0
                             ? clients
                             : std::min(std::ssize(load.requests),
@@ -57,13 +58,14 @@ void ServerTimers::refine(PassTimer& passes, const std::function<void()>& dry_ru
   passes.take_total();
 }
 
-ServedPool::ServedPool(const Model& model, const Deployment& deployment, Count clients,
+ServedPool::ServedPool(const Model& model, const Deployment& deployment, Duty duty, Count clients,
                        const RequestLoad& requests, bool rejects, const Context& context,
                        Capacity& capacity, schema::Result& result)
     : memory(report_server_memory(
           model, deployment,
           room_for(deployment, clients, capacity.sequences, requests,
-                   rejects ? model.max_context : 0, result.scenario().shared_prefix_tokens()),
+                   longest_request_in(requests, duty, rejects ? model.max_context : 0),
+                   result.scenario().shared_prefix_tokens()),
           context, result)),
       timers(context),
       passes(model, deployment, memory, timers.first()) {
@@ -73,7 +75,7 @@ ServedPool::ServedPool(const Model& model, const Deployment& deployment, Count c
   assumes_enough_memory =
       !result.fits() && (!rejects || capacity.budget < memory.cache.in_pages(2));
   if (!assumes_enough_memory) return;
-  const Count longest = longest_request_in(requests, capacity.context);
+  const Count longest = longest_request_in(requests, duty, capacity.context);
   capacity.budget = memory.cache.in_pages(longest + memory.cache.page + 128) * capacity.sequences;
 }
 
@@ -82,14 +84,14 @@ ServedModel::ServedModel(const Model& model, const Server& server, const Request
     : context_(context),
       result_(result),
       server_(server),
-      main_(model, server.deployment, server.clients, requests, rejects, context, server_.capacity,
-            result) {
+      main_(model, server.deployment, server.duty, server.clients, requests, rejects, context,
+            server_.capacity, result) {
   if (!server_.prefill) return;
   PrefillPool& pool = *server_.prefill;
   schema::Result own;
   pool.timer = &prefill_
-                    .emplace(model, *pool.deployment, server.clients, requests, rejects,
-                             prefill_context(context), pool.capacity, own)
+                    .emplace(model, *pool.deployment, Duty::prefill, server.clients, requests,
+                             rejects, prefill_context(context), pool.capacity, own)
                     .passes;
   server_.capacity.prefilled_tokens = pool.capacity.max_request_tokens();
   if (own.fits()) return;
@@ -102,6 +104,13 @@ ServedModel::Experiment ServedModel::whole_run(std::shared_ptr<const RequestLoad
   return [this, load = std::move(load)](Effort /*effort*/) {
     return Observation{load, run_server(server_, *load, main_.passes)};
   };
+}
+
+Observation ServedModel::try_out(const Experiment& experiment) {
+  Observation observation = experiment(Effort::brief);
+  main_.passes.take_total();
+  if (prefill_) prefill_->passes.take_total();
+  return observation;
 }
 
 // The mean request's latency is its wait for a first pass, and then each pool's work in proportion.

@@ -30,7 +30,7 @@ class ServerTimers {
 // weights and the longest of `requests` fit.
 struct ServedPool {
   // Unless `rejects`, every request is served, even beyond the context or the cache.
-  ServedPool(const Model& model, const Deployment& deployment, Count clients,
+  ServedPool(const Model& model, const Deployment& deployment, Duty duty, Count clients,
              const RequestLoad& requests, bool rejects, const Context& context, Capacity& capacity,
              schema::Result& result);
 
@@ -55,6 +55,8 @@ class ServedModel {
 
   // Runs all of `load`, from an empty server until it is empty again.
   [[nodiscard]] Experiment whole_run(std::shared_ptr<const RequestLoad> load);
+  // Runs briefly, and leaves no trace in what is reported.
+  Observation try_out(const Experiment& experiment);
   // Reports the requests' times, the rates, the cost and the memory in use.
   Observation report(const Experiment& experiment);
   // Reports the roofline's figures, after which `passes()` gives only bounds.

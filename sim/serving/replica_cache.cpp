@@ -5,17 +5,19 @@
 
 namespace rooftile {
 
-Fate Capacity::fate_of(Count tokens) const {
+Fate Capacity::fate_of(const Request& request) const {
+  const Count tokens = request.tokens();
   if (context > 0 && tokens > context) return Fate::beyond_context;
-  return tokens > prefilled_tokens || cache.in_pages(tokens) > budget ? Fate::beyond_cache
-                                                                      : Fate::pending;
+  return request.input_tokens >= prefilled_tokens || cache.in_pages(tokens) > budget
+             ? Fate::beyond_cache
+             : Fate::pending;
 }
 
 Count Capacity::max_request_tokens() const {
   Count fitting = 0;
   for (Count beyond = 1 + 2 * longest_request; beyond - fitting > 1;) {
     const Count middle = (fitting + beyond) / 2;
-    (fate_of(middle) == Fate::pending ? fitting : beyond) = middle;
+    (fate_of({.input_tokens = middle - 1}) == Fate::pending ? fitting : beyond) = middle;
   }
   return fitting;
 }

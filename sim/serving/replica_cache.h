@@ -12,15 +12,15 @@ struct Capacity {
   Bytes budget;  // for the KV cache of one attention-DP rank
   Count sequences = 1;
   Count context = 0;  // 0 for any
-  // The most tokens of a request that the prefill pool takes.
+  // The most tokens that the prefill pool takes: a prompt, and the first of its answer.
   Count prefilled_tokens = 2 * longest_request;
   // For each GPU: host memory for evicted blocks, and the link over which they come back.
   Bytes host;
   BytesPerSecond host_link;
 
-  // `pending` unless a request of so many tokens, prompt and answer together, is rejected.
-  [[nodiscard]] Fate fate_of(Count tokens) const;
-  // The most tokens of a request that is not.
+  // `pending` unless the request is rejected.
+  [[nodiscard]] Fate fate_of(const Request& request) const;
+  // No request of up to so many tokens, prompt and answer together, is.
   [[nodiscard]] Count max_request_tokens() const;
 };
 

@@ -113,8 +113,9 @@ Bytes mean_transfer(const Server& server, const RequestMix& mix) {
 
 RequestMix mix_of(const RequestLoad& load, const Capacity& capacity,
                   std::span<const Outcome> outcomes) {
-  const Count most_tokens = capacity.max_request_tokens();
-  const auto is_accepted = [&](const Request& request) { return request.tokens() <= most_tokens; };
+  const auto is_accepted = [&](const Request& request) {
+    return capacity.fate_of(request) == Fate::pending;
+  };
   const Count accepted = std::ranges::count_if(load.requests, is_accepted);
   RequestMix mix{.sample = {.block_tokens = load.block_tokens},
                  .accepted_share = ratio(accepted, std::ssize(load.requests))};
@@ -200,10 +201,9 @@ Saturation saturate(const Server& server, const RequestMix& mix, PassTimer& time
 }
 
 PerSecond peak_rate(const RequestLoad& load, const Capacity& capacity, Seconds latency) {
-  const Count most_tokens = capacity.max_request_tokens();
   std::vector<Seconds> arrivals;
   for (const Request& request : load.requests) {
-    if (request.tokens() <= most_tokens) arrivals.push_back(request.arrival);
+    if (capacity.fate_of(request) == Fate::pending) arrivals.push_back(request.arrival);
   }
   const Count count = std::ssize(arrivals);
   const auto rate_of = [&](Count first, Count requests) {

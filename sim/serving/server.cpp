@@ -140,7 +140,7 @@ class Cluster {
     if (server_.clients == 0 && !request.continues) send_next_arrival();
     Outcome& outcome = run_.outcomes[index];
     outcome.sent = now;
-    outcome.fate = server_.capacity.fate_of(request.tokens());
+    outcome.fate = server_.capacity.fate_of(request);
     if (outcome.fate != Fate::pending) return leave(index, now);
     const bool by_client = server_.router == RouterKind::by_client;
     submit(index, by_client ? outcome.replica : entrance_.choose(request), now);

@@ -41,16 +41,13 @@ Server part_of(const Server& server, Count wanted, double tolerance) {
   return server;
 }
 
-// Counts of requests, in the order of their arrival. Each is even, as lengths come in pairs.
+// Counts of requests, in the order of their arrival. Each holds an even number of conversations,
+// as lengths come in pairs.
 struct Phases {
   Count ramp_up = 0;
   Count observed = 0;
   Count drain = 0;  // which keep the load up until the observed ones have ended
 };
-
-Count even_count(double requests) {
-  return 2 * static_cast<Count>(std::ceil(std::min(requests, most_in_a_phase) / 2));
-}
 
 // Draws the arrivals, and stretches each phase to last exactly as long as the rate says. A short
 // run would otherwise have another utilisation than the one that was asked for.
@@ -63,6 +60,7 @@ void pace_arrivals(const Phases& phases, PerSecond rate, double burstiness, Coun
     const Seconds start = load.requests[first].arrival;
     const Seconds length = load.requests[first + count].arrival - start;
     for (Request& request : std::span(load.requests).subspan(first, count)) {
+      if (request.continues) continue;
       const double share = length > Seconds(0) ? (request.arrival - start) / length : 0;
       request.arrival = (as_double(first) + share * as_double(count)) / rate;
     }
@@ -116,7 +114,10 @@ Observation run_steady_state(const Server& server, const Traffic& traffic, const
 
   const double on_each = whole_rate * mix.accepted_share * latency /
                          as_double(server.replicas + server.prefill_replicas());
-  const double pooled = server.router == RouterKind::round_robin || overloaded
+  // The more replicas there are, the less often a turn finds the one that has its conversation.
+  const Count turns = traffic.lengths.turns;
+  const double pooled = turns > 1 ? full_size.most_replicas
+                        : server.router == RouterKind::round_robin || overloaded
                             ? 1
                             : std::min(size.most_replicas,
                                        size.pooled_requests * (1 + 8 * mix.variability) / on_each);
@@ -141,20 +142,27 @@ Observation run_steady_state(const Server& server, const Traffic& traffic, const
   const double settling = std::max(3 * in_flight, below_capacity(std::max(feedback, queueing)));
   // The tail of the waits comes from the queue's rare long swings, so many must be seen.
   const double swings = below_capacity(20 * queueing);
-  const Phases phases{.ramp_up = even_count(std::max(settling, size.fewest_observed / 8)),
-                      .observed = even_count(
-                          std::max({settling, swings, 6 * in_flight, 100 * burstiness * burstiness,
-                                    size.fewest_observed * (1 + mix.variability)})),
-                      .drain = even_count(2 * in_flight + 8)};
+  // The requests that arrive from a conversation's first turn to its last. Pauses vary widely, so
+  // the load takes three times as many to build up.
+  const double talking = rate * (latency + traffic.lengths.think_time) * as_double(turns - 1);
+  const auto phase = [&](double requests) {
+    return round_up(static_cast<Count>(std::ceil(std::min(requests, most_in_a_phase))), 2 * turns);
+  };
+  const Phases phases{
+      .ramp_up = phase(std::max(settling, size.fewest_observed / 8) + 3 * talking),
+      .observed = phase(std::max({settling, swings, 6 * in_flight, 100 * burstiness * burstiness,
+                                  size.fewest_observed * (1 + mix.variability), talking})),
+      .drain = phase(2 * (in_flight + talking) + 8)};
 
   RequestLoad load =
       draw_requests(traffic.lengths, phases.ramp_up + phases.observed + phases.drain, traffic.seed);
   pace_arrivals(phases, rate, burstiness, traffic.seed, load);
   if (overloaded) {
     // A backlog from the start keeps the queue from running dry.
-    const Seconds backlog = (in_flight + 0.05 * as_double(load.requests.size())) / rate;
-    for (Request& request : load.requests)
-      request.arrival = std::max(Seconds(0), request.arrival - backlog);
+    const Seconds backlog = (in_flight + talking + 0.05 * as_double(load.requests.size())) / rate;
+    for (Request& request : load.requests) {
+      if (!request.continues) request.arrival = std::max(Seconds(0), request.arrival - backlog);
+    }
   }
   part.observed = {as_double(phases.ramp_up) / rate,
                    as_double(phases.ramp_up + phases.observed) / rate};

@@ -34,7 +34,7 @@ inline void keep_frontier(std::vector<FrontierPoint>& points) {
 
 // The replicas of a shape that a search's one pool has.
 inline Count replicas_of(const schema::Scenario& given, const ReplicaShape& shape) {
-  return given.has_gpus() ? given.gpus() / shape.gpus : std::max<Count>(1, given.replicas());
+  return given.has_replicas() ? given.replicas() : std::max<Count>(1, given.gpus() / shape.gpus);
 }
 
 // The frontiers of a closed load by its closed form: that of one pool, and that of two, as far as

@@ -1,5 +1,6 @@
 // Ranks layouts, loads, speculation and pools for a closed load, without simulating a request.
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "scenario/serving/pool_estimate.h"
@@ -17,6 +18,8 @@ constexpr double hopeless_share = 0.6;
 constexpr double most_prefill_use = 0.92;
 // More GPUs must gain so much for each to be preferred.
 constexpr double worthwhile_gain = 1.02;
+// The loads that are tried lie this far apart at most.
+constexpr double near_load = 1.5;
 constexpr int batch_bits = 2;
 
 using Pace = PoolEstimate::Pace;
@@ -31,12 +34,23 @@ struct Curves {
   ReplicaShape shape;
   std::vector<Load> both;
   std::vector<Load> decoding;
+  Count most_running = 0;
 };
 
 struct Prefiller {
   ReplicaShape shape;
   Pace pace;
 };
+
+schema::Scenario with_prefill(schema::Scenario scenario, const schema::Scenario& prefill,
+                              Count replicas) {
+  scenario.set_prefill_replicas(replicas);
+  scenario.set_prefill_tp(prefill.tp());
+  scenario.set_prefill_pp(prefill.pp());
+  scenario.set_prefill_ep(std::max<Count>(1, prefill.ep()));
+  scenario.set_prefill_attention_dp(std::max<Count>(1, prefill.attention_dp()));
+  return scenario;
+}
 
 class Screen {
  public:
@@ -46,8 +60,16 @@ class Screen {
         context_(run.simulator.context_of(run.resolved)),
         one_pool_(!is_disaggregated(given_)),
         two_pools_(!one_pool_ || run.options.disaggregate()) {
-    schema::Scenario lengths = given_;
-    answer_ = as_double(resolve_lengths(lengths).output_tokens);
+    schema::Scenario stated = given_;
+    const Lengths lengths = resolve_lengths(stated);
+    answer_ = as_double(lengths.output_tokens);
+    pause_ = lengths.pause();
+    if (two_pools_ && given_.has_pool())
+      throw InputError("--pool",
+                       "asks about one pool alone, and this search about two; leave one out");
+    if (!one_pool_ && answer_ == 1)
+      throw InputError("--output-tokens",
+                       "of 1 leaves nothing to decode; search with --pool prefill");
   }
 
   std::vector<std::vector<FrontierPoint>> frontiers(const std::vector<ReplicaShape>& shapes) {
@@ -62,7 +84,7 @@ class Screen {
                                 std::ssize(each.decoding));
       for (const Load& load : each.both) found[0].push_back(in_one_pool(each.shape, load));
       for (const Load& load : each.decoding) {
-        if (auto point = in_two_pools(each.shape, load)) found[1].push_back(*std::move(point));
+        if (auto point = in_two_pools(each, load)) found[1].push_back(*std::move(point));
       }
     }
     for (std::vector<FrontierPoint>& points : found) keep_frontier(points);
@@ -79,6 +101,10 @@ class Screen {
 
   [[nodiscard]] double speed_of(const Pace& pace) const {
     return 1 / (answer_ > 1 ? pace.per_token : pace.first_token).value();
+  }
+
+  [[nodiscard]] double clients_for(const Load& load) const {
+    return as_double(load.sequences) + load.pace.rate * pause_;
   }
 
   // Raises the load until the memory or a limit stops it, and then finds the limit more exactly.
@@ -111,15 +137,22 @@ class Screen {
     const Count most = estimate.most_running();
     if (most == 0) return curves;
     const Count copies = std::max<Count>(1, scenario.attention_dp());
+    curves.most_running = most;
     const auto pace_alone = [&](Count clients) {
+      if (answer_ == 1) return estimate.prefilling(clients);
       return given_.pool() == "decode" ? estimate.decoding(clients) : estimate.both(clients);
     };
-    if (one_pool_ && given_.has_concurrency()) {
-      const Count clients =
-          std::min(most, ceil_div(given_.concurrency(), replicas_of(given_, shape)));
-      curves.both = loads_up_to(clients, clients, pace_alone);
-    } else if (one_pool_) {
-      curves.both = loads_up_to(most, copies, pace_alone);
+    const Count replicas = replicas_of(given_, shape);
+    if (one_pool_ && (!given_.has_gpus() || replicas * shape.gpus <= given_.gpus())) {
+      const Count clients = ceil_div(given_.concurrency(), replicas);
+      // Of given clients, those that are not between two turns run.
+      const auto counts = std::views::iota(Count{1}, std::max<Count>(1, std::min(most, clients)));
+      const Count running = *std::ranges::partition_point(counts, [&](Count sequences) {
+        return pause_ == Seconds(0) ||
+               clients_for({sequences, pace_alone(sequences)}) < as_double(clients);
+      });
+      curves.both = given_.has_concurrency() ? loads_up_to(running, running, pace_alone)
+                                             : loads_up_to(most, copies, pace_alone);
     }
     if (two_pools_ && shape.gpus < most_gpus_ && answer_ > 1)
       curves.decoding =
@@ -152,6 +185,7 @@ class Screen {
     std::vector<ReplicaShape> shapes;
     if (!searches_drafts(run_)) return shapes;
     for (const Curves& each : curves) {
+      if (!may_draft(run_, each.shape)) continue;
       const bool is_slow = each.both.empty() && each.decoding.empty();
       if (!is_slow && !is_hopeful(each, curves, &Curves::both) &&
           !is_hopeful(each, curves, &Curves::decoding))
@@ -197,42 +231,72 @@ class Screen {
     FrontierPoint point{shape.scenario, load.pace.rate.value() * answer_ / as_double(shape.gpus),
                         speed_of(load.pace)};
     point.scenario.set_gpus(shape.gpus * replicas);
-    if (!given_.has_concurrency()) point.scenario.set_concurrency(load.sequences * replicas);
+    if (!given_.has_concurrency())
+      point.scenario.set_concurrency(std::llround(clients_for(load)) * replicas);
     return point;
   }
 
-  // The counts and the prefill layout that keep decoding replicas at this load on the fewest GPUs
-  // for each.
-  [[nodiscard]] std::optional<FrontierPoint> in_two_pools(const ReplicaShape& shape,
+  // Of both pools together.
+  struct Flow {
+    PerSecond rate;
+    double clients;
+  };
+
+  // Absent if the given clients would not hold decoding replicas to this load, or wait too long.
+  [[nodiscard]] std::optional<Flow> flow_of(const Load& load, Count decoding, const Pace& prompts,
+                                            Count prefilling, bool is_full) const {
+    const PerSecond decoded = load.pace.rate * decoding;
+    const PerSecond rate = std::min(decoded, prompts.rate * most_prefill_use * prefilling);
+    // By Little's law, with a wait of half a pass before the prompt's own.
+    const double clients = clients_for(load) * as_double(decoding) * (rate / decoded) +
+                           1.5 * (rate * prompts.first_token);
+    if (!given_.has_concurrency()) return Flow{rate, clients};
+    const double filled = as_double(given_.concurrency()) / clients;
+    if (filled <= near_load) return Flow{rate * std::min(1.0, filled), clients};
+    // Further clients wait, where one of the pools can take no more.
+    const Seconds first_token = prompts.first_token + (filled - 1) * clients / rate;
+    if ((rate == decoded && !is_full) || !is_quick_enough({first_token, load.pace.per_token, rate}))
+      return std::nullopt;
+    return Flow{rate, clients};
+  }
+
+  // The counts that may be best beside `decoding` replicas, which `needed` would keep at their
+  // load.
+  [[nodiscard]] std::vector<Count> prefill_counts(Count decoding, double needed, Count most) const {
+    if (given_.has_prefill_replicas()) return {given_.prefill_replicas()};
+    if (given_.has_replicas()) return {given_.replicas() - decoding};
+    const Count enough = std::min(most, static_cast<Count>(std::ceil(needed)));
+    if (given_.has_concurrency()) return {enough, enough - 1};
+    return {enough};
+  }
+
+  // The counts and the prefill layout that give the most for each GPU at this load of decoding.
+  [[nodiscard]] std::optional<FrontierPoint> in_two_pools(const Curves& curves,
                                                           const Load& load) const {
+    const ReplicaShape& shape = curves.shape;
     std::optional<FrontierPoint> best;
     for (Count decoding = 1; decoding * shape.gpus < most_gpus_; ++decoding) {
-      const PerSecond rate = load.pace.rate * decoding;
-      // Given clients must come to this load, as nearly as the loads that are tried allow.
-      const double filled = ratio(given_.concurrency(), load.sequences * decoding);
-      if (given_.has_concurrency() && (filled > 1.25 || filled < 0.75)) continue;
       for (const auto& [prefill, pace] : prefillers_) {
-        const auto needed = static_cast<Count>(std::ceil(rate / (pace.rate * most_prefill_use)));
-        const Count prefilling = given_.has_prefill_replicas() ? given_.prefill_replicas() : needed;
-        const Count gpus = decoding * shape.gpus + prefilling * prefill.gpus;
-        const double throughput = rate.value() * answer_ / as_double(gpus);
-        if (prefilling < needed || gpus > most_gpus_ ||
-            (given_.has_replicas() && decoding + prefilling != given_.replicas()) ||
-            (best &&
-             throughput <= best->throughput * (gpus > best->scenario.gpus() ? worthwhile_gain : 1)))
-          continue;
-        best = {shape.scenario, throughput, speed_of(load.pace)};
-        schema::Scenario& scenario = best->scenario;
-        scenario.set_gpus(gpus);
-        scenario.set_prefill_replicas(prefilling);
-        scenario.set_prefill_tp(prefill.scenario.tp());
-        scenario.set_prefill_pp(prefill.scenario.pp());
-        scenario.set_prefill_ep(std::max<Count>(1, prefill.scenario.ep()));
-        scenario.set_prefill_attention_dp(std::max<Count>(1, prefill.scenario.attention_dp()));
-        // By Little's law, with a wait of half a pass before the prompt's own.
-        const Count prompting = std::llround(1.5 * (rate * pace.first_token));
-        if (!given_.has_concurrency())
-          scenario.set_concurrency(load.sequences * decoding + prompting);
+        const Count most = (most_gpus_ - decoding * shape.gpus) / prefill.gpus;
+        const double needed = load.pace.rate * decoding / (pace.rate * most_prefill_use);
+        for (const Count prefilling : prefill_counts(decoding, needed, most)) {
+          if (prefilling < 1 || prefilling > most ||
+              (given_.has_replicas() && decoding + prefilling != given_.replicas()))
+            continue;
+          const std::optional<Flow> flow =
+              flow_of(load, decoding, pace, prefilling, load.sequences == curves.most_running);
+          if (!flow) continue;
+          const Count gpus = decoding * shape.gpus + prefilling * prefill.gpus;
+          const double throughput = flow->rate.value() * answer_ / as_double(gpus);
+          if (best &&
+              throughput <= best->throughput * (gpus > best->scenario.gpus() ? worthwhile_gain : 1))
+            continue;
+          best = {with_prefill(shape.scenario, prefill.scenario, prefilling), throughput,
+                  speed_of(load.pace)};
+          best->scenario.set_gpus(gpus);
+          if (!given_.has_concurrency())
+            best->scenario.set_concurrency(std::max<Count>(1, std::llround(flow->clients)));
+        }
       }
     }
     return best;
@@ -244,6 +308,7 @@ class Screen {
   bool one_pool_;
   bool two_pools_;
   double answer_ = 1;  // tokens
+  Seconds pause_;
   Count most_gpus_ = 0;
   std::vector<Prefiller> prefillers_;
 };

@@ -67,6 +67,7 @@ std::vector<ReplicaShape> shapes_of_size(const SearchRun& run, schema::Scenario 
       shape.scenario.clear_replicas();
       shape.scenario.set_tp(tp);
       shape.scenario.set_pp(pp);
+      if (given.has_draft_tokens() && !given.has_pp() && !may_draft(run, shape)) continue;
       if (copies > 1) shape.scenario.set_attention_dp(copies);
       shapes.push_back(shape);
       if (!experts || given.has_ep() || size == pp) continue;
@@ -86,6 +87,11 @@ bool searches_drafts(const SearchRun& run) {
          (run.model.predictors.count > 0 || given.has_draft_model() || given.has_acceptance_rate());
 }
 
+bool may_draft(const SearchRun& run, const ReplicaShape& shape) {
+  return shape.scenario.pp() <= 1 ||
+         run.resolved.description->stack.fields.serving().launcher() != "sglang";
+}
+
 std::vector<ReplicaShape> prefill_shapes(const SearchRun& run, Count most_gpus) {
   const schema::Scenario& given = run.given;
   schema::Scenario own = prefill_pool_of(given);
@@ -100,6 +106,8 @@ std::vector<ReplicaShape> prefill_shapes(const SearchRun& run, Count most_gpus) 
   std::vector<ReplicaShape> shapes;
   for (Count size = unit; size <= most; size *= 2)
     std::ranges::move(shapes_of_size(run, own, size), std::back_inserter(shapes));
+  if (!given.has_prefill_pp() && (given.has_draft_tokens() || searches_drafts(run)))
+    std::erase_if(shapes, [&](const ReplicaShape& shape) { return !may_draft(run, shape); });
   return shapes;
 }
 

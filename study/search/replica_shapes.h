@@ -22,5 +22,7 @@ std::vector<ReplicaShape> prefill_shapes(const SearchRun& run, Count most_gpus);
 
 // Whether the search tries speculation. Its shapes are then without.
 bool searches_drafts(const SearchRun& run);
+// SGLang refuses to speculate in a pipeline.
+bool may_draft(const SearchRun& run, const ReplicaShape& shape);
 
 }  // namespace rooftile

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "scenario/serving/pools.h"
 #include "scenario/vocabulary.h"
 #include "study/command_line.h"
 #include "study/search/search_run.h"
@@ -40,8 +41,12 @@ schema::Result SearchRun::confirm(schema::Scenario finalist) const {
   schema::Result full = simulator.run(finalist);
   full.set_command_line(command_line(finalist, simulator.options()));
   const std::string& server = resolved.description->stack.fields.serving().launcher();
-  if (finalist.command() != "train" && server != "none")
-    full.set_launcher(server_launcher(server, full.scenario(), machine().system.gpus_per_node));
+  if (finalist.command() == "train" || server == "none") return full;
+  const Context context = simulator.context_of(resolved);
+  full.set_launcher(server_launcher(
+      server, full.scenario(),
+      {machine().system.gpus_per_node, prefill_context(context).machine.system.gpus_per_node,
+       machine().stack.serving.balance_passes, model.predictors.count > 0}));
   return full;
 }
 

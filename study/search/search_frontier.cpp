@@ -180,7 +180,7 @@ void report_nearest_miss(const SearchRun& run, const std::vector<ReplicaShape>& 
     if (!given.has_concurrency()) scenario.set_concurrency(1);
     if (!is_disaggregated(given)) scenario.set_gpus(shape.gpus * replicas_of(given, shape));
     tried.push_back(scenario);
-    if (!searches_drafts(run) || given.has_draft_model()) continue;
+    if (!searches_drafts(run) || !may_draft(run, shape) || given.has_draft_model()) continue;
     scenario.set_draft_tokens(3);
     if (given.has_acceptance_rate()) scenario.set_acceptance_rate(given.acceptance_rate());
     tried.push_back(scenario);

@@ -14,19 +14,29 @@
 namespace rooftile {
 namespace {
 
+// A node of more GPUs is a rack, whose hosts have so many each.
+constexpr Count largest_host = 16;
+constexpr Count gpus_per_rack_host = 4;
+
 // One replica of a pool.
 struct Launch {
   schema::Scenario scenario;
   std::string_view role;  // "prefill", "decode", or empty for both
   Count replicas = 1;
-  Count gpus_per_node = 1;
+  LaunchSite site;
 
   [[nodiscard]] Count tp() const { return scenario.tp(); }
   [[nodiscard]] Count copies() const { return scenario.attention_dp(); }
   [[nodiscard]] Count cp() const { return std::max<Count>(1, scenario.cp()); }
   [[nodiscard]] Count stage_gpus() const { return tp() * copies() * cp(); }
   [[nodiscard]] Count gpus() const { return stage_gpus() * scenario.pp(); }
-  [[nodiscard]] Count nodes() const { return ceil_div(gpus(), gpus_per_node); }
+  [[nodiscard]] Count nodes() const {
+    const Count node = role == "prefill" ? site.prefill_gpus_per_node : site.gpus_per_node;
+    return ceil_div(gpus(), node > largest_host ? gpus_per_rack_host : node);
+  }
+  [[nodiscard]] bool has_unbounded_prompts() const {
+    return scenario.has_request_trace() || scenario.length_distribution() == "lognormal";
+  }
   [[nodiscard]] bool exchanges() const { return copies() > 1 && scenario.ep() == stage_gpus(); }
   [[nodiscard]] bool has_fp8_cache() const { return scenario.kv_dtype() == "fp8"; }
   // For each copy of attention. Graphs are captured up to it, so it is no more than the load needs.
@@ -161,6 +171,13 @@ std::string trtllm_options(const Launch& launch) {
   if (s.host_cache_gib() > 0)
     text += fmt::format("  host_cache_size: {:.0f}\n", (s.host_cache_gib() * gibibyte).value());
   if (launch.copies() > 1) text += "enable_attention_dp: true\n";
+  if (launch.copies() > 1 && launch.role.empty() && launch.site.balance_passes > 0) {
+    text += fmt::format(
+        "attention_dp_config:\n  enable_balance: true\n  batching_wait_iters: 0\n  timeout_iters: "
+        "{}\n",
+        launch.site.balance_passes);
+  }
+  if (launch.has_unbounded_prompts()) text += "enable_chunked_prefill: true\n";
   if (s.eager()) {
     text += "cuda_graph_config: null\n";
   } else if (launch.has_cap()) {
@@ -187,9 +204,14 @@ std::string trtllm_command(const Launch& launch) {
   command.option("--pp_size", s.pp(), s.pp() > 1);
   command.option("--ep_size", s.ep(), s.ep() > 1);
   command.option("--max_batch_size", launch.sequences(), launch.has_cap());
-  // It does not cut prompts, so a pass must hold the longest.
-  const Count longest = s.input_tokens() +
-                        static_cast<Count>(std::ceil(product(s.input_tokens(), s.length_spread())));
+  // By default it does not cut prompts, so a pass must hold the longest.
+  const Count turns = std::max<Count>(1, s.turns());
+  const Count added =
+      (s.input_tokens() - s.shared_prefix_tokens()) * turns + s.output_tokens() * (turns - 1);
+  const Count longest = launch.has_unbounded_prompts()
+                            ? 0
+                            : s.shared_prefix_tokens() + added +
+                                  static_cast<Count>(std::ceil(product(added, s.length_spread())));
   command.option("--max_num_tokens", std::max(s.max_batched_tokens(), longest),
                  s.has_max_batched_tokens());
   command.option("--max_seq_len", s.max_context(), s.has_max_context());
@@ -207,7 +229,16 @@ std::string differences(std::string_view server, const Launch& launch) {
   note(s.offload_weights(), "the offloading of weights");
   note(server == "vllm" && s.ep() > 1 && s.ep() < launch.stage_gpus(),
        "experts over only a part of the GPUs");
+  note(s.has_draft_tokens() && !s.has_draft_model() && !launch.site.has_predictors,
+       "what drafts, since the model has no layers for it");
+  note(server == "sglang" && s.has_draft_tokens() && s.pp() > 1,
+       "speculation in a pipeline, which the server refuses");
+  note(!launch.has_fp8_cache() && size_of(parse_dtype(s.kv_dtype())) != Bytes(2),
+       "the format of the KV cache");
+  note(s.router() == "kv_aware" && launch.role != "decode",
+       "the router that follows cached prefixes");
   if (server != "trtllm") return text;
+  note(launch.has_unbounded_prompts(), "whole prompts in a pass; the longest are cut instead");
   note(launch.tp() > 1 && launch.copies() > 1, "tensor parallelism within each copy of attention");
   note(launch.cp() > 1, "context parallelism");
   note(s.redundant_experts() > 0, "the redundant experts");
@@ -231,19 +262,19 @@ std::string launch_text(std::string_view server, const Launch& launch) {
 }  // namespace
 
 std::string server_launcher(std::string_view server, const schema::Scenario& scenario,
-                            Count gpus_per_node) {
+                            const LaunchSite& site) {
   std::string text =
       fmt::format("# MODEL must be a checkpoint whose weights are in {}.\nMODEL={}\n",
                   scenario.weight_dtype(), shell_word(checkpoint_of(scenario.model())));
-  Launch main{scenario, scenario.pool(), scenario.replicas() - scenario.prefill_replicas(),
-              gpus_per_node};
+  Launch main{scenario, scenario.pool(), scenario.replicas() - scenario.prefill_replicas(), site};
   if (!is_disaggregated(scenario)) return text + launch_text(server, main);
-  text += launch_text(
-      server, {prefill_pool_of(scenario), "prefill", scenario.prefill_replicas(), gpus_per_node});
+  text += launch_text(server,
+                      {prefill_pool_of(scenario), "prefill", scenario.prefill_replicas(), site});
   main.role = "decode";
   main.scenario.clear_max_batched_tokens();
   return text + launch_text(server, main) +
-         "# A router for disaggregated serving goes in front of both.\n";
+         "# A router for disaggregated serving goes in front of both. Replicas on one host need "
+         "their own GPUs and ports.\n";
 }
 
 }  // namespace rooftile

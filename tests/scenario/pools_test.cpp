@@ -1,4 +1,5 @@
 #include "tests/scenario/model_scenario.h"
+#include "workloads/serving/requests.h"
 
 namespace rooftile {
 namespace {
@@ -74,6 +75,19 @@ TEST(Pools, ThePrefillPoolsDeviceHasItsOwnSpeedMemoryAndPrice) {
   EXPECT_THAT(small.advice(), Contains(HasSubstr("prefill pool")));
 }
 
+TEST(Pools, APrefillPoolAloneGivesOneTokenWhateverTheSpread) {
+  const schema::Result result = infer("pool: prefill, length_spread: 0.9, concurrency: 8");
+  EXPECT_EQ(result.completed_requests(), 80);
+  EXPECT_DOUBLE_EQ(result.output_tokens_per_s(), result.requests_per_s());
+}
+
+TEST(Pools, ThePrefillPoolNeedsNoRoomForAnswers) {
+  const schema::Result result = serve(
+      "prefill_tp: 1, prefill_device: l4, max_context: 128k, output_tokens: 100000, requests: 2");
+  EXPECT_TRUE(result.fits());
+  EXPECT_EQ(result.completed_requests(), 2);
+}
+
 TEST(Pools, TheBreakdownSumsToTheLatency) {
   const schema::Result result = serve("prefill_tp: 2, request_rate: 10");
   double sum_us = 0;
@@ -142,6 +156,25 @@ TEST(Scheduler, ALongPromptsChunksOverlapInAPipelineAndSplitOverContextRanks) {
     EXPECT_LT(infer(load + ", pp: 4").ttft_ms(), alone * 0.45) << mode;
     EXPECT_NEAR(infer(load + ", cp: 4").ttft_ms() / alone, 0.27, 0.03) << mode;
   }
+}
+
+TEST(Conversations, TheirSteadyStateIsThatOfAVeryLongRun) {
+  const std::string load =
+      "replicas: 2, turns: 4, think_time_s: 20, request_rate: 30, input_tokens: 512, "
+      "output_tokens: 64";
+  const schema::Result steady = serve(load);
+  const schema::Result lengthy = serve(load + ", requests: 40000");
+  EXPECT_TRUE(steady.steady_state());
+  EXPECT_NEAR(steady.requests_per_s(), 30, 0.1);
+  // The long run's start and end are quieter, and a twentieth of it.
+  EXPECT_NEAR(steady.tpot_ms() / lengthy.tpot_ms(), 1, 0.05);
+  EXPECT_NEAR(steady.prefix_hit_rate(), lengthy.prefix_hit_rate(), 0.02);
+  EXPECT_NEAR(steady.capacity_requests_per_s() / lengthy.capacity_requests_per_s(), 1, 0.05);
+}
+
+TEST(Conversations, OnlyWhatFollowsASharedPrefixVaries) {
+  const RequestLoad load = draw_requests({1100, 10, false, 0.5, 1000}, 100, 0);
+  for (const Request& request : load.requests) EXPECT_NEAR(request.input_tokens, 1100, 50);
 }
 
 TEST(Conversations, RoutingByPrefixAndAHostTierKeepMoreOfThem) {

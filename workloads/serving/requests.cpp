@@ -69,9 +69,13 @@ RequestLoad draw_requests(const Lengths& lengths, Count count, Count seed) {
         *draw = index + 1 == count ? 0 : lengths.lognormal ? normal(engine) : uniform(engine);
       }
     }
-    load.requests.push_back({Seconds(0), length(lengths.input_tokens, input),
-                             length(lengths.output_tokens, output), 0,
-                             lengths.shared_prefix > 0 ? 1U : 0U});
+    // Every prompt has the whole of the shared prefix, so only the rest varies.
+    const Count own = lengths.input_tokens - lengths.shared_prefix;
+    load.requests.push_back(
+        {Seconds(0),
+         std::min(lengths.shared_prefix + (own > 0 ? length(own, input) : 0), longest_request),
+         lengths.prompts_only ? 1 : length(lengths.output_tokens, output), 0,
+         lengths.shared_prefix > 0 ? 1U : 0U});
   }
   if (lengths.turns > 1) join_turns(lengths, engine, load);
   return load;
@@ -82,9 +86,13 @@ void draw_arrivals(RequestLoad& load, double per_second, double burstiness, Coun
   const double variance = std::max(burstiness * burstiness, 1e-12);
   boost::random::gamma_distribution<double> gap(1 / variance, variance);
   Seconds now;
+  Seconds step;
   for (Request& request : load.requests) {
-    if (!request.continues) request.arrival = now;
-    now += Seconds((burstiness == 0 ? 1 : gap(engine)) / per_second);
+    if (!request.continues) {
+      request.arrival = now;
+      step = Seconds((burstiness == 0 ? 1 : gap(engine)) / per_second);
+    }
+    now += step;
   }
   load.has_arrivals = true;
 }

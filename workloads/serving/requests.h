@@ -48,14 +48,18 @@ struct Lengths {
   bool lognormal = false;
   double spread = 0;  // over the mean: half of a uniform range, or the standard deviation
   Count shared_prefix = 0;
-  Count turns = 1;     // each of which adds `input_tokens` to the conversation so far
-  Seconds think_time;  // the mean pause before a further turn
+  Count turns = 1;            // each of which adds `input_tokens` to the conversation so far
+  Seconds think_time;         // the mean pause before a further turn
+  bool prompts_only = false;  // every answer is its first token, whatever the spread
+
+  // The mean pause for each request, of which a conversation's last has none after it.
+  [[nodiscard]] Seconds pause() const { return think_time * ratio(turns - 1, turns); }
 };
 
 // The same seed gives the same requests on any machine. All arrive at time 0.
 RequestLoad draw_requests(const Lengths& lengths, Count count, Count seed);
-// Gaps are gamma-distributed, with `burstiness` as their deviation over their mean. A conversation
-// takes a gap for each of its turns.
+// Gaps are gamma-distributed, with `burstiness` as their deviation over their mean. A
+// conversation's gap is as many times longer as it has turns.
 void draw_arrivals(RequestLoad& load, double per_second, double burstiness, Count seed);
 
 }  // namespace rooftile
