@@ -139,7 +139,7 @@ double fraction_beside(const MemoryReserve& reserve, const Deployment& deploymen
   const Bytes kept =
       std::max(reserve.least, reserve.fixed +
                                   reserve.per_token * deployment.software.max_batched_tokens +
-                                  reserve.per_gpu * (layout.gpus() / layout.copies)) +
+                                  reserve.per_gpu * ratio(layout.gpus(), layout.copies)) +
       (deployment.speculation.tokens > 0 ? reserve.for_drafts : Bytes(0));
   // The rule is for GPUs with gigabytes of DRAM, and would leave nothing of a smaller memory.
   return std::max(0.5, std::round(1000 * (1 - kept / capacity)) / 1000);

@@ -20,6 +20,7 @@ schema::Scenario prefill_pool_of(schema::Scenario scenario);
 // `gpus` and `replicas` are of both pools together.
 Pools resolve_pools(const Model& model, const Context& context, schema::Result& result);
 const Context& prefill_context(const Context& context);
+const Context& prefill_context(Context&& context) = delete;
 
 // The server, as yet without its caches' sizes and the prefill pool's timer. It points into
 // `pools`.

@@ -116,9 +116,15 @@ std::string_view limit_of(const KernelResult& result, const Device& device) {
       shares.begin(), shares.end(),
       [](const Utilization& a, const Utilization& b) { return a.share < b.share; });
   if (busiest.share < 0.5) return "latency";
+  // Relieving a resource that is barely busier than the tensor cores would gain nothing.
+  constexpr double tie = 0.98;
+  const bool is_tensor = std::ranges::any_of(shares, [&](const Utilization& each) {
+    return each.resource == "tensor" && each.share >= tie * busiest.share;
+  });
+  if (!is_tensor) return busiest.resource;
   const bool throttled =
       result.clock < gpu::top_clock(device, result.main.work.tensor_flops) * 0.97;
-  return throttled && busiest.resource == "tensor" ? "tensor, power" : busiest.resource;
+  return throttled ? "tensor, power" : "tensor";
 }
 
 }  // namespace rooftile::kernel

@@ -11,7 +11,7 @@ void check_search(const schema::Scenario& scenario, const schema::SearchOptions&
 
 // Chooses the fields of a train, infer or serve scenario that are left out. Candidates are timed in
 // closed form, and the finalists again at the scenario's fidelity, which is cycle unless it says.
-schema::SearchResult search(const Simulator& simulator, const schema::Scenario& scenario,
+schema::SearchResult search(const Simulator& simulator, const schema::Scenario& given,
                             const schema::SearchOptions& options = {},
                             const Parallelism& parallelism = {});
 
