@@ -19,7 +19,7 @@ BENCHMARKS = {
     "triton_attention": "reference flash attention in Triton, forward and backward",
     "triton_norm": "the residual sum fused with RMSNorm, in Triton",
     "inference": "prefill and decode of each --model, as one static batch",
-    "training": "forward, backward and AdamW of each --model",
+    "training": "steps of each --model: plain, recomputed, with Muon and with LoRA",
 }
 
 

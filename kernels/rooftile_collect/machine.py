@@ -33,6 +33,7 @@ _EVICTION_BYTES = 2**30
 # About 2 ms, in which the host queues the samples, so that the GPU never waits for it within one.
 _HEAD_START_CYCLES = 4_000_000
 MOST_SAMPLES = 15
+_MEMORY_RESOLUTION = 0.004
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,32 @@ class Machine:
 
     def peak_memory_gib(self) -> float | None:
         return _cuda.max_memory_allocated() / 2**30 if self.is_gpu else None
+
+    def needed_memory_gib(self, work: Work) -> float | None:
+        """The smallest GPU on which `work`, which has just run, would not run out of memory.
+
+        PyTorch's allocator gives back its cache before it fails, so what it reserved on this GPU
+        is too much. Its limit is found by bisection, and what lies outside it is added.
+        """
+        if not self.is_gpu:
+            return None
+        free, total = _cuda.mem_get_info()
+        outside = total - free - _cuda.memory_reserved()
+        fails, runs = _cuda.max_memory_allocated(), _cuda.max_memory_reserved()
+        try:
+            while runs - fails > _MEMORY_RESOLUTION * runs:
+                limit = (fails + runs) // 2
+                gc.collect()
+                _cuda.empty_cache()
+                _cuda.set_per_process_memory_fraction(limit / total)
+                try:
+                    work()
+                    runs = limit
+                except _cuda.OutOfMemoryError:
+                    fails = limit
+        finally:
+            _cuda.set_per_process_memory_fraction(1.0)
+        return float(runs + outside) / 2**30
 
     def as_graph(self, work: Work) -> Work:
         graph = _cuda.CUDAGraph()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from rooftile_collect.config import ModelShape
 from rooftile_collect.operators import NORM_EPSILON, attend
@@ -37,9 +38,13 @@ class Model:
         dtype: torch.dtype,
         device: torch.device,
         silu_mul: Transform = eager_silu_mul,
+        lora_rank: int = 0,
     ) -> None:
         self.shape = shape
         self.parameters: list[Tensor] = []
+        self.matrices: list[Tensor] = []  # of the parameters, those of the layers' products
+        self.adapters: list[Tensor] = []
+        self._lora_rank = lora_rank
         self._max_tokens = max_tokens
         self._activation = silu_mul if shape.llama_like else functional.gelu
         self._dtype = dtype
@@ -61,19 +66,33 @@ class Model:
         size = (shape.layers, 2, batch, self._max_tokens, shape.kv_heads, shape.head_dim)
         return torch.zeros(size, dtype=self._dtype, device=self._device)
 
-    def hidden_states(self, tokens: Tensor, cache: Tensor | None = None, start: int = 0) -> Tensor:
+    def hidden_states(
+        self,
+        tokens: Tensor,
+        cache: Tensor | None = None,
+        start: int = 0,
+        *,
+        recomputes: bool = False,
+    ) -> Tensor:
         """`tokens` is [batch, count]: whole prompts, or one token each after `start` cached."""
         places = slice(start, start + tokens.shape[1])
         x = functional.embedding(tokens, self._embedding)
         if not self.shape.llama_like:
             x = x + self._positions[places]
         for index, layer in enumerate(self._layers):
-            x = x + self._attention(layer, x, places, None if cache is None else cache[index])
-            x = x + layer.down(self._activation(layer.up(layer.mlp_norm(x))))
+            arguments = (layer, x, places, None if cache is None else cache[index])
+            if recomputes:
+                x = checkpoint(self._run_layer, *arguments, use_reentrant=False)
+            else:
+                x = self._run_layer(*arguments)
         return x
 
     def logits(self, hidden_states: Tensor) -> Tensor:
         return functional.linear(self._final_norm(hidden_states), self._head)
+
+    def _run_layer(self, layer: _Layer, x: Tensor, places: slice, cache: Tensor | None) -> Tensor:
+        x = x + self._attention(layer, x, places, cache)
+        return x + layer.down(self._activation(layer.up(layer.mlp_norm(x))))
 
     def _attention(self, layer: _Layer, x: Tensor, places: slice, cache: Tensor | None) -> Tensor:
         shape = self.shape
@@ -111,7 +130,17 @@ class Model:
     def _linear(self, outputs: int, inputs: int, *, bias: bool) -> Transform:
         weight = self._parameter(outputs, inputs)
         offset = self._parameter(outputs) if bias else None
-        return lambda x: functional.linear(x, weight, offset)
+        self.matrices.append(weight)
+        if self._lora_rank == 0:
+            return lambda x: functional.linear(x, weight, offset)
+        down, up = (
+            self._parameter(self._lora_rank, inputs),
+            self._parameter(outputs, self._lora_rank),
+        )
+        self.adapters += [down, up]
+        return lambda x: (
+            functional.linear(x, weight, offset) + functional.linear(functional.linear(x, down), up)
+        )
 
     def _norm(self, width: int) -> Transform:
         gain = self._parameter(width, mean=1)

@@ -35,8 +35,8 @@ COLUMNS = {
     "requests,input_tokens,output_tokens,ttft_ms,tpot_ms,latency_ms,output_tokens_per_s,"
     "gpu_power_w,implementation",
     "training.csv": "gpus,gpus_per_node,nics_per_node,nic_gbps,stack,model,dtype,seq,global_batch,"
-    "micro_batch,tp,pp,vpp,cp,ep,dp,zero,sequence_parallel,recompute,attention,step_time_s,"
-    "peak_memory_gib,implementation",
+    "micro_batch,tp,pp,vpp,cp,ep,dp,zero,sequence_parallel,recompute,attention,optimizer,lora_rank,"
+    "step_time_s,peak_memory_gib,needed_memory_gib,implementation",
 }
 
 

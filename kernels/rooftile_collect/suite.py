@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
-from rooftile_collect import kernel_cases, model_cases
+from rooftile_collect import kernel_cases, model_cases, training_cases
 from rooftile_collect.cases import Case, run_cases, serve_cases, unsupported_case
 from rooftile_collect.config import ModelShape
 from rooftile_collect.machine import Machine
@@ -66,5 +66,5 @@ def _cases(
             yield model_cases.inference_case(
                 machine, shape, batch, options.input_tokens, options.output_tokens
             )
-        for batch in options.micro_batch:
-            yield model_cases.training_case(machine, shape, batch, options.seq)
+        for recipe in training_cases.recipes(options.micro_batch):
+            yield training_cases.training_case(machine, shape, recipe, options.seq)

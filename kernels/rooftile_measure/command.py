@@ -23,7 +23,8 @@ from rooftile_measure.worker import UnavailableError
 
 # They are built into Rooftile, so the results need no copy of them.
 _MODELS = [
-    KERNELS.parent / "data" / "models" / f"{name}.json" for name in ("llama-3.2-1b", "llama-3-8b")
+    KERNELS.parent / "data" / "models" / f"{name}.json"
+    for name in ("llama-3.2-1b", "llama-3-8b", "qwen3-0.6b")
 ]
 # Triton's compiling goes on beside the build, and for this long at most.
 _COMPILING_S = 90

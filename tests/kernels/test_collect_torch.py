@@ -23,8 +23,8 @@ from rooftile_collect.command import main
 from rooftile_collect.config import read_config
 from rooftile_collect.machine import Machine, Samples, Work
 from rooftile_collect.model import Model
-from rooftile_collect.model_cases import Trainer, training_case
 from rooftile_collect.results import Row
+from rooftile_collect.training_cases import Recipe, Trainer, training_case
 from rooftile_measure.build import KERNELS
 from rooftile_measure.deadline import Deadline
 from rooftile_measure.folder import Folder
@@ -70,8 +70,11 @@ def test_a_whole_run_writes_every_file(tmp_path: Path, tiny_config: Path) -> Non
     assert float(run["output_tokens_per_s"]) == pytest.approx(15e3 / latency_ms, 1e-4)
 
     steps = read_rows(out / "training.csv")
-    assert [step["global_batch"] for step in steps] == ["1", "4"]
-    assert [column for column, text in steps[0].items() if not text] == ["peak_memory_gib"]
+    assert [step["global_batch"] for step in steps] == ["1", "4", "4", "1", "1", "4"]
+    assert [step["recompute"] for step in steps].count("full") == 1
+    assert [step["optimizer"] for step in steps].count("muon") == 1
+    unknown = [column for column, text in steps[-1].items() if not text]
+    assert unknown == ["peak_memory_gib", "needed_memory_gib"]
     assert (out / "models" / "tiny-llama.json").read_text() == tiny_config.read_text()
     assert json.loads((out / "properties.json").read_text())["device"] == "cpu"
 
@@ -85,14 +88,14 @@ def test_it_works_for_the_one_command(tmp_path: Path, tiny_config: Path) -> None
         session.programs[COLLECTOR] = Program(COLLECTOR, command, 300, {"stack": "torch"})
         session.run()
     tally = session.tally
-    assert (tally.measured, tally.failures, tally.missing, session.cases_left()) == (18, [], {}, 0)
+    assert (tally.measured, tally.failures, tally.missing, session.cases_left()) == (22, [], {}, 0)
     rows = read_rows(folder.path / "kernels.csv")
     assert {(row["device"], row["stack"]) for row in rows} == {
         ("mine", "torch"),
         ("mine", "triton"),
     }
     commands = sorted(row["command"] for row in read_rows(folder.path / "runs.csv"))
-    assert commands == ["infer", "train", "train"]
+    assert commands == ["infer", *["train"] * 6]
     card = json.loads((folder.path / "properties.json").read_text())
     assert (card["torch_version"], card["triton_version"]) == (
         torch.__version__,
@@ -266,15 +269,27 @@ def test_models_have_their_published_sizes(tmp_path: Path, config: str, paramete
     assert sum(parameter.numel() for parameter in model.parameters) == parameters
 
 
-def test_training_steps_learn(tiny_config: Path) -> None:
+@pytest.mark.parametrize(
+    "recipe", [Recipe(2), Recipe(2, recompute="full"), Recipe(2, optimizer="muon")]
+)
+def test_training_steps_learn(tiny_config: Path, recipe: Recipe) -> None:
     torch.manual_seed(0)
-    trainer = Trainer(Model(read_config(tiny_config), 8, torch.bfloat16, CPU), learning_rate=3e-3)
+    trainer = Trainer(Model(read_config(tiny_config), 8, torch.bfloat16, CPU), recipe, 3e-3)
     tokens = torch.randint(50, (2, 9))
     losses = [float(trainer.step(tokens)) for _ in range(20)]
     assert losses[-1] < losses[0] / 2
 
 
+def test_lora_moves_only_the_adapters(tiny_config: Path) -> None:
+    model = Model(read_config(tiny_config), 8, torch.bfloat16, CPU, lora_rank=2)
+    before = [parameter.clone() for parameter in model.parameters]
+    Trainer(model, Recipe(2, lora_rank=2), 3e-3).step(torch.randint(50, (2, 9)))
+    moved = [new for old, new in zip(before, model.parameters, strict=True) if not old.equal(new)]
+    assert len(model.adapters) == 2 * len(model.matrices)
+    assert [id(each) for each in moved] == [id(each) for each in model.adapters]
+
+
 def test_a_window_that_would_matter_is_not_measured(tiny_config: Path) -> None:
     shape = dataclasses.replace(read_config(tiny_config), window=4)
     with pytest.raises(UnsupportedError, match="window"):
-        training_case(Machine(None, "bf16"), shape, 1, 8).run()
+        training_case(Machine(None, "bf16"), shape, Recipe(1), 8).run()
