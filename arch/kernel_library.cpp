@@ -159,7 +159,8 @@ RowwiseKernels make_rowwise(const schema::RowwiseKernels& rowwise) {
 
 Protocol make_protocol(const schema::Protocol& protocol) {
   return {Seconds(protocol.overhead()), Seconds(protocol.sync()),    protocol.efficiency(),
-          protocol.network_trips(),     Bytes(protocol.max_bytes()), protocol.max_gpus()};
+          protocol.network_trips(),     Bytes(protocol.max_bytes()), protocol.max_gpus(),
+          Bytes(protocol.fill_bytes())};
 }
 
 std::vector<ExchangeKernels> make_exchanges(const schema::CollectiveKernels& library) {
@@ -206,6 +207,8 @@ CollectiveKernels make_collectives(const schema::CollectiveKernels& library) {
           .tree_efficiency = library.tree_efficiency(),
           .network_latency = Seconds(library.network_latency()),
           .network_efficiency = library.network_efficiency(),
+          .peer_window = Bytes(library.peer_window()),
+          .stall_share = library.stall_share(),
           .protocols = {make_protocol(library.ll()), make_protocol(library.ll128()),
                         make_protocol(library.simple()), make_protocol(library.in_switch()),
                         make_protocol(library.small_send()), make_protocol(library.send()),
@@ -247,7 +250,7 @@ FormatKernels make_format(const schema::KernelLibrary& library) {
               : std::nullopt,
           {Seconds(library.layers().overhead()), Seconds(library.layers().expert_overhead()),
            library.layers().operators(), library.layers().expert_operators(),
-           library.layers().latent_operators()}};
+           library.layers().latent_operators(), library.layers().fused_experts()}};
 }
 
 using Entries = std::vector<const schema::KernelLibrary*>;

@@ -174,6 +174,7 @@ struct Protocol {
   double network_trips = 1;
   Bytes max_bytes{1e15};
   Count max_gpus = Count{1} << 24;
+  Bytes fill_bytes;
 };
 
 // What a token is sent once for.
@@ -210,6 +211,8 @@ struct CollectiveKernels {
   double tree_efficiency = 1;
   Seconds network_latency;
   double network_efficiency = 1;
+  Bytes peer_window{1e15};
+  double stall_share = 0;
   std::array<Protocol, 8> protocols;  // in the order of ProtocolKind
   bool exchanges_by_all_to_all = true;
   std::vector<ExchangeKernels> exchanges;
@@ -225,6 +228,7 @@ struct LayerKernels {
   double operators = 0;
   double expert_operators = 0;
   double latent_operators = 0;
+  bool fused_experts = false;
 };
 
 // The kernels for operands of one format.

@@ -39,7 +39,36 @@ Training make_training(const schema::Training& from) {
           .deduplicates_tokens = from.deduplicates_tokens(),
           .layer_passes = from.layer_passes(),
           .loss_passes = from.loss_passes(),
-          .optimizer_passes = from.optimizer_passes()};
+          .optimizer_passes = from.optimizer_passes(),
+          .overlap_interleaved = from.overlap_interleaved(),
+          .narrow_dispatch = from.narrow_dispatch(),
+          .keeps_narrow_inputs = from.keeps_narrow_inputs(),
+          .narrow_weights = from.narrow_weights(),
+          .forgets_norms = std::ranges::count(from.also_recomputes(), "norms") > 0,
+          .forgets_activation = std::ranges::count(from.also_recomputes(), "activation") > 0,
+          .expert_launch = Seconds(from.expert_launch()),
+          .expert_passes = from.expert_passes(),
+          .expert_bias_passes = from.expert_bias_passes(),
+          .recurrent_passes = from.recurrent_passes(),
+          .lateness = from.lateness(),
+          .runtime_memory = Bytes(from.runtime_memory()),
+          .communicator_memory = Bytes(from.communicator_memory()),
+          .fragmentation = from.fragmentation()};
+}
+
+TrainingRules make_training_rules(const schema::Training& from) {
+  const std::string& overlap = from.overlap_experts();
+  TrainingRules rules{.schedules = {from.schedules().begin(), from.schedules().end()},
+                      .pipelined_zero = from.pipelined_zero(),
+                      .recompute = from.recompute(),
+                      .optimizer_dtype = from.optimizer_dtype(),
+                      .overlap_experts = overlap == "always"  ? ExpertOverlap::everywhere
+                                         : overlap == "never" ? ExpertOverlap::nowhere
+                                                              : ExpertOverlap::across_nodes,
+                      .trains_predictors = from.trains_predictors(),
+                      .launcher = from.launcher()};
+  if (!from.zero().empty()) rules.zero.assign(from.zero().begin(), from.zero().end());
+  return rules;
 }
 
 // The values of a list of choices, whose order in the schema is that of `Enum`.
@@ -151,6 +180,7 @@ Stack make_stack(const schema::Stack& stack, const DeviceFacts& device) {
           .launch = {Seconds(stack.launch().graph()), Seconds(stack.launch().eager())},
           .kernels = {stack.kernels(), device.instruction, device.target},
           .training = make_training(stack.training()),
+          .training_rules = make_training_rules(stack.training()),
           .serving = make_serving(stack.serving(), device)};
 }
 

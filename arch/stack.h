@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "arch/kernel_library.h"
 #include "base/core/dtype.h"
@@ -22,6 +23,19 @@ struct LaunchCosts {
 
 enum class TensorOverlap { none, gradients, products };
 enum class Selective { attention, latent, operators };
+enum class ExpertOverlap { nowhere, across_nodes, everywhere };
+
+// The layouts that a training stack can run, and what it does where a run does not say.
+struct TrainingRules {
+  std::vector<std::string> schedules;  // empty for all
+  std::vector<Count> zero = {1, 3, 0, 2};
+  Count pipelined_zero = 3;
+  std::string recompute = "none";
+  std::string optimizer_dtype = "fp32";
+  ExpertOverlap overlap_experts = ExpertOverlap::nowhere;
+  bool trains_predictors = false;
+  std::string launcher = "none";
+};
 
 struct Training {
   Seconds step_overhead;
@@ -44,6 +58,20 @@ struct Training {
   double layer_passes = 0;
   double loss_passes = 0;
   double optimizer_passes = 0;
+  bool overlap_interleaved = false;
+  bool narrow_dispatch = false;
+  bool keeps_narrow_inputs = false;
+  bool narrow_weights = false;
+  bool forgets_norms = false;  // under selective recomputation
+  bool forgets_activation = false;
+  Seconds expert_launch;
+  double expert_passes = 0;
+  double expert_bias_passes = 0;
+  double recurrent_passes = 0;
+  double lateness = 0;
+  Bytes runtime_memory;
+  Bytes communicator_memory;
+  double fragmentation = 0;
 };
 
 enum class MemoryBase { total, free, all_but_activations };
@@ -126,6 +154,7 @@ struct Stack {
   LaunchCosts launch;
   KernelLibrary kernels;
   Training training;
+  TrainingRules training_rules;
   Serving serving;
 };
 

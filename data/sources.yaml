@@ -25,6 +25,9 @@ sources:
   vidur: {defaults: {cache: warm, launch: none, load: sustained, pause_us: 25}}
   megatron-sc21: {releases: [megatron@2021]}
   megatron-recompute: {releases: [megatron@2022]}
+  # The rates of DeepSeek-V3 imply its prediction module only in the tables that name their release.
+  megatron-bridge-26-04: {releases: [nemo@26.04]}
+  megatron-bridge-26-06: {releases: [nemo@26.04]}
   simumax: {defaults: {cp_method: all_to_all}}
   aiconfigurator-sglang: {defaults: {length_spread: 0}}
   aiconfigurator-sglang-0-5-1-: {releases: [sglang@0.5.2]}

@@ -69,9 +69,9 @@ void write_parts(const RunTime& run, google::protobuf::RepeatedPtrField<schema::
   }
 }
 
-void write_parts(const MemoryUse& use,
+void write_parts(const std::vector<MemoryUse::Category>& categories,
                  google::protobuf::RepeatedPtrField<schema::MemoryPart>& parts) {
-  for (const MemoryUse::Category& category : use.categories) {
+  for (const MemoryUse::Category& category : categories) {
     schema::MemoryPart& part = *parts.Add();
     part.set_name(std::string(category.name));
     part.set_size_gib(category.size / gibibyte);
@@ -100,23 +100,25 @@ void report_cost(Seconds time, Joules energy, const Machine& machine, const Layo
 }
 
 void report_memory(const MemoryUse& use, Bytes allowed, const Host& host, schema::Result& result) {
-  write_parts(use, *result.mutable_memory());
+  write_parts(use.categories, *result.mutable_memory());
+  write_parts(use.overheads, *result.mutable_memory_overheads());
+  if (!use.overheads.empty()) result.set_needed_memory_gib(use.needed() / gibibyte);
   if (use.on_host > Bytes(0)) result.set_host_memory_gib(use.on_host / gibibyte);
   result.set_peak_memory_gib(use.total() / gibibyte);
   result.set_memory_capacity_gib(allowed / gibibyte);
-  result.set_fits(use.total() <= allowed && use.on_host <= host.memory);
+  result.set_fits(use.needed() <= allowed && use.on_host <= host.memory);
   if (!result.fits()) result.add_obstacles("memory");
   if (use.on_host > host.memory) {
     result.add_advice(fmt::format("each GPU offloads {}, but has {} of system.host.memory",
                                   to_text(use.on_host), to_text(host.memory)));
   }
-  if (use.total() <= allowed) return;
+  if (use.needed() <= allowed) return;
   result.add_advice(fmt::format("each GPU needs {} more than the {} that it may use",
-                                to_text(use.total() - allowed), to_text(allowed)));
+                                to_text(use.needed() - allowed), to_text(allowed)));
 }
 
 void advise(std::vector<Remedy> remedies, schema::Result& result) {
-  const Bytes peak = result.peak_memory_gib() * gibibyte;
+  const Bytes peak = std::max(result.peak_memory_gib(), result.needed_memory_gib()) * gibibyte;
   const auto fits = [](const Remedy& remedy) { return remedy.needed <= remedy.allowed; };
   std::erase_if(remedies, [&](const Remedy& remedy) {
     return !fits(remedy) && remedy.needed > worthwhile_share * peak;

@@ -30,7 +30,7 @@ void warn_of_unmeasured(std::initializer_list<std::pair<bool, std::string_view>>
 
 // Writes the time breakdown, longest part first.
 void write_parts(const RunTime& run, google::protobuf::RepeatedPtrField<schema::TimePart>& lines);
-void write_parts(const MemoryUse& use,
+void write_parts(const std::vector<MemoryUse::Category>& categories,
                  google::protobuf::RepeatedPtrField<schema::MemoryPart>& parts);
 
 // Reports the power, and the energy and cost per token, where the layout makes `tokens` in `time`.

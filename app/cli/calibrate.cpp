@@ -112,7 +112,12 @@ std::string write_draft(const Simulator& simulator, const Evidence& evidence,
 
 FitOptions fit_options_of(const Arguments& arguments, Console& console) {
   FitOptions options{.left_out_share = left_out_share_of(arguments),
+                     .leaves_out_sources = arguments.has("leave_out_sources"),
                      .parallelism = {threads_of(arguments), progress_of(console, "rows")}};
+  if (options.leaves_out_sources && arguments.has("leave_out"))
+    throw InputError(
+        "--leave-out",
+        "leaves out shapes, and --leave-out-sources fits them all; give one of the two");
   if (arguments.has("rows_per_group")) {
     options.rows_per_group = std::llround(number_of(arguments, "rows_per_group", 1, 1e9));
   }
@@ -177,7 +182,8 @@ std::string command_using(Arguments arguments, const schema::FitReport& report) 
   }
   if (report.has_device_file()) options["device"] = {as_file(report.device_file())};
   if (report.has_calibration_file()) options["calibration"] = {as_file(report.calibration_file())};
-  const bool left_out = report.overall().left_out().rows() > 0;
+  const bool left_out =
+      options.erase("leave_out_sources") == 0 && report.overall().left_out().rows() > 0;
   if (!left_out) options.erase("leave_out");
   std::string command = "rooftile validate";
   for (const std::string& word : arguments.words) command += " " + shell_word(word);
@@ -250,6 +256,9 @@ Command calibrate_command() {
         .help = "draft a description of the measured card there, and fit on that",
         .output = Output::draft},
        leave_out_option(),
+       {.name = "leave_out_sources",
+        .help = "fit every row, and take the errors and intervals from a further fit without each "
+                "source"},
        {"rows_per_group", "N", "use at most so many of each device, stack, operator and dtype"},
        {.name = "only",
         .value = "TEXT",

@@ -271,15 +271,20 @@ std::string memory_text(const schema::Result& result) {
   if (!result.has_peak_memory_gib()) return "";
   std::string verdict =
       fmt::format("{}: {} of {} on the fullest GPU", result.fits() ? "fits" : "DOES NOT FIT",
-                  gibibytes(result.peak_memory_gib()), gibibytes(result.memory_capacity_gib()));
+                  gibibytes(std::max(result.peak_memory_gib(), result.needed_memory_gib())),
+                  gibibytes(result.memory_capacity_gib()));
+  if (result.has_needed_memory_gib())
+    verdict += fmt::format(", of which tensors take {}", gibibytes(result.peak_memory_gib()));
   if (result.has_max_concurrency()) {
     verdict +=
         fmt::format("; {} for the KV cache, room for {} such requests",
                     gibibytes(result.kv_capacity_gib()), count_text(result.max_concurrency()));
   }
   std::vector<std::string> parts;
-  for (const schema::MemoryPart& part : result.memory()) {
-    if (part.size_gib() > 0) parts.push_back(part.name() + " " + gibibytes(part.size_gib()));
+  for (const auto* list : {&result.memory(), &result.memory_overheads()}) {
+    for (const schema::MemoryPart& part : *list) {
+      if (part.size_gib() > 0) parts.push_back(part.name() + " " + gibibytes(part.size_gib()));
+    }
   }
   if (result.has_host_memory_gib())
     parts.push_back(gibibytes(result.host_memory_gib()) + " more on the host");

@@ -9,6 +9,12 @@ training:
   overlap_tensor_parallel: gradients
   overlap_sms: 12
   bucket: 128 MiB
+  lateness: 0.015
+  # Measured on one H100 with PyTorch 2.11. A communicator took 0.38 GiB there without any peer, and
+  # NCCL's 24 channels have 9 MiB of buffers each for a neighbour.
+  runtime_memory: 0.8 GiB
+  communicator_memory: 0.6 GiB
+  fragmentation: 1.25
 serving:
   step_overhead: 0.3 ms
   max_batched_tokens: 8192
@@ -56,12 +62,14 @@ kernels:
     channel_rate: 19 B/cycle
     channel_bytes: 24 KiB
     tree_efficiency: 0.5  # NCCL's own model has 0.4 to 0.6 at the sizes that use trees
+    peer_window: 256 KiB  # two channels, with chunks of 128 KiB
+    stall_share: 0.0005
     ll: {efficiency: 0.4, network_trips: 1}
     ll128: {overhead: 12 us, sync: 0.7 us, efficiency: 0.92, network_trips: 1.5}
     simple: {overhead: 28 us, sync: 1 us, efficiency: 1, network_trips: 3}
-    in_switch: {overhead: 55 us, efficiency: 1, network_trips: 6}
+    in_switch: {overhead: 30 us, efficiency: 1, network_trips: 6, fill_bytes: 2 MiB}
     small_send: {overhead: 1 us, sync: 0.15 us, efficiency: 0.4, max_bytes: 16 KiB}
-    send: {overhead: 7 us, efficiency: 0.92, network_trips: 3}
+    send: {overhead: 7 us, efficiency: 0.95, network_trips: 3, fill_bytes: 12 MiB}
     # The ways of exchanging tokens with experts, which a stack names in `exchanges`.
     low_latency:  # DeepEP's, which sends each token straight to each of its experts
       {copies: expert, max_tokens: 1024, overhead: 1 us, trips: 12, network_trips: 2, efficiency: 0.7,

@@ -4,6 +4,8 @@ summary: MosaicML's LLM Foundry, with FSDP and FlashAttention 2
 timing: {launch: eager}
 launch: {eager: 40 us}
 training:
+  schedules: [1f1b]
+  zero: [3, 2, 0]
   step_overhead: 20 ms
   micro_batch_overhead: 1 ms
   gradient_dtype: bf16

@@ -3,6 +3,10 @@ extends: megatron
 summary: Megatron-LM of 2022, with dropout and an unfused loss
 launch: {eager: 30 us}
 training:
+  launcher: none
+  zero: [1, 0]
+  overlap_interleaved: false
+  fragmentation: 1.25
   step_overhead: 5 ms
   micro_batch_overhead: 0.3 ms
   dropout: true

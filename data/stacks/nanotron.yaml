@@ -4,6 +4,8 @@ summary: Hugging Face's nanotron with FlashAttention 2, over EFA
 timing: {launch: eager}
 launch: {eager: 60 us}
 training:
+  schedules: [1f1b, gpipe]
+  zero: [1, 0]
   step_overhead: 30 ms
   micro_batch_overhead: 1 ms
   overlap_data_parallel: false

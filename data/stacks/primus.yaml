@@ -1,7 +1,13 @@
 version: 1
-extends: nemo
+extends: nemo@26.04
 summary: AMD's Primus with its Megatron backend
-launch: {eager: 20 us}
 training:
+  gradient_dtype: fp32
   overlap_tensor_parallel: gradients
-  layer_passes: 4
+  overlap_experts: never
+  deduplicates_tokens: false
+  narrow_weights: false
+kernels:
+  when:
+    mfma:  # with untuned products, as torchtitan's
+      gemm: {step_latency: 400 cycles}

@@ -4,6 +4,10 @@ summary: torchtitan, with FSDP2 and torch.compile
 timing: {launch: eager}
 launch: {eager: 30 us}
 training:
+  launcher: torchtitan
+  schedules: [1f1b, interleaved, gpipe, zero_bubble, dualpipe_v]
+  zero: [3, 2, 0]
+  fragmentation: 0.25  # with expandable segments, as its launch script sets them
   step_overhead: 10 ms
   gradient_dtype: bf16
   reduction_dtype: fp32
@@ -15,7 +19,6 @@ training:
   layer_passes: 8
   loss_passes: 2
 kernels:
-  collectives: {network_efficiency: 0.8}
   when:
     mfma:  # with untuned products
       gemm: {step_latency: 400 cycles}

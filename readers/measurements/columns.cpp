@@ -24,7 +24,7 @@ const std::vector<std::string>& measured_columns(std::string_view command) {
   static const std::map<std::string_view, std::vector<std::string>> columns = {
       {"kernel", {"time_us"}},
       {"replay", {"span_us"}},
-      {"train", {"step_time_s", "peak_memory_gib"}},
+      {"train", {"step_time_s", "peak_memory_gib", "needed_memory_gib"}},
       {"infer", {"ttft_ms", "tpot_ms", "latency_ms", "output_tokens_per_s", "gpu_power_w"}},
       {"serve", {"ttft_ms", "tpot_ms", "latency_ms", "output_tokens_per_s", "gpu_power_w"}}};
   return columns.at(command);

@@ -163,7 +163,7 @@ Observation ServedModel::report(const Experiment& experiment) {
   }
   if (result_.fits()) {
     result_.clear_memory();
-    write_parts(main_.memory.use(run.peak_cache), *result_.mutable_memory());
+    write_parts(main_.memory.use(run.peak_cache).categories, *result_.mutable_memory());
     result_.set_peak_memory_gib(main_.memory.use(run.peak_cache).total() / gibibyte);
   }
   if (const double host = result_.scenario().host_cache_gib(); host > 0)

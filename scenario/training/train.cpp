@@ -7,6 +7,7 @@
 #include "base/text/text.h"
 #include "readers/traces/graph_file.h"
 #include "scenario/model_run.h"
+#include "scenario/training/stack_rules.h"
 #include "scenario/training/training_job.h"
 #include "sim/training/step_operators.h"
 #include "sim/training/step_timeline.h"
@@ -33,8 +34,8 @@ std::vector<Remedy> remedies_for(const Model& model, const Machine& machine,
       const TrainingJob job = resolve_job(model, machine, changed);
       const MemoryUse use = fullest_stage(plan_training(model, job), job);
       if (use.on_host <= machine.system.host.memory)
-        remedies.push_back({flags, use.total(), capacity});
-      return use.total() <= capacity;
+        remedies.push_back({flags, use.needed(), capacity});
+      return use.needed() <= capacity;
     } catch (const InputError&) {
       return false;
     }
@@ -58,9 +59,9 @@ std::vector<Remedy> remedies_for(const Model& model, const Machine& machine,
     solved |= trade("pp", run.pp(), "");
   }
   if (model.experts.count > 0)
-    solved |=
-        consider(fmt::format("--ep {}", std::gcd(run.gpus() / run.pp(), model.experts.count)));
-  solved |= consider("--offload-optimizer");
+    solved |= consider(fmt::format(
+        "--ep {}", std::gcd(run.gpus() / (run.pp() * run.expert_tp()), model.experts.count)));
+  solved |= consider(run.has_lora_rank() ? "--qlora" : "--offload-optimizer");
   // No one change is enough: shard and recompute everything, on as few GPUs as will do.
   for (Count times = 1; !solved && times <= 1024; times *= 2) {
     const std::size_t others = remedies.size();
@@ -77,13 +78,15 @@ std::vector<Remedy> remedies_for(const Model& model, const Machine& machine,
 // (MTBF + restart) x (exp((interval + save time) / MTBF) - 1).
 void report_days(const Model& model, const TrainingPlan& plan, const TrainingJob& job,
                  const Reliability& cluster, Seconds step, schema::Result& result) {
-  double owned = 0;
+  StageParameters most;
   for (Count stage = 0; stage < job.layout.pp; ++stage)
-    owned = std::max(owned, stage_parameters(plan, job, stage).owned);
+    most = std::max(most, stage_parameters(plan, job, stage),
+                    [](const auto& a, const auto& b) { return a.owned < b.owned; });
   // Ranks that hold the same state share the writing.
-  owned = std::min(owned, ratio(total_parameters(model), job.layout.gpus()));
-  const Seconds saving = (optimizer_state_bytes(job) + size_of(job.precision.result)) * owned /
-                         cluster.checkpoint_bandwidth;
+  const double share =
+      std::min(1.0, ratio(total_parameters(model), job.layout.gpus()) / most.owned);
+  const Seconds saving = (optimizer_state(most, job) + size_of(job.precision.result) * most.owned) *
+                         share / cluster.checkpoint_bandwidth;
   const Seconds mtbf = cluster.time_between_failures / job.layout.gpus();
   const Seconds work = step * result.scenario().train_tokens() / job.tokens_per_step();
   const Seconds interval = std::min(std::max(mtbf * std::sqrt(2 * saving / mtbf), step), work);
@@ -117,7 +120,7 @@ void report_stages(const TrainingPlan& plan, const TrainingJob& job, const StepT
     stage.set_busy_s(step.stages[index].busy.value());
     stage.set_critical_s(step.stages[index].critical.value());
     stage.set_peak_memory_gib(memory.total() / gibibyte);
-    write_parts(memory, *stage.mutable_memory());
+    write_parts(memory.categories, *stage.mutable_memory());
   }
 }
 
@@ -134,12 +137,17 @@ void run_train(const Context& context, schema::Result& result) {
                                     job.seq, model.name, model.max_context));
   }
   warn_of_format(device, job.precision, result);
+  if (const std::string obstacle = why_stack_cannot_run(model, machine.stack, job);
+      !obstacle.empty())
+    result.add_warnings(obstacle + "; the answer is what it would do if it could");
   warn_of_unmeasured({{job.schedule != &one_forward_one_backward(), "this schedule"},
                       {job.routing.kind != Routing::Kind::balanced, "uneven experts in training"},
-                      {job.lora_rank > 0, "LoRA"},
+                      {job.lora_rank > 0 && job.layout.gpus() > 1, "LoRA on several GPUs"},
+                      {job.qlora, "QLoRA"},
+                      {job.muon && job.layout.gpus() > 1, "Muon on several GPUs"},
+                      {job.layout.expert_tp > 1, "experts split by tensor parallelism"},
                       {job.offloads_optimizer || job.offloads_activations, "offloading"},
-                      {job.zero_group > 0, "hybrid sharding"},
-                      {model.recurrent.heads > 0, "recurrent layers"}},
+                      {job.zero_group > 0, "hybrid sharding"}},
                      result);
 
   const TrainingPlan plan = plan_training(model, job);
@@ -157,7 +165,7 @@ void run_train(const Context& context, schema::Result& result) {
   result.set_roofline_step_time_s(run.bound.value());
   result.set_tokens_per_s((tokens / run.time).value());
   result.set_roofline_tokens_per_s((tokens / run.bound).value());
-  result.set_mfu(model_flops_per_token(model, job.seq, job.lora_rank > 0) * tokens /
+  result.set_mfu(model_flops_per_token(model, job.seq, job.lora_rank > 0, job.predictors) * tokens /
                  (peak * job.layout.gpus() * run.time));
   result.set_step_energy_j((run.energy * job.layout.gpus()).value());
   write_parts(run, *result.mutable_breakdown());

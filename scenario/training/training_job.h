@@ -10,4 +10,7 @@ namespace rooftile {
 // rule that it breaks and the nearest values that keep it.
 TrainingJob resolve_job(const Model& model, const Machine& machine, schema::Scenario& scenario);
 
+// The sequences of a step where neither the run nor its layout says otherwise.
+Count usual_batch(const schema::Scenario& scenario);
+
 }  // namespace rooftile

@@ -1,1 +1,1 @@
-rooftile_library(network PUBLIC rooftile_operators PRIVATE $<BUILD_INTERFACE:Boost::headers>)
+rooftile_library(network PUBLIC rooftile_operators)

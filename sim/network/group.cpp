@@ -28,7 +28,7 @@ void wire_torus(const Fabric& fabric, const ScaleUp& up, Group& group) {
     stride *= length;
   }
   // Each link across the middle of the longest axis carries `distance` buffers.
-  group.local_exchange_load = std::max(
+  group.forwarding = std::max(
       1.0, distance * as_double(group.local_links()) * ratio(group.per_node, group.per_node - 1));
 }
 
@@ -45,10 +45,7 @@ void wire_node(const Fabric& fabric, const ScaleUp& up, Group& group) {
   }
   group.local.bandwidth = fabric.bandwidth;
   group.shifts = {1};
-  const Count under = gpus_under_a_switch(up);
-  if (up.topology == Topology::tree && size > under) {
-    group.local_exchange_load = std::max(1.0, ratio(under * (size - under), size - 1));
-  }
+  if (up.topology == Topology::tree) group.pcie.members = gpus_under_a_switch(up);
 }
 
 // The GPUs of a node that send at the same time, in this group and in others.
@@ -83,12 +80,7 @@ void wire_network(const Collective& collective, const System& system, Group& gro
       std::max(out.nic_bandwidth, all * ratio(group.per_node, system.gpus_per_node));
   group.network.bandwidth = std::min(near, all / collective.groups_per_node) / group.per_node;
   const Count pod = nodes_in_a_pod(collective, out);
-  if (group.nodes <= pod) return;
-  // A ring leaves a pod from one of its nodes, and an all-to-all from all of them.
-  const double ring_load = std::max(1.0, out.oversubscription / pod);
-  group.network.bandwidth = group.network.bandwidth / ring_load;
-  group.network_exchange_load =
-      std::max(1.0, out.oversubscription * ratio(group.nodes - pod, group.nodes - 1) / ring_load);
+  group.spine = {pod, product(pod, group.per_node) / out.oversubscription};
 }
 
 }  // namespace
@@ -114,7 +106,7 @@ Group real_group(const Collective& collective, const Machine& machine) {
   const ScaleOut& out = machine.system.scale_out;
   const CollectiveKernels& library = machine.stack.kernels.collectives();
   Group group = ideal_group(collective, machine);
-  const Count pod = nodes_in_a_pod(collective, out);
+  const Count pod = group.spine.members;
   group.local = {group.local.bandwidth * up.efficiency, up.latency};
   group.network = {group.network.bandwidth * out.efficiency * library.network_efficiency,
                    out.latency + library.network_latency +

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "arch/machine.h"
@@ -12,7 +13,14 @@ struct Link {
   Seconds latency;
 };
 
-// Where the GPUs of one collective lie, and the links that each of them has to itself.
+// Neighbours that reach the others through one shared link: the cards under a PCIe switch, or the
+// nodes of a pod.
+struct Uplink {
+  Count members = std::numeric_limits<Count>::max();
+  double ports = 1;  // its rate, in multiples of one GPU's own link
+};
+
+// Where the GPUs of one collective lie, and their links.
 struct Group {
   Count gpus = 1;
   Count per_node = 1;
@@ -24,10 +32,10 @@ struct Group {
   Count local_hops = 0;  // for a part to reach every GPU of the node
   Link local;            // the port to the switch, or the link to one peer
   Link network;          // its share of the node's NICs
-  // How many times its own bytes the busiest link carries when all send to all: a torus forwards
-  // them, and a tree's or a pod's uplinks are shared.
-  double local_exchange_load = 1;
-  double network_exchange_load = 1;
+  Uplink pcie;
+  Uplink spine;
+  // How many times its own bytes the busiest link of a torus forwards when all send to all.
+  double forwarding = 1;
 
   [[nodiscard]] Count local_links() const { return std::ssize(shifts); }
 };

@@ -1,29 +1,41 @@
 #pragma once
 
-#include <memory>
+#include <map>
 #include <vector>
 
-#include "sim/network/group.h"
+#include "sim/network/schedule.h"
 
 namespace rooftile {
 
-// Which ranks are simulated. With `one_per_class`, the first GPU stands for all by symmetry, and
-// equivalent links are merged, so that its transfers contend as all GPUs' transfers would.
+// Which ranks are simulated. With `one_per_class`, the worst placed GPU stands for all by symmetry,
+// and equivalent links are merged, so that its transfers contend as all GPUs' transfers would.
 enum class Ranks { one_per_class, all };
 
-// The GPUs and switches of a group, and the directed links between them. GPUs count node by node.
+// One link of a route, on which a chunk stands for those of `senders` GPUs.
+struct Hop {
+  std::size_t link = 0;  // an index into LinkGraph::links()
+  Count senders = 1;
+};
+
+// The directed links between a group's GPUs and switches. GPUs count node by node.
 class LinkGraph {
  public:
-  LinkGraph(const Group& group, Ranks ranks);
-  ~LinkGraph();
+  LinkGraph(const Group& group, Ranks ranks)
+      : group_(group), folded_(ranks == Ranks::one_per_class) {}
 
+  // Those that some route has used.
   [[nodiscard]] const std::vector<Link>& links() const { return links_; }
-  // Indices into links(), from sender to receiver. Avoids the network where it can.
-  [[nodiscard]] std::vector<std::size_t> route(Count from, Count to) const;
+  [[nodiscard]] Count receiver_of(Count gpu, const Lane& lane) const;
+  std::vector<Hop> route(Count from, const Lane& lane);
 
  private:
-  struct Wiring;
-  std::unique_ptr<Wiring> wiring_;
+  enum class Role { to_peer, to_switch, up, down, from_switch };
+
+  std::size_t link(Role role, Count lane_link, Count owner, const Link& rate);
+
+  const Group& group_;
+  bool folded_;
+  std::map<std::tuple<Role, Count, Count>, std::size_t> indices_;
   std::vector<Link> links_;
 };
 

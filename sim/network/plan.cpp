@@ -116,6 +116,34 @@ bool is_available(const Method& method, const Collective& collective, const Grou
          (method.algorithm != Algorithm::direct || library_picks(method, collective, machine));
 }
 
+// Lowers a GPU's network link to what the method's channels can put on it.
+void use_network(const Method& method, const CollectiveKernels& library, Group& group) {
+  const Protocol& protocol = library.protocol(method.protocol);
+  Link& network = group.network;
+  if (method.protocol != ProtocolKind::send) network.bandwidth *= protocol.efficiency;
+  // Sends have few channels to each peer. Each channel of a ring or a tree leaves the node through
+  // one NIC, so a rack has more NICs than they can use.
+  const BytesPerSecond most = method.algorithm == Algorithm::direct
+                                  ? library.peer_window *
+                                        std::max<Count>(1, group.gpus - group.per_node) /
+                                        (2 * network.latency)
+                                  : network.bandwidth * ratio(library.channels, group.per_node);
+  if (most < network.bandwidth) {
+    group.spine.ports *= network.bandwidth / most;
+    network.bandwidth = most;
+  }
+  network.latency *= protocol.network_trips;
+}
+
+// The time in which a pipeline of chunks fills: its first round passes the hops one after another.
+// A buffer is cut into at least two rounds, and into more as it grows past `fill_bytes`.
+Seconds filling_time(const Protocol& protocol, const Plan& plan, Bytes buffer) {
+  const Bytes round = protocol.fill_bytes * plan.group.per_node;
+  if (plan.group.per_node == 1 || round == Bytes(0)) return {};
+  return buffer * (round / (2 * round + buffer)) * plan.schedule.hops() /
+         (plan.group.local.bandwidth * plan.group.local_links());
+}
+
 Plan plan_of(const Method& method, const Collective& collective, const Group& group,
              const Machine& machine) {
   const CollectiveKernels& library = machine.stack.kernels.collectives();
@@ -128,8 +156,11 @@ Plan plan_of(const Method& method, const Collective& collective, const Group& gr
   if (algorithm == Algorithm::tree) local.bandwidth *= library.tree_efficiency;
   if (algorithm == Algorithm::in_switch)
     local.bandwidth *= machine.system.scale_up.reduction_efficiency;
-  plan.group.network = {group.network.bandwidth * protocol.efficiency,
-                        group.network.latency * protocol.network_trips};
+  // A ring's buffers grow with its length and absorb a late rank. A tree's and a switch's do not,
+  // so there the ranks' stalls add up.
+  if (algorithm == Algorithm::tree || algorithm == Algorithm::in_switch)
+    local.bandwidth = local.bandwidth / (1 + library.stall_share * as_double(group.gpus));
+  use_network(method, library, plan.group);
 
   Count syncs = plan.schedule.hops();
   if (is_shot(algorithm) || collective.kind == CollectiveKind::all_to_all)
@@ -142,10 +173,9 @@ Plan plan_of(const Method& method, const Collective& collective, const Group& gr
     local.bandwidth = std::min(local.bandwidth, copying / group.local_links());
     plan.fixed += library.overhead;
     // The links rest while a GPU copies a part between its buffer and the connection's.
-    const bool copies =
-        algorithm == Algorithm::ring || collective.kind == CollectiveKind::all_to_all;
-    if (copies) plan.fixed += collective.bytes / group.gpus / copying;
+    if (algorithm == Algorithm::ring) plan.fixed += collective.bytes / group.gpus / copying;
   }
+  plan.fixed += filling_time(protocol, plan, collective.bytes);
   plan.transfers = closed_form(plan.schedule, plan.group);
   return plan;
 }

@@ -28,6 +28,20 @@ Schedule local_steps(const Group& group, Bytes bytes, Count steps) {
   return schedule;
 }
 
+// `bytes` for each other GPU of the node, in each of `steps`.
+Schedule to_all_peers(const Group& group, Bytes bytes, Count steps) {
+  const Count near = std::min(group.per_node, group.pcie.members);
+  if (near == group.per_node)
+    return local_steps(group, bytes * (near - 1) * group.forwarding, steps);
+  return {.lanes = {{.link = 0,
+                     .bytes = bytes * (group.per_node - near),
+                     .next = 0,
+                     .reach = Reach::far},
+                    {.link = 0, .bytes = bytes * (near - 1), .next = 1, .reach = Reach::near}},
+          .starting = 2,
+          .steps = steps};
+}
+
 Schedule ring(const Collective& collective, const Group& group, Bytes chunk) {
   const Count laps = collective.kind == all_reduce ? 2 : 1;
   Schedule schedule{.starting = static_cast<std::size_t>(group.per_node),
@@ -81,6 +95,8 @@ std::vector<Leg> two_levels(const Collective& collective, Algorithm algorithm, c
   const Leg across{false, others_share(bytes, group.nodes) / group.per_node, hops};
   const Leg there_and_back{false, 2 * across.bytes, 2 * hops};
   if (algorithm == Algorithm::in_switch) {
+    // An all-gather's multicast brings each GPU the whole buffer, and a reduction reads all of it.
+    if (collective.kind != all_reduce) return {{true, bytes, 1}};
     // The switch reads every GPU's whole buffer, and then copies each one's sums to all.
     return {{true, bytes, 1}, there_and_back, {true, bytes / group.per_node, 1}};
   }
@@ -94,11 +110,12 @@ Schedule direct(const Collective& collective, const Group& group) {
   }
   const Bytes part = collective.bytes / group.gpus;
   Schedule schedule;
-  if (group.per_node > 1)
-    schedule = local_steps(group, part * (group.per_node - 1) * group.local_exchange_load, 1);
-  if (group.nodes > 1) {
-    schedule.lanes.push_back(
-        {network_link, part * (group.gpus - group.per_node) * group.network_exchange_load});
+  if (group.per_node > 1) schedule = to_all_peers(group, part, 1);
+  const Count pod = std::min(group.nodes, group.spine.members);
+  for (const auto& [nodes, reach] :
+       {std::pair(group.nodes - pod, Reach::far), {pod - 1, Reach::near}}) {
+    if (nodes > 0)
+      schedule.lanes.push_back({.bytes = part * (nodes * group.per_node), .reach = reach});
   }
   schedule.starting = schedule.lanes.size();
   return schedule;
@@ -126,11 +143,12 @@ bool can_run(Algorithm algorithm, CollectiveKind kind, const Group& group) {
       return true;
     case Algorithm::tree:
       // All-gather and reduce-scatter have a tree only with one GPU per node.
-      return group.nodes > 1 && (kind == all_reduce || (kind != broadcast && group.per_node == 1));
+      return kind == all_reduce || (kind != broadcast && group.per_node == 1);
     case Algorithm::hierarchical:
       return group.nodes > 1 && kind != broadcast;
     case Algorithm::in_switch:
-      return kind == all_reduce && group.switched && group.per_node > 1;
+      return group.switched && group.per_node > 1 &&
+             (kind == all_reduce || (kind != broadcast && group.nodes == 1));
     case Algorithm::one_shot:
     case Algorithm::two_shot:
       return kind == all_reduce && group.nodes == 1;
@@ -151,9 +169,9 @@ Schedule schedule_of(const Collective& collective, Algorithm algorithm, const Gr
     case Algorithm::ring:
       return ring(collective, group, chunk);
     case Algorithm::one_shot:
-      return local_steps(group, bytes * (group.gpus - 1) * group.local_exchange_load, 1);
+      return to_all_peers(group, bytes, 1);
     case Algorithm::two_shot:
-      return local_steps(group, others_share(bytes, group.gpus) * group.local_exchange_load, 2);
+      return to_all_peers(group, bytes / group.gpus, 2);
     case Algorithm::direct:
       return direct(collective, group);
     default:
@@ -161,16 +179,28 @@ Schedule schedule_of(const Collective& collective, Algorithm algorithm, const Gr
   }
 }
 
+Count sharers_of(const Lane& lane, const Group& group) {
+  const bool remote = lane.leaves_node();
+  const Count members = (remote ? group.spine : group.pcie).members;
+  if (lane.reach == Reach::near || (remote ? group.nodes : group.per_node) <= members) return 0;
+  // Of those that send to the next in rank order, only the last behind an uplink crosses it.
+  return (lane.reach == Reach::far ? members : 1) * (remote ? group.per_node : 1);
+}
+
 LinkLoad load_of(const Schedule& schedule, const Group& group) {
   // Lanes are dealt to the links from the first on, so none is busier than that.
   Bytes local;
   Bytes network;
+  Bytes pcie;
+  Bytes spine;
   for (const Lane& lane : schedule.lanes) {
-    if (lane.leaves_node()) network += lane.bytes;
-    if (lane.link == 0) local += lane.bytes;
+    if (!lane.leaves_node() && lane.link != 0) continue;
+    (lane.leaves_node() ? network : local) += lane.bytes;
+    (lane.leaves_node() ? spine : pcie) += lane.bytes * sharers_of(lane, group);
   }
-  return {local * schedule.rounds() / group.local.bandwidth,
-          network * schedule.rounds() / group.network.bandwidth};
+  return {
+      std::max(local, pcie / group.pcie.ports) * schedule.rounds() / group.local.bandwidth,
+      std::max(network, spine / group.spine.ports) * schedule.rounds() / group.network.bandwidth};
 }
 
 }  // namespace rooftile

@@ -9,12 +9,17 @@ namespace rooftile {
 
 inline constexpr Count network_link = -1;
 
+// Whom a lane goes to: the next GPU or node in rank order, one behind the same uplink, or the
+// sender's counterpart behind the next uplink.
+enum class Reach { next, near, far };
+
 // What a GPU sends over one link in a step.
 struct Lane {
   Count link = network_link;  // otherwise an index into the group's shifts
   Bytes bytes;
   std::size_t next = 0;  // the lane on which the receiver passes it on in the following step
   Count hops = 1;        // a chain or tree that streams is one lane, with the latency of its depth
+  Reach reach = Reach::next;
 
   [[nodiscard]] bool leaves_node() const { return link == network_link; }
 };
@@ -38,7 +43,10 @@ bool can_run(Algorithm algorithm, CollectiveKind kind, const Group& group);
 Schedule schedule_of(const Collective& collective, Algorithm algorithm, const Group& group,
                      Bytes chunk);
 
-// How long one GPU's busiest local link and its network link are occupied.
+// How many GPUs send their lane of this kind through one uplink. 0 if none does.
+Count sharers_of(const Lane& lane, const Group& group);
+
+// How long the busiest link inside a node, and the busiest between nodes, are occupied.
 struct LinkLoad {
   Seconds local;
   Seconds network;

@@ -9,7 +9,7 @@ namespace {
 
 // One lane of one GPU.
 struct Connection {
-  std::vector<std::size_t> route;
+  std::vector<Hop> route;
   Bytes chunk;
   Count hops = 1;
   std::size_t next = 0;  // the receiver's connection that passes the chunk on
@@ -26,21 +26,15 @@ struct ReadyChunk {
   }
 };
 
-Count receiver_of(Count gpu, const Lane& lane, const Group& group) {
-  const Count size = group.per_node;
-  if (lane.leaves_node()) return (gpu + size) % (group.nodes * size);
-  return gpu / size * size + (gpu + group.shifts[lane.link]) % size;
-}
-
-std::vector<Connection> connect(const Schedule& schedule, const Group& group,
-                                const LinkGraph& graph, Ranks ranks) {
+std::vector<Connection> connect(const Schedule& schedule, const Group& group, LinkGraph& graph,
+                                Ranks ranks) {
   const Count senders = ranks == Ranks::all ? group.nodes * group.per_node : 1;
   std::vector<Connection> connections;
   // Lane by lane, so that the senders start in step and no two aim at one receiver.
   for (const Lane& lane : schedule.lanes) {
     for (Count gpu = 0; gpu < senders; ++gpu) {
-      const Count to = receiver_of(gpu, lane, group);
-      connections.push_back({graph.route(gpu, to), lane.bytes / schedule.chunks, lane.hops,
+      const Count to = graph.receiver_of(gpu, lane);
+      connections.push_back({graph.route(gpu, lane), lane.bytes / schedule.chunks, lane.hops,
                              lane.next * senders + to % senders});
     }
   }
@@ -52,20 +46,20 @@ Seconds send(const Connection& connection, Seconds now, const std::vector<Link>&
              std::vector<Seconds>& free_at) {
   Seconds head = now;
   Seconds tail = now;
-  for (const std::size_t index : connection.route) {
+  for (const auto [index, senders] : connection.route) {
     const Link& link = links[index];
     const Seconds start = std::max(head, free_at[index]);
-    free_at[index] = std::max(start + connection.chunk / link.bandwidth, tail);
+    free_at[index] = std::max(start + connection.chunk * senders / link.bandwidth, tail);
     head = start + link.latency;
     tail = free_at[index] + link.latency;
   }
-  return tail + links[connection.route.front()].latency * (connection.hops - 1);
+  return tail + links[connection.route.front().link].latency * (connection.hops - 1);
 }
 
 }  // namespace
 
 TransferTime run_transfers(const Schedule& schedule, const Group& group, Ranks ranks) {
-  const LinkGraph graph(group, ranks);
+  LinkGraph graph(group, ranks);
   const std::vector<Connection> connections = connect(schedule, group, graph, ranks);
   std::vector<Seconds> free_at(graph.links().size());
   std::priority_queue<ReadyChunk, std::vector<ReadyChunk>, std::greater<>> ready;

@@ -94,15 +94,17 @@ StageCost StageLoads::of(const Stages& stages) const {
   const Seconds overhead = layers_.pass_overhead * chunks_;
   StageLoad load{overhead, overhead, splits_ ? overhead : Seconds()};
   Busy busy;
+  Seconds hidden;
   for (std::size_t block = 0; block < stages.blocks.size(); ++block) {
     const auto& [forward, backward, weights] = layers_.blocks[block].time;
     load.forward += forward * stages.blocks[block];
     load.backward += backward * stages.blocks[block];
     load.weights += weights * stages.blocks[block];
+    hidden += layers_.blocks[block].hidden * stages.blocks[block] / chunks_;
     busy.add(layers_.blocks[block].busy, stages.blocks[block]);
   }
   // Every chunk sends its result on, except the one with the head, and the embedding going back.
-  const Seconds sending = send_ * (job_.software.overlap_pipeline ? held_ : 1);
+  const Seconds sending = send_ * (job_.overlaps_sends() ? held_ : 1);
   load.forward += sending * (chunks_ - stages.blocks[head_block]);
   load.backward += sending * (chunks_ - stages.blocks[embedding_block]);
   Seconds link_bound;
@@ -113,12 +115,12 @@ StageCost StageLoads::of(const Stages& stages) const {
   } else {
     add_beside(stages, busy, load);
   }
-  return {load, latency(stages, load), link_bound};
+  return {load, latency(stages, load), link_bound, job_.shards_gradients() ? Seconds() : hidden};
 }
 
 // A send is stretched by each stream of traffic that has the NICs then.
 Seconds StageLoads::latency(const Stages& stages, const StageLoad& load) const {
-  if (!job_.software.overlap_pipeline) return {};
+  if (!job_.overlaps_sends()) return {};
   if (!job_.software.overlap_data_parallel) return send_;
   if (!job_.shards_gradients()) {
     // Half of the sends that a step waits for fill the pipeline, and half drain it.
@@ -209,9 +211,8 @@ Seconds StageLoads::add_sharded(const Stages& stages, const Busy& busy, StageLoa
   const Seconds g = job_.zero == 3 ? gather.all / stages.all_buckets : Seconds();
   const Seconds r = stages.reduce.all / stages.all_buckets;
   // A send that leaves the node is one more transfer that the gathers share the NICs with.
-  const Seconds send = job_.software.overlap_pipeline && stages.reduce.busy.network > Seconds(0)
-                           ? send_on_nics_
-                           : Seconds();
+  const Seconds send =
+      job_.overlaps_sends() && stages.reduce.busy.network > Seconds(0) ? send_on_nics_ : Seconds();
   const Seconds f = load.forward / stages.all_buckets;
   const Seconds b = load.backward / stages.all_buckets;
   const Seconds w = load.weights / stages.all_buckets;

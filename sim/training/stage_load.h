@@ -8,6 +8,7 @@ struct StageCost {
   StageLoad load;
   Seconds latency;     // of a send that the stage does not wait for, beside its traffic
   Seconds link_bound;  // the earliest end of the stage's reductions, however fast its passes are
+  Seconds hidden;      // by each pair of steps
 };
 
 // The closed form of one stage's work, with its data-parallel traffic and its sends. It follows the

@@ -62,6 +62,7 @@ LayerTemplate layer_template(const Model& model, TrainingJob job, const GraphTim
   job.layout.pp = job.vpp = 1;
   job.zero = 0;
   job.chunk_layers.clear();
+  job.overlaps_experts = true;
   const TrainingPlan plan = plan_training(model, job);
   const StepWork work(plan, job, timer);
   LayerTemplate layers{.pass_overhead = work[work.pass_overhead()].time, .boundary = plan.boundary};
@@ -74,10 +75,13 @@ LayerTemplate layer_template(const Model& model, TrainingJob job, const GraphTim
       const RunTime& run = work[StepWork::block(index, static_cast<Direction>(direction))];
       timed.time[direction] = run.time;
       timed.busy.add(run.busy);
+      if (work.paired(index)) timed.hidden += run.time;
     }
+    if (const std::optional<WorkId> paired = work.paired(index)) timed.hidden -= work[*paired].time;
   }
   for (const std::size_t index : plan.parts.front()) {
     for (const Seconds time : layers.blocks[index].time) layers.whole_model += time;
+    layers.whole_model -= std::max(layers.blocks[index].hidden, Seconds(0));
   }
   return layers;
 }
@@ -85,7 +89,7 @@ LayerTemplate layer_template(const Model& model, TrainingJob job, const GraphTim
 StageFrame stage_frame(const Model& model, TrainingJob job, const GraphTimer& timer) {
   job.micro_batches = 1;
   const TrainingPlan plan = plan_parameters(model, job);
-  StageFrame frame;
+  StageFrame frame{.library_memory = MemoryUse::sum_of(library_memory(job))};
   for (Count stage = 0; stage < job.layout.pp; ++stage) {
     std::vector<double> blocks(plan.blocks.size());
     for (const Count part : job.parts_on(stage)) {
@@ -152,13 +156,19 @@ Seconds estimate_step(const LayerTemplate& layers, const StageFrame& frame, cons
   for (const Stages& stages : frame.stages)
     add_load(after, costs.emplace_back(formula.of(stages)).load, as_double(stages.count));
   Seconds longest;
+  Seconds busiest;
   StageLoad before;
+  const Pipeline pipeline = job.pipeline();
+  const double visits =
+      as_double(job.micro_batches) * ratio(job.schedule->parts(pipeline), job.layout.pp * job.vpp);
   for (std::size_t index = 0; index < costs.size(); ++index) {
     const StageLoad& own = costs[index].load;
     longest = std::max(longest, costs[index].link_bound);
     const auto consider = [&](Count stage) {
+      const Seconds hidden = costs[index].hidden * job.schedule->paired_steps(pipeline, stage);
       const StageView view{stage, own, before, after, costs.front().load, costs[index].latency};
-      longest = std::max(longest, job.schedule->time_paced_by(job.pipeline(), view));
+      longest = std::max(longest, job.schedule->time_paced_by(pipeline, view) - hidden);
+      busiest = std::max(busiest, own.all() * visits - hidden);
     };
     // Among equal stages, the first or the last is the worst placed.
     const Stages& stages = frame.stages[index];
@@ -169,7 +179,7 @@ Seconds estimate_step(const LayerTemplate& layers, const StageFrame& frame, cons
     consider(stages.first + stages.count - 1);
     add_load(before, own, 1);
   }
-  return longest + frame.update;
+  return longest + wait_for_late_ranks(busiest, job, timer).time + frame.update;
 }
 
 }  // namespace rooftile

@@ -15,6 +15,7 @@ struct LayerTemplate {
     Bytes kept;
     Bytes peak;
     Bytes deferred;
+    Seconds hidden;  // of all that time, when a forward pass is paired with a backward one
   };
   std::vector<Block> blocks;  // as in a TrainingPlan
   Seconds pass_overhead;
@@ -46,6 +47,7 @@ struct StageFrame {
     Traffic last_reduce;
   };
   std::vector<Stages> stages;
+  Bytes library_memory;
   Seconds update;  // from the last gradient to the step's end
 };
 

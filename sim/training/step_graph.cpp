@@ -1,6 +1,7 @@
 #include "sim/training/step_graph.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "workloads/training/buckets.h"
@@ -14,7 +15,7 @@ class StepBuilder {
               const GraphTimer& timer, StepWork& work)
       : plan_(plan),
         job_(job),
-        pipeline_{job.layout.pp, job.vpp, micro_batches},
+        pipeline_{job.layout.pp, job.vpp, micro_batches, job.overlaps_experts},
         timer_(timer),
         work_(work),
         stages_(pipeline_.stages),
@@ -29,7 +30,8 @@ class StepBuilder {
 
   StepGraph build() && {
     for (Count stage = 0; stage < pipeline_.stages; ++stage) {
-      for (const PipelineStep& step : stages_[stage].order) add_pass(stage, step);
+      for (std::span<const PipelineStep> rest = stages_[stage].order; !rest.empty();)
+        rest = rest.subspan(add_steps(stage, rest));
     }
     for (const Visit& visit : visits_) {
       for (const auto& [sent, needed_by] : visit.inputs) step_.graph.follow(sent, needed_by);
@@ -141,20 +143,77 @@ class StepBuilder {
     return passes[passes.size() - 1 - job_.software.prefetch];
   }
 
+  // Without overlap, traffic that comes once a step is left to the update.
+  [[nodiscard]] bool gathers_in(Count stage, const PipelineStep& step) const {
+    if (job_.zero == 3) return step.direction != Direction::weights;
+    return job_.zero > 0 && job_.software.overlap_data_parallel &&
+           step.direction == Direction::forward &&
+           step.micro_batch == stages_[stage].micro_batches[step.chunk].front();
+  }
+
+  [[nodiscard]] bool is_last(Count stage, const PipelineStep& step) const {
+    return step.micro_batch == stages_[stage].micro_batches[step.chunk].back();
+  }
+
+  [[nodiscard]] bool reduces_in(Count stage, const PipelineStep& step) const {
+    return step.direction ==
+               (job_.schedule->splits_backward() ? Direction::weights : Direction::backward) &&
+           (job_.shards_gradients() ||
+            (job_.software.overlap_data_parallel && is_last(stage, step)));
+  }
+
+  // Adds the first of `steps`, or the pair that it starts, and returns how many it took. Passes
+  // that data-parallel traffic cuts into buckets stay apart.
+  std::size_t add_steps(Count stage, std::span<const PipelineStep> steps) {
+    if (steps.front().paired) {
+      const std::span pair = steps.first(job_.schedule->splits_backward() ? 3 : 2);
+      if (std::ranges::none_of(pair, [&](const PipelineStep& step) {
+            return gathers_in(stage, step) || reduces_in(stage, step);
+          })) {
+        add_pair(stage, pair[0], pair[1]);
+        return pair.size();
+      }
+    }
+    add_pass(stage, steps.front());
+    return 1;
+  }
+
+  // The chunks' expert layers run two by two. What either has beyond those runs alone.
+  void add_pair(Count stage, const PipelineStep& forward, const PipelineStep& backward) {
+    const Count ahead = stages_[stage].parts[forward.chunk];
+    const Count back = stages_[stage].parts[backward.chunk];
+    std::map<std::size_t, double> forwards = unsplit_[ahead].front().blocks;
+    StepGraph::Content content{.kind = "forward and backward", .step = forward};
+    const auto run = [&](WorkId piece, double count) {
+      if (count > 0) content.pieces.emplace_back(piece, count);
+    };
+    for (auto [block, count] : unsplit_[back].front().blocks) {
+      if (const std::optional<WorkId> paired = work_.paired(block)) {
+        const double both = std::min(count, forwards[block]);
+        run(*paired, both);
+        forwards[block] -= both;
+        count -= both;
+      }
+      run(StepWork::block(block, Direction::backward), count);
+      run(StepWork::block(block, Direction::weights), count);
+    }
+    for (const auto& [block, count] : forwards)
+      run(StepWork::block(block, Direction::forward), count);
+    run(work_.pass_overhead(), job_.schedule->splits_backward() ? 3 : 2);
+    const GraphIndex id =
+        stages_[stage].passes.emplace_back(add(stage, Stream::compute, std::move(content)));
+    visit_to(ahead, forward).inputs[0].needed_by = id;
+    visit_to(back, backward).inputs[1].needed_by = id;
+    send(stage, forward, ahead + 1);
+    send(stage, backward, back - 1);
+  }
+
   void add_pass(Count stage, const PipelineStep& step) {
-    const Stage& own = stages_[stage];
-    const Count part = own.parts[step.chunk];
+    const Count part = stages_[stage].parts[step.chunk];
     const bool forward = step.direction == Direction::forward;
     const bool sends = step.direction != Direction::weights;
-    const bool is_first = step.micro_batch == own.micro_batches[step.chunk].front();
-    const bool is_last = step.micro_batch == own.micro_batches[step.chunk].back();
-    // Without overlap, traffic that comes once a step is left to the update.
-    const bool overlaps = job_.software.overlap_data_parallel;
-    const bool gathers = job_.zero == 3 ? sends : job_.zero > 0 && overlaps && forward && is_first;
-    const bool reduces =
-        step.direction ==
-            (job_.schedule->splits_backward() ? Direction::weights : Direction::backward) &&
-        (job_.shards_gradients() || (overlaps && is_last));
+    const bool gathers = gathers_in(stage, step);
+    const bool reduces = reduces_in(stage, step);
     const std::vector<Bucket>& buckets = (gathers || reduces ? buckets_ : unsplit_)[part];
     for (std::size_t place = 0; place < buckets.size(); ++place) {
       const Bucket& bucket = buckets[forward ? place : buckets.size() - 1 - place];
@@ -163,7 +222,7 @@ class StepBuilder {
       const GraphIndex id = compute(stage, bucket, step, place == 0);
       step_.graph.follow(weights, id);
       if (place == 0 && sends) visit_to(part, step).inputs[forward ? 0 : 1].needed_by = id;
-      if (reduces) reduce(stage, bucket, is_last);
+      if (reduces) reduce(stage, bucket, is_last(stage, step));
     }
     if (sends) send(stage, step, part + (forward ? 1 : -1));
   }
@@ -175,10 +234,19 @@ class StepBuilder {
     next.inputs[step.direction == Direction::forward ? 0 : 1].sent =
         next.stage == stage
             ? done
-            : communicate(stage, job_.software.overlap_pipeline ? Stream::send : Stream::compute,
-                          "pp",
+            : communicate(stage, job_.overlaps_sends() ? Stream::send : Stream::compute, "pp",
                           job_.layout.between(stage, next.stage, job_.stage_gpus(), plan_.boundary),
                           done, next.stage);
+  }
+
+  [[nodiscard]] Seconds busiest_stage() const {
+    Seconds most;
+    for (const Stage& stage : stages_) {
+      Seconds busy;
+      for (const GraphIndex pass : stage.passes) busy += step_.demands[pass].duration;
+      most = std::max(most, busy);
+    }
+    return most;
   }
 
   // Every stage's gradients go into one norm, so the optimizers start together.
@@ -193,10 +261,14 @@ class StepBuilder {
     }
     const GraphIndex barrier =
         communicate(0, Stream::reduce, "gradient norm", norm_reduction(job_), no_index);
+    const RunTime late = wait_for_late_ranks(busiest_stage(), job_, timer_);
+    const WorkId waiting = work_.wait(late);
     for (Count stage = 0; stage < pipeline_.stages; ++stage) {
       for (const auto& [stream, last] : stages_[stage].latest) {
         if (last != barrier) step_.graph.follow(last, barrier);
       }
+      if (late.time > Seconds(0))
+        step_.graph.follow(barrier, add(stage, Stream::compute, {"late ranks", {{waiting, 1}}}));
       step_.graph.follow(barrier,
                          add(stage, Stream::compute, {"optimizer", {{work_.optimizer(stage), 1}}}));
       if (!overlaps && job_.zero < 3) gather(stage, stages_[stage].parameters, no_index);

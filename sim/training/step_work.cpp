@@ -1,5 +1,7 @@
 #include "sim/training/step_work.h"
 
+#include <cmath>
+
 namespace rooftile {
 
 void Work::add(const GraphTimer& timer, const Dataflow& flow, Bytes elsewhere) {
@@ -23,24 +25,44 @@ Work optimizer_work(const StageParameters& parameters, const TrainingJob& job,
     on_host.parts["optimizer on the host"].add(time, time, "host memory");
     work.add(on_host);
   }
-  work.add(timer, optimizer_graph(job, parameters.owned, parameters.gradients));
+  work.add(timer, optimizer_graph(parameters, job));
   return work;
+}
+
+// The greatest of n normal values lies about sqrt(2 ln n) deviations above their mean, less a term
+// that makes this right to 3% from 4 ranks up, and 0 for one.
+RunTime wait_for_late_ranks(Seconds busy, const TrainingJob& job, const GraphTimer& timer) {
+  const double twice_log = 2 * std::log(as_double(job.layout.gpus()));
+  const double deviations = std::sqrt(twice_log - 1.25 * std::log1p(twice_log));
+  return timer.pause("waiting for late ranks", busy * (job.software.lateness * deviations),
+                     "other GPUs");
 }
 
 StepWork::StepWork(const TrainingPlan& plan, const TrainingJob& job, const GraphTimer& timer)
     : plan_(plan), job_(job), timer_(timer) {
-  const Bytes weights = size_of(job.precision.result) * stage_parameters(plan, job, 0).weights;
-  for (const TrainingBlock& block : plan.blocks) {
-    for (const Dataflow& graph : block.graphs) {
-      Work work;
-      work.add(timer, graph, weights + plan.blocks.back().kept * plan.parts.front().size());
-      if (block.layer && &graph != &block.graphs.back())
-        work.add(timer.small_kernels(*block.layer, job.precision), GraphNode::Kind::kernel);
-      work.add(
-          timer.pause("launch gaps", timer.host_lag(work.run.time, work.run.operators), "host"));
-      add(std::move(work));
+  const Bytes elsewhere =
+      stage_parameters(plan, job, 0).weights + plan.blocks.back().kept * plan.parts.front().size();
+  // A layer's small kernels and launches come once in each direction.
+  const auto timed = [&](const TrainingBlock& block, const Dataflow& graph, int directions) {
+    Work work;
+    work.add(timer, graph, elsewhere);
+    const auto experts = std::ranges::find(block.matrices, Role::expert, &Matrix::role);
+    for (int direction = 0; block.layer && direction < directions; ++direction) {
+      work.add(timer.small_kernels(*block.layer, block.precision), GraphNode::Kind::kernel);
+      if (experts != block.matrices.end())
+        work.add(
+            timer.pause("launching experts", job.software.expert_launch * experts->copies, "host"));
     }
+    work.add(timer.pause("launch gaps", timer.host_lag(work.run.time, work.run.operators), "host"));
+    return add(std::move(work));
+  };
+  for (const TrainingBlock& block : plan.blocks) {
+    for (const Dataflow& graph : block.graphs)
+      timed(block, graph, &graph != &block.graphs.back() ? 1 : 0);
   }
+  for (const TrainingBlock& block : plan.blocks)
+    paired_.push_back(block.paired.tasks.empty() ? std::nullopt
+                                                 : std::optional(timed(block, block.paired, 2)));
   Work overhead;
   overhead.add(timer.pause("host overhead", job.software.micro_batch_overhead, "host"));
   pass_overhead_ = add(std::move(overhead));
@@ -48,9 +70,15 @@ StepWork::StepWork(const TrainingPlan& plan, const TrainingJob& job, const Graph
 
 WorkId StepWork::optimizer(Count stage) {
   const StageParameters parameters = stage_parameters(plan_, job_, stage);
-  const std::pair key(parameters.owned, parameters.gradients);
-  if (const auto known = optimizers_.find(key); known != optimizers_.end()) return known->second;
-  return optimizers_[key] = add(optimizer_work(parameters, job_, timer_));
+  if (const auto known = optimizers_.find(parameters); known != optimizers_.end())
+    return known->second;
+  return optimizers_[parameters] = add(optimizer_work(parameters, job_, timer_));
+}
+
+WorkId StepWork::wait(const RunTime& pause) {
+  Work work;
+  work.add(pause);
+  return add(std::move(work));
 }
 
 WorkId StepWork::collective(std::string_view over, const Collective& op) {

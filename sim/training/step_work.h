@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 #include "sim/graph/graph_timer.h"
 #include "workloads/training/training_memory.h"
@@ -22,6 +23,9 @@ struct Work {
 Work optimizer_work(const StageParameters& parameters, const TrainingJob& job,
                     const GraphTimer& timer);
 
+// How long the mean rank waits for the last of the job's, after passes that take it `busy`.
+RunTime wait_for_late_ranks(Seconds busy, const TrainingJob& job, const GraphTimer& timer);
+
 // The distinct pieces of a training step, each timed once and as if it ran alone.
 class StepWork {
  public:
@@ -35,6 +39,9 @@ class StepWork {
   [[nodiscard]] static WorkId block(std::size_t block, Direction direction) {
     return 3 * block + static_cast<std::size_t>(direction);
   }
+  // Empty if the block has no traffic to hide behind another micro-batch.
+  [[nodiscard]] std::optional<WorkId> paired(std::size_t block) const { return paired_[block]; }
+  WorkId wait(const RunTime& pause);
   [[nodiscard]] WorkId pass_overhead() const { return pass_overhead_; }
   WorkId optimizer(Count stage);
   WorkId collective(std::string_view over, const Collective& op);
@@ -47,7 +54,8 @@ class StepWork {
   const GraphTimer& timer_;
   std::deque<Work> pieces_;
   WorkId pass_overhead_ = 0;
-  std::map<std::pair<double, double>, WorkId> optimizers_;
+  std::vector<std::optional<WorkId>> paired_;
+  std::map<StageParameters, WorkId> optimizers_;
   std::map<std::pair<std::string_view, Collective>, WorkId> collectives_;
 };
 

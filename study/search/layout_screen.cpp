@@ -30,7 +30,7 @@ std::shared_ptr<const LayerTemplate> LayoutScreen::template_of(const TrainingJob
 ScreenedLayouts LayoutScreen::run_family(const LayoutSpace& space, std::size_t family,
                                          Seconds ceiling) const {
   const Bytes capacity = timer_.machine().device.hbm.capacity;
-  std::map<std::array<Count, 4>, StageFrame> frames;
+  std::map<std::array<Count, 6>, StageFrame> frames;
   std::array<std::shared_ptr<const LayerTemplate>, 2> templates;  // by whether it accumulates
   const auto layers_of = [&](const TrainingJob& job) -> const LayerTemplate& {
     std::shared_ptr<const LayerTemplate>& known = templates[job.accumulates() ? 1 : 0];
@@ -46,12 +46,14 @@ ScreenedLayouts LayoutScreen::run_family(const LayoutSpace& space, std::size_t f
   ScreenedLayouts found;
   space.visit(family, wanted, [&](const TrainingJob& job) {
     const auto [entry, fresh] =
-        frames.try_emplace({job.vpp, job.zero, job.zero_group, job.layout.gpus_per_node});
+        frames.try_emplace({job.vpp, job.zero, job.zero_group, job.layout.gpus_per_node,
+                            job.schedule->fixed_chunks(), job.schedule->parts(job.pipeline())});
     if (fresh) entry->second = stage_frame(model_, job, timer_);
     const StageFrame& frame = entry->second;
     const Bytes resident = frame.stages.back().resident;
     const Bytes memory =
-        resident > capacity ? resident : estimate_memory(layers_of(job), frame, job);
+        frame.library_memory +
+        (resident > capacity ? resident : estimate_memory(layers_of(job), frame, job));
     found.least_memory = std::min(memory, found.least_memory.value_or(memory));
     if (resident > capacity || memory > capacity * memory_slack) {
       ++found.too_large;

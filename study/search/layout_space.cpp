@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/core/error.h"
+#include "scenario/training/stack_rules.h"
 #include "scenario/training/training_job.h"
 #include "study/search/search_run.h"
 
@@ -51,8 +52,8 @@ schema::Scenario with_choice(schema::Scenario scenario, const LayoutChoice& choi
 }
 
 LayoutSpace::LayoutSpace(const Model& model, const Machine& machine,
-                         const schema::Scenario& scenario)
-    : model_(model), machine_(machine), scenario_(scenario) {
+                         const schema::Scenario& scenario, bool keeps_rules)
+    : model_(model), machine_(machine), scenario_(scenario), keeps_rules_(keeps_rules) {
   const Count gpus = scenario.gpus();
   const Count widest = std::max<Count>(16, machine.system.gpus_per_node);
   for (const Count tp : divisors(gpus, widest, scenario.has_tp(), scenario.tp())) {
@@ -83,7 +84,9 @@ void LayoutSpace::add_family(Count tp, Count pp, Count ep) {
     trial.set_cp(cp);
     trial.set_ep(ep);
     try {
-      jobs.push_back(resolve_job(model_, machine_, trial));
+      TrainingJob job = resolve_job(model_, machine_, trial);
+      if (!keeps_rules_ || why_stack_cannot_split(model_, machine_.stack, job).empty())
+        jobs.push_back(std::move(job));
     } catch (const InputError& error) {
       if (refusal_.empty()) refusal_ = error.what();
     }
@@ -91,12 +94,35 @@ void LayoutSpace::add_family(Count tp, Count pp, Count ep) {
   if (!jobs.empty()) families_.push_back(std::move(jobs));
 }
 
-std::vector<Count> LayoutSpace::chunk_counts(Count pp) const {
-  if (scenario_.has_vpp()) return {scenario_.vpp()};
+std::vector<const PipelineSchedule*> LayoutSpace::schedules(const TrainingJob& job) const {
+  if (scenario_.has_schedule() || job.layout.pp == 1) return {job.schedule};
+  std::vector<const PipelineSchedule*> all = pipeline_schedules();
+  std::erase_if(all, [&](const PipelineSchedule* schedule) {
+    const TrainingRules& rules = machine_.stack.training_rules;
+    const Count fixed = schedule->fixed_chunks();
+    return (!has_schedule(rules, *schedule, 1) && !has_schedule(rules, *schedule, 2)) ||
+           (scenario_.overlap_experts() && !schedule->can_pair()) ||
+           (fixed > 0 &&
+            (!job.chunk_layers.empty() || (scenario_.has_vpp() && scenario_.vpp() != fixed)));
+  });
+  return all;
+}
+
+std::vector<Count> LayoutSpace::chunk_counts(const TrainingJob& job) const {
+  const Count pp = job.layout.pp;
+  const Count layers = model_.depth() + job.predictors * std::ssize(model_.predictors.layers);
+  if (const Count fixed = job.schedule->fixed_chunks(); fixed > 0) {
+    const Pipeline pipeline{pp, fixed, job.micro_batches};
+    const bool runs = job.schedule->parts(pipeline) <= layers + 2 &&
+                      (scenario_.has_schedule() || job.schedule->is_regular(pipeline));
+    return runs ? std::vector{fixed} : std::vector<Count>();
+  }
+  if (scenario_.has_vpp() || !job.chunk_layers.empty()) return {job.vpp};
   if (pp == 1 || scenario_.schedule() == "1f1b") return {1};
   std::vector<Count> counts;
   if (scenario_.schedule() != "interleaved") counts.push_back(1);
-  const Count layers = model_.depth();
+  if (!job.schedule->gains_from_chunks() || !job.schedule->is_regular({pp, 2, job.micro_batches}))
+    return counts;
   for (Count vpp = 2; pp * vpp <= layers + 2 && vpp <= most_stages; ++vpp) {
     const Count slots = layers % (pp * vpp) == 0 ? layers : layers + 2;
     if (ratio(round_up(slots, pp * vpp), slots) <= most_unevenness) counts.push_back(vpp);
@@ -107,9 +133,9 @@ std::vector<Count> LayoutSpace::chunk_counts(Count pp) const {
 // The (ZeRO stage, sharding group size) pairs to try. Equivalent pairs are listed once.
 std::vector<std::pair<Count, Count>> LayoutSpace::shardings(const TrainingJob& job) const {
   const Count holders = job.layout.copies * job.layout.cp;
-  std::vector<Count> levels = {1, 3, 0};
-  if (!job.software.defers_reduction) levels.push_back(2);
-  if (job.stage_gpus() == 1 || (holders == 1 && model_.experts.count == 0)) levels = {1};
+  std::vector<Count> levels = machine_.stack.training_rules.zero;
+  if (job.software.defers_reduction && std::ranges::count(levels, 1) > 0) std::erase(levels, 2);
+  if (job.stage_gpus() == 1 || (holders == 1 && model_.experts.count == 0)) levels.resize(1);
   std::vector<std::pair<Count, Count>> all;
   for (const Count zero : unless_given(scenario_.has_zero(), scenario_.zero(), levels)) {
     all.emplace_back(zero, scenario_.zero_group());
@@ -126,16 +152,14 @@ std::vector<std::pair<Count, Count>> LayoutSpace::shardings(const TrainingJob& j
 void LayoutSpace::visit_stages(TrainingJob& job,
                                const std::function<void(const TrainingJob&)>& each) const {
   const std::vector<std::pair<Count, Count>> sharded = shardings(job);
-  const std::vector<Count> counts =
-      job.chunk_layers.empty() ? chunk_counts(job.layout.pp) : std::vector{job.vpp};
-  for (const Count vpp : counts) {
-    if (vpp > 1 && !job.schedule->gains_from_chunks(job.pipeline()) && !scenario_.has_vpp())
-      continue;
+  for (const Count vpp : chunk_counts(job)) {
     job.vpp = vpp;
     for (const auto& [zero, group] : sharded) {
       job.zero = zero;
       job.zero_group = group;
-      each(job);
+      if (!scenario_.has_overlap_experts())
+        job.overlaps_experts = overlaps_experts_by_default(machine_.stack.training_rules, job);
+      if (!keeps_rules_ || why_stack_cannot_run(model_, machine_.stack, job).empty()) each(job);
     }
   }
 }
@@ -147,12 +171,11 @@ void LayoutSpace::visit(std::size_t family, const std::function<bool(const Train
     const Count largest = std::max<Count>(1, most_tokens * first.layout.cp / first.seq);
     const auto recomputes = unless_given(scenario_.has_recompute(), first.recompute,
                                          {Recompute::none, Recompute::selective, Recompute::full});
-    const auto schedules = unless_given(scenario_.has_schedule() || first.layout.pp == 1,
-                                        first.schedule, pipeline_schedules());
+    const std::vector<const PipelineSchedule*> tried = schedules(first);
     for (const Count size :
          divisors(sequences, largest, scenario_.has_micro_batch(), first.micro_batch)) {
       for (const Recompute recompute : recomputes) {
-        for (const PipelineSchedule* schedule : schedules) {
+        for (const PipelineSchedule* schedule : tried) {
           TrainingJob job = first;
           job.micro_batch = size;
           job.micro_batches = sequences / size;

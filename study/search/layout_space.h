@@ -30,8 +30,10 @@ schema::Scenario with_choice(schema::Scenario scenario, const LayoutChoice& choi
 
 class LayoutSpace {
  public:
-  // `scenario` has gpus, seq and global_batch.
-  LayoutSpace(const Model& model, const Machine& machine, const schema::Scenario& scenario);
+  // `scenario` has gpus, seq and global_batch. Without `keeps_rules`, the space also has layouts
+  // that the stack cannot run.
+  LayoutSpace(const Model& model, const Machine& machine, const schema::Scenario& scenario,
+              bool keeps_rules = true);
 
   // Layouts of one tp, pp and ep make a family, and are visited together.
   [[nodiscard]] std::size_t families() const { return families_.size(); }
@@ -45,13 +47,15 @@ class LayoutSpace {
 
  private:
   void add_family(Count tp, Count pp, Count ep);
-  [[nodiscard]] std::vector<Count> chunk_counts(Count pp) const;
+  [[nodiscard]] std::vector<const PipelineSchedule*> schedules(const TrainingJob& job) const;
+  [[nodiscard]] std::vector<Count> chunk_counts(const TrainingJob& job) const;
   [[nodiscard]] std::vector<std::pair<Count, Count>> shardings(const TrainingJob& job) const;
   void visit_stages(TrainingJob& job, const std::function<void(const TrainingJob&)>& each) const;
 
   const Model& model_;
   const Machine& machine_;
   const schema::Scenario& scenario_;
+  bool keeps_rules_;
   std::vector<std::vector<TrainingJob>> families_;  // a job for each cp
   std::string refusal_;
 };

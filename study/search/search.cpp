@@ -10,6 +10,7 @@
 #include "study/command_line.h"
 #include "study/search/search_run.h"
 #include "study/search/server_launcher.h"
+#include "study/search/training_launcher.h"
 
 namespace rooftile {
 
@@ -41,7 +42,12 @@ schema::Result SearchRun::confirm(schema::Scenario finalist) const {
   schema::Result full = simulator.run(finalist);
   full.set_command_line(command_line(finalist, simulator.options()));
   const std::string& server = resolved.description->stack.fields.serving().launcher();
-  if (finalist.command() == "train" || server == "none") return full;
+  if (finalist.command() == "train") {
+    if (std::string text = training_launcher(model, machine(), full.scenario()); !text.empty())
+      full.set_launcher(std::move(text));
+    return full;
+  }
+  if (server == "none") return full;
   const Context context = simulator.context_of(resolved);
   full.set_launcher(server_launcher(
       server, full.scenario(),

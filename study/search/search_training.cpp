@@ -13,7 +13,8 @@
 namespace rooftile {
 namespace {
 
-constexpr Count usual_step_tokens = Count{1} << 22;
+// The largest jobs take four times the usual batch, which is 16M tokens.
+constexpr Count most_batch_growth = 4;
 constexpr Count most_training_gpus = 131072;
 // How far the cycle engine may find a step faster than the analytic kernels do.
 constexpr double engine_slack = 1.03;
@@ -36,8 +37,11 @@ class TrainingSearch {
     if (run.given.has_dtype()) alone.set_dtype(run.given.dtype());
     if (run.given.has_seq()) alone.set_seq(run.given.seq());
     if (run.given.has_train_tokens()) alone.set_train_tokens(run.given.train_tokens());
+    if (run.given.has_lora_rank()) alone.set_lora_rank(run.given.lora_rank());
+    alone.set_qlora(run.given.qlora());
     precision_ = resolve_job(run.model, run.machine(), alone).precision;
     seq_ = alone.seq();
+    usual_batch_ = usual_batch(alone);
     tokens_ = alone.train_tokens();
   }
 
@@ -79,10 +83,24 @@ class TrainingSearch {
   }
 
  private:
+  [[nodiscard]] bool fixes_layout() const {
+    const schema::Scenario& given = run_.given;
+    return given.has_schedule() || given.has_zero() || given.has_tp() || given.has_cp() ||
+           given.has_vpp() || given.has_ep() || given.has_expert_tp() ||
+           given.has_overlap_experts() || given.has_sequence_parallel();
+  }
+
   [[nodiscard]] Count batch_on(Count gpus) const {
     if (run_.given.has_global_batch()) return run_.given.global_batch();
-    return round_up(ceil_div(usual_step_tokens, seq_),
-                    gpus * std::max<Count>(1, run_.given.micro_batch()));
+    // The batch is a multiple of the GPUs, so that any degree divides it. Where that would be too
+    // large, it is a multiple of the GPUs over a power of two, which tp, pp or cp must then supply.
+    const Count micro_batch = std::max<Count>(1, run_.given.micro_batch());
+    if (run_.given.has_dp())
+      return round_up(usual_batch_,
+                      run_.given.dp() * micro_batch * std::max<Count>(1, run_.given.pp()));
+    Count unit = gpus;
+    while (unit % 2 == 0 && unit * micro_batch > most_batch_growth * usual_batch_) unit /= 2;
+    return round_up(usual_batch_, unit * micro_batch);
   }
 
   [[nodiscard]] schema::Scenario sized(schema::Scenario scenario, Count gpus) const {
@@ -100,7 +118,8 @@ class TrainingSearch {
     const TrainingJob job = resolve_job(run_.model, machine, scenario);
     const TrainingPlan plan = plan_training(run_.model, job);
     const MemoryUse memory = fullest_stage(plan, job);
-    if (memory.total() > machine.device.hbm.capacity || memory.on_host > machine.system.host.memory)
+    if (memory.needed() > machine.device.hbm.capacity ||
+        memory.on_host > machine.system.host.memory)
       return std::nullopt;
     return time_step(plan, job, timer_, scenario.extrapolate()).run.time;
   }
@@ -132,10 +151,16 @@ class TrainingSearch {
 
   [[nodiscard]] std::vector<schema::Result> best_on(Count gpus, Seconds ceiling) {
     const schema::Scenario shared = sized(run_.resolved.scenario, gpus);
-    const LayoutSpace space(run_.model, run_.machine(), shared);
-    refusal_ = space.first_refusal();
-    const ScreenedLayouts screening = screen_.run(
-        space, run_.options.exhaustive() ? SIZE_MAX : most_checked, ceiling, run_.parallelism);
+    const auto screen = [&](bool keeps_rules) {
+      const LayoutSpace space(run_.model, run_.machine(), shared, keeps_rules);
+      refusal_ = space.first_refusal();
+      return screen_.run(space, run_.options.exhaustive() ? SIZE_MAX : most_checked, ceiling,
+                         run_.parallelism);
+    };
+    ScreenedLayouts screening = screen(true);
+    // The fields that were given may break the stack's rules in every layout. The answers say so.
+    if (!screening.least_memory && fixes_layout() && !run_.options.has_max_days())
+      screening = screen(false);
     least_memory_ = screening.least_memory;
     run_.result.set_evaluated(run_.result.evaluated() + screening.timed);
     run_.result.set_too_large(run_.result.too_large() + screening.too_large);
@@ -172,9 +197,11 @@ class TrainingSearch {
     }
     if (!refusal_.empty()) throw InputError(refusal_);
     throw InputError(
-        "--gpus", fmt::format("no layout of {} GPUs has the degrees given and divides a batch of "
-                              "{}; change those, or use --global-batch {}",
-                              gpus, batch_on(gpus), round_up(batch_on(gpus), gpus)));
+        "--gpus",
+        fmt::format(
+            "no layout of {} GPUs that {} can run has the degrees given and divides a batch of "
+            "{}; change those, or use --global-batch {}",
+            gpus, run_.machine().stack.name, batch_on(gpus), round_up(batch_on(gpus), gpus)));
   }
 
   const SearchRun& run_;
@@ -183,6 +210,7 @@ class TrainingSearch {
   LayoutScreen screen_;
   Precision precision_;
   Count seq_ = 1;
+  Count usual_batch_ = 1;
   double tokens_ = 0;
   // From the last GPU count tried, for explain_failure.
   std::string refusal_;

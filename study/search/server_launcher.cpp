@@ -10,13 +10,10 @@
 #include "base/documents/json.h"
 #include "scenario/serving/pools.h"
 #include "study/command_line.h"
+#include "study/search/launch_command.h"
 
 namespace rooftile {
 namespace {
-
-// A node of more GPUs is a rack, whose hosts have so many each.
-constexpr Count largest_host = 16;
-constexpr Count gpus_per_rack_host = 4;
 
 // One replica of a pool.
 struct Launch {
@@ -32,7 +29,7 @@ struct Launch {
   [[nodiscard]] Count gpus() const { return stage_gpus() * scenario.pp(); }
   [[nodiscard]] Count nodes() const {
     const Count node = role == "prefill" ? site.prefill_gpus_per_node : site.gpus_per_node;
-    return ceil_div(gpus(), node > largest_host ? gpus_per_rack_host : node);
+    return ceil_div(gpus(), gpus_per_host(node));
   }
   [[nodiscard]] bool has_unbounded_prompts() const {
     return scenario.has_request_trace() || scenario.length_distribution() == "lognormal";
@@ -49,25 +46,6 @@ struct Launch {
   [[nodiscard]] bool has_cap() const { return role != "prefill"; }
 };
 
-class Command {
- public:
-  explicit Command(std::string start) : lines_{std::move(start)} {}
-
-  void flag(std::string_view name, bool is_wanted = true) {
-    if (is_wanted) lines_.emplace_back(name);
-  }
-  template <class Value>
-  void option(std::string_view name, const Value& value, bool is_wanted = true) {
-    if (is_wanted) lines_.push_back(fmt::format("{} {}", name, value));
-  }
-  [[nodiscard]] std::string text() const {
-    return fmt::format("{}\n", fmt::join(lines_, " \\\n  "));
-  }
-
- private:
-  std::vector<std::string> lines_;
-};
-
 // A server takes a checkpoint's folder, and not its config.json.
 std::string checkpoint_of(const std::string& model) {
   const std::filesystem::path path = model;
@@ -82,7 +60,7 @@ std::string quoted_checkpoint(const std::string& model) {
 
 std::string vllm_command(const Launch& launch) {
   const schema::Scenario& s = launch.scenario;
-  Command command("vllm serve \"$MODEL\"");
+  LaunchCommand command("vllm serve \"$MODEL\"");
   command.option("--tensor-parallel-size", launch.tp());
   command.option("--pipeline-parallel-size", s.pp(), s.pp() > 1);
   command.option("--data-parallel-size", launch.copies(), launch.copies() > 1);
@@ -121,7 +99,7 @@ std::string vllm_command(const Launch& launch) {
 
 std::string sglang_command(const Launch& launch) {
   const schema::Scenario& s = launch.scenario;
-  Command command("python3 -m sglang.launch_server --model-path \"$MODEL\"");
+  LaunchCommand command("python3 -m sglang.launch_server --model-path \"$MODEL\"");
   command.option("--tp-size", launch.stage_gpus());
   command.option("--pp-size", s.pp(), s.pp() > 1);
   command.option("--enable-dp-attention --dp-size", launch.copies(), launch.copies() > 1);
@@ -198,8 +176,8 @@ std::string trtllm_options(const Launch& launch) {
 std::string trtllm_command(const Launch& launch) {
   const schema::Scenario& s = launch.scenario;
   const std::string file = fmt::format("{}.yaml", launch.role.empty() ? "server" : launch.role);
-  Command command(launch.nodes() > 1 ? "trtllm-llmapi-launch trtllm-serve \"$MODEL\""
-                                     : "trtllm-serve \"$MODEL\"");
+  LaunchCommand command(launch.nodes() > 1 ? "trtllm-llmapi-launch trtllm-serve \"$MODEL\""
+                                           : "trtllm-serve \"$MODEL\"");
   command.option("--tp_size", launch.stage_gpus());
   command.option("--pp_size", s.pp(), s.pp() > 1);
   command.option("--ep_size", s.ep(), s.ep() > 1);

@@ -113,7 +113,8 @@ schema::Calibration calibration_of(const Simulator& simulator, const Evidence& e
   for (const FitPoint& point : fit.points) {
     const Measurement& row = evidence.rows[point.row];
     residuals.push_back({group_of(simulator, row, point.column), point.measured, point.after,
-                         point.left_out, scale_of(row.scenario)});
+                         point.left_out, scale_of(row.scenario),
+                         fit.by_sources ? publisher_of(row.scenario) : ""});
   }
   const Count parameters = std::ranges::count_if(fit.parameters, &FitParameter::was_fitted);
   for (schema::ErrorSpread& spread : spreads_of(residuals, parameters)) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <regex>
+#include <set>
 #include <utility>
 
 #include "base/text/quantity_text.h"
@@ -52,9 +54,10 @@ std::string shape_key(const schema::Scenario& scenario) {
 class Fitter {
  public:
   Fitter(const Simulator& simulator, const std::vector<Measurement>& rows,
-         const FitOptions& options)
+         const FitOptions& options, std::function<bool(const schema::Scenario&)> leaves_out)
       : simulator_(simulator),
         options_(options),
+        leaves_out_(std::move(leaves_out)),
         space_(prepare(rows), options.only, options.except) {
     for (const FitParameter& parameter : space_.parameters()) {
       unknowns_.push_back({parameter.start, parameter.start, parameter.least, parameter.most});
@@ -118,7 +121,7 @@ class Fitter {
         chosen.push_back(given[i]);
         candidates.push_back({.index = i,
                               .weight = std::min(1.0, independent_rows / as_double(members.size())),
-                              .left_out = is_left_out(given[i].scenario, options_.left_out_share)});
+                              .left_out = leaves_out_(given[i].scenario)});
       }
     }
     report(fmt::format("predicting {} rows as they stand", chosen.size()));
@@ -383,6 +386,7 @@ class Fitter {
 
   const Simulator& simulator_;
   const FitOptions& options_;
+  std::function<bool(const schema::Scenario&)> leaves_out_;
   Effort effort_ = for_kernels;
   Fit fit_;
   std::vector<Row> rows_;
@@ -400,7 +404,34 @@ class Fitter {
   std::vector<std::unique_ptr<TrialMachine>> machines_;
 };
 
+Fit fit_by_sources(const Simulator& simulator, const std::vector<Measurement>& rows,
+                   const FitOptions& options) {
+  std::set<std::string> publishers;
+  for (const Measurement& row : rows) publishers.insert(publisher_of(row.scenario));
+  if (publishers.size() < 2)
+    throw InputError("--leave-out-sources",
+                     "needs rows of two sources or more; name them in a column `source`");
+  Fit fit = Fitter(simulator, rows, options, [](const schema::Scenario&) { return false; }).run();
+  fit.by_sources = true;
+  for (const std::string& publisher : publishers) {
+    if (options.report) options.report("without " + publisher);
+    const Fit fold = Fitter(simulator, rows, options, [&](const schema::Scenario& scenario) {
+                       return publisher_of(scenario) == publisher;
+                     }).run();
+    // Every fit has the same points, in the same order.
+    for (std::size_t index = 0; index < fit.points.size(); ++index) {
+      if (fold.points[index].left_out) fit.points[index] = fold.points[index];
+    }
+  }
+  return fit;
+}
+
 }  // namespace
+
+std::string publisher_of(const schema::Scenario& scenario) {
+  static const std::regex release(R"(/.*|[-_ @]v?\d.*)");
+  return std::regex_replace(scenario.source(), release, "");
+}
 
 bool is_left_out(const schema::Scenario& scenario, double share) {
   constexpr std::uint64_t parts = 10'000;
@@ -409,7 +440,12 @@ bool is_left_out(const schema::Scenario& scenario, double share) {
 
 Fit fit_parameters(const Simulator& simulator, const std::vector<Measurement>& rows,
                    const FitOptions& options) {
-  return Fitter(simulator, rows, options).run();
+  if (options.leaves_out_sources) return fit_by_sources(simulator, rows, options);
+  return Fitter(simulator, rows, options,
+                [&](const schema::Scenario& scenario) {
+                  return is_left_out(scenario, options.left_out_share);
+                })
+      .run();
 }
 
 schema::Calibration fitted_values(const Fit& fit) {

@@ -10,6 +10,8 @@ namespace rooftile {
 struct FitOptions {
   // The share of shapes to hold out. A shape is held out on every device, stack and dtype alike.
   double left_out_share = 0.2;
+  // In place of that, all rows are fitted, and each is judged by a further fit without its source.
+  bool leaves_out_sources = false;
   // At most this many rows of each device, stack, operator and dtype are used; 0 for all.
   Count rows_per_group = 0;
   // Fits only parameters whose name, such as "h100-sxm:hbm.efficiency", contains one of these.
@@ -63,6 +65,7 @@ struct Fit {
   std::vector<FitPoint> points;
   // For each row, why it could not be simulated, or "". Such rows have no points.
   std::vector<std::string> errors;
+  bool by_sources = false;  // each point's `after` is from a fit that saw none of its source's rows
 };
 
 // A bounded, robust least-squares fit of log(predicted / measured), from the values that each row's
@@ -70,6 +73,9 @@ struct Fit {
 // engine's ratio to it. The same rows give the same fit on any number of threads.
 Fit fit_parameters(const Simulator& simulator, const std::vector<Measurement>& rows,
                    const FitOptions& options = {});
+
+// Who measured a row: its `source` up to a slash or a release's number.
+std::string publisher_of(const schema::Scenario& scenario);
 
 // Whether the fit leaves this row's shape out, when it leaves out `share` of them.
 bool is_left_out(const schema::Scenario& scenario, double share);

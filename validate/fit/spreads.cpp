@@ -108,6 +108,26 @@ std::pair<double, double> by_moments(const std::vector<double>& sample, double b
   return {mean_of(sample) - half_width, mean_of(sample) + half_width};
 }
 
+// A source's rows share an error, of its cluster and its settings. Takes that out of the residuals,
+// and returns its deviation, which the next source will have in one direction or the other.
+double take_out_sources(const std::string& subject, std::vector<Residual>& residuals) {
+  std::map<std::string, std::vector<double>> sources;
+  for (const Residual& residual : residuals) {
+    if (!residual.source.empty() && residual.group.subject == subject)
+      sources[residual.source].push_back(log_ratio(residual));
+  }
+  std::vector<double> squares;
+  for (const auto& [source, ratios] : sources) {
+    const double shared = quantile(ratios, 0.5);
+    squares.push_back(shared * shared);
+    for (Residual& residual : residuals) {
+      if (residual.source == source && residual.group.subject == subject)
+        residual.measured /= std::exp(shared);
+    }
+  }
+  return squares.empty() ? 0 : std::sqrt(mean_of(squares));
+}
+
 double rounded(double value, int digits) {
   return std::stod(fmt::format("{:.{}g}", value, digits));
 }
@@ -122,6 +142,9 @@ std::vector<schema::ErrorSpread> spreads_of(const std::vector<Residual>& residua
                                             Count parameters) {
   std::vector<Residual> usable = residuals;
   std::erase_if(usable, [](const Residual& one) { return !std::isfinite(log_ratio(one)); });
+  std::map<std::string, double> of_sources;
+  for (const Residual& residual : usable) of_sources[residual.group.subject];
+  for (auto& [subject, deviation] : of_sources) deviation = take_out_sources(subject, usable);
   std::map<RowGroup, std::vector<const Residual*>> groups;
   for (const Residual& residual : usable) groups[residual.group].push_back(&residual);
   const double inflation = optimism(usable, parameters);
@@ -136,7 +159,10 @@ std::vector<schema::ErrorSpread> spreads_of(const std::vector<Residual>& residua
     const double borrowed = typical_variance(by_subject[group.subject]);
     const auto [low, high] =
         sample.size() >= enough_for_ranks ? by_ranks(sample) : by_moments(sample, borrowed);
-    const double padding = std::max(0.0, least_half_width - (high - low) / 2);
+    const double half_width = (high - low) / 2;
+    const double padding =
+        std::max(least_half_width, std::hypot(half_width, normal_p90 * of_sources[group.subject])) -
+        half_width;
     const auto [smallest, largest] = std::ranges::minmax_element(members, {}, &Residual::predicted);
     schema::ErrorSpread& spread = spreads.emplace_back();
     group.label(spread);

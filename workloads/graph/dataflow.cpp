@@ -64,6 +64,29 @@ Dataflow part_of(const Dataflow& graph, const std::function<bool(TaskId)>& wante
   return part;
 }
 
+Dataflow interleaved(const Dataflow& first, const Dataflow& second) {
+  Dataflow both{first.tensors};
+  both.tensors.insert(both.tensors.end(), second.tensors.begin(), second.tensors.end());
+  const auto take_turn = [&](const Dataflow& from, TaskId& next, TensorId offset) {
+    while (next < from.tasks.size()) {
+      Task& task = both.tasks.emplace_back(from.tasks[next++]);
+      for (auto* operands : {&task.inputs, &task.weights, &task.outputs}) {
+        for (TensorId& tensor : *operands) tensor += offset;
+      }
+      if (!task.moves_tokens) continue;
+      task.stream = Stream::exchange;
+      return;
+    }
+  };
+  TaskId in_first = 0;
+  TaskId in_second = 0;
+  while (in_first < first.tasks.size() || in_second < second.tasks.size()) {
+    take_turn(first, in_first, 0);
+    take_turn(second, in_second, first.tensors.size());
+  }
+  return both;
+}
+
 OperatorGraph graph_of(const Dataflow& flow, const Machine& machine, Bytes elsewhere) {
   const std::vector<Residency> residencies =
       residencies_of(flow, machine.device.lasting_cache(), elsewhere);

@@ -33,6 +33,7 @@ struct Task {
   Stream stream = Stream::compute;  // also for a collective that nothing may overlap
   bool joins = false;               // also waits for the side stream
   bool deferrable = false;          // a weight gradient, which no other task of the pass needs
+  bool moves_tokens = false;        // to their experts' GPUs, or back
 
   [[nodiscard]] std::vector<TensorId> operands() const;
 };
@@ -58,6 +59,10 @@ TransientBytes transient_bytes(const Dataflow& graph, std::size_t tasks = 0);
 // The subgraph of the tasks for which `wanted` holds. Tensors that other tasks used first become
 // lasting, since they were written long before.
 Dataflow part_of(const Dataflow& graph, const std::function<bool(TaskId)>& wanted);
+
+// Two micro-batches' passes as one. They take turns on the compute stream: each runs until it has
+// started to move tokens, which then travel while the other computes.
+Dataflow interleaved(const Dataflow& first, const Dataflow& second);
 
 // A task follows the one before it on its stream and the last writers of its operands. One on
 // another stream also follows the compute work issued before it, as PyTorch's collectives do.

@@ -38,7 +38,7 @@ struct Shape {
 Shape shape_of(const Collective& op, Count gpus_per_node);
 
 // The streams of models. Each value is also the index of its name among any graph's texts.
-enum class Stream : std::uint8_t { none, compute, side, host, gather, reduce, send };
+enum class Stream : std::uint8_t { none, compute, side, host, gather, reduce, send, exchange };
 
 constexpr GraphIndex index_of(Stream stream) { return static_cast<GraphIndex>(stream); }
 
@@ -70,7 +70,7 @@ struct OperatorGraph {
   std::vector<GraphNode> nodes;
   std::vector<std::pair<GraphIndex, GraphIndex>> edges;  // the earlier, then the later
   std::vector<std::string> texts = {"",       "compute", "side", "host copies",
-                                    "gather", "reduce",  "send"};
+                                    "gather", "reduce",  "send", "exchange"};
   std::vector<Shape> shapes;
   // For messages: where it was read from, and the nodes' ids if it names them.
   std::string file;

@@ -40,16 +40,6 @@ Value block(const LayerPass& pass, SublayerForm form, Value stream) {
   return pass.model.layer_input > 0 ? add_layer_input(pass, stream) : stream;
 }
 
-void add_unfused_work(const Pass& pass, const Value& input) {
-  const auto passes = [&pass](const Value& over) {
-    pass.tape.add_passes("copies", pass.software.layer_passes, over,
-                         product(pass.rows(), pass.model.hidden) / as_double(pass.layout.tp),
-                         pass.tape.dtype());
-  };
-  passes(input);
-  pass.tape.on_backward([&pass, passes, input] { passes(pass.tape.gradient(input)); });
-}
-
 // PyTorch's per-operator policy keeps attention's result and every second product's.
 double kept_by_operator(std::string_view name) {
   if (name == "mlp_up" || name == "experts_up") return 0.5;
@@ -84,7 +74,9 @@ Value embed(const Pass& pass) {
 Value run_layer(const LayerPass& pass, SublayerForm form, const Value& input) {
   if (pass.layer.mixer == Mixer::none && pass.layer.feed_forward == FeedForward::none) return input;
   const auto body = [&pass, form](const Value& stream) {
-    add_unfused_work(pass, stream);
+    pass.tape.add_passes_both_ways(
+        pass.software.layer_passes, stream,
+        product(pass.rows(), pass.model.hidden) / as_double(pass.layout.tp));
     return block(pass, form, stream);
   };
   if (pass.recompute == Recompute::full) return pass.tape.checkpoint(input, body);

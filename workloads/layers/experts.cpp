@@ -1,7 +1,7 @@
 // A mixture-of-experts layer: the router, the routed experts and the shared experts.
 #include <algorithm>
 
-#include "sim/operators/experts/routing.h"
+#include "workloads/layers/expert_traffic.h"
 #include "workloads/layers/linear.h"
 #include "workloads/layers/mlp.h"
 #include "workloads/layers/residual.h"
@@ -9,70 +9,6 @@
 
 namespace rooftile {
 namespace {
-
-RoutedTokens routed_by(const ExpertShape& experts) {
-  return {.experts = experts.count,
-          .top_k = experts.top_k,
-          .groups = experts.groups,
-          .groups_per_token = experts.groups_per_token};
-}
-
-// Sends each of a rank's tokens to its experts' GPUs, or their results back. `bytes` is one copy of
-// the tokens. With `deduplicates`, one copy goes to a node, which forwards one to each of its GPUs.
-void exchange_tokens(Tape& tape, const ExpertShape& experts, const Layout& layout, Bytes bytes,
-                     bool deduplicates, TensorId from, TensorId to) {
-  const auto among = [&](Count size, Count stride, double copies) {
-    return Task{.name = "ep all_to_all",
-                .op = layout.over(size, stride, CollectiveKind::all_to_all, bytes * copies),
-                .inputs = {from}};
-  };
-  Task inside = among(layout.ep, 1, as_double(experts.top_k));
-  if (deduplicates) {
-    const Count local = std::min(layout.ep, layout.gpus_per_node);
-    const Count nodes = ceil_div(layout.ep, local);
-    if (nodes > 1)
-      tape.add_beside_next(
-          among(nodes, layout.gpus_per_node, routed_by(experts).places_reached(nodes)));
-    inside = among(local, 1, routed_by(experts).places_reached(layout.ep));
-  }
-  inside.outputs = {to};
-  tape.add(std::move(inside));
-}
-
-// The rows that the experts of a group's busiest GPU get, where each GPU sends `sent`. Each layer's
-// all-to-all waits for that GPU.
-Count busiest_rows(const Pass& pass, Count sent) {
-  if (pass.routing.kind == Routing::Kind::balanced) return sent;
-  const ExpertShape& experts = pass.model.experts;
-  return expert_loads({.tokens = sent / experts.top_k * pass.layout.ep,
-                       .experts = experts.count,
-                       .top_k = experts.top_k,
-                       .ep = pass.layout.ep,
-                       .routing = pass.routing})
-      .total;
-}
-
-// The expert-parallel dispatch or combine, after which this rank has `rows`. Unless the stack
-// deduplicates tokens, a copy kernel then sorts them for the receiver.
-Value all_to_all_rows(const Pass& pass, const Value& input, Count rows) {
-  if (pass.layout.ep == 1) return input;
-  Tape& tape = pass.tape;
-  const auto run = [&pass, &tape](const Value& from, Count arriving) {
-    const ExpertShape& experts = pass.model.experts;
-    const Value to = tape.value(arriving, from.cols);
-    exchange_tokens(tape, experts, pass.layout,
-                    std::max(tape.size(from), tape.size(to)) / experts.top_k,
-                    pass.software.deduplicates_tokens, from.id, to.id);
-    return pass.software.deduplicates_tokens
-               ? to
-               : tape.rowwise("permute", RowwiseKind::copy, {to.id}, tape.value_like(to));
-  };
-  const Value output = run(input, rows);
-  tape.on_backward([&tape, run, input, output] {
-    tape.add_gradient(input, run(tape.gradient(output), input.rows));
-  });
-  return output;
-}
 
 // One of the four norms that some models have in their expert layers.
 Value own_norm(const LayerPass& pass, const Value& input) {
@@ -103,10 +39,12 @@ Value train_routed(const LayerPass& pass, const Value& input) {
   const Value tokens = into_experts(pass, input);
   const Value sorted = tape.reshuffle("permute", RowwiseKind::copy, tokens,
                                       tokens.rows * pass.model.experts.top_k, tokens.cols);
-  const Value up = multiply(pass, pass.shard["experts_up"],
-                            all_to_all_rows(pass, sorted, busiest_rows(pass, sorted.rows)));
-  const Value results =
-      all_to_all_rows(pass, multiply(pass, down, activate(pass, up, down.inputs)), sorted.rows);
+  const Value up = multiply(pass, pass.shard["experts_up"], dispatch_rows(pass, sorted));
+  const Value own = multiply(pass, down, activate(pass, up, down.inputs));
+  const Training& software = pass.software;
+  tape.add_passes_both_ways(software.expert_passes + (down.bias ? software.expert_bias_passes : 0),
+                            own, product(own.rows, own.cols));
+  const Value results = combine_rows(pass, own, sorted.rows);
   return out_of_experts(
       pass, tape.reshuffle("permute", RowwiseKind::copy, results, tokens.rows, tokens.cols));
 }
@@ -212,8 +150,12 @@ class RoutedExperts final : public FeedForwardKind {
     const DType operand = pass.formats.of(pass.shard["experts_up"]).activation;
     const DType narrow = size_of(operand) < size_of(wide) ? operand : wide;
     const bool exchanges = layout.ep == deployment.stage_gpus();
-    RoutedTokens routed = routed_by(pass.model.experts);
-    routed.hidden = pass.model.expert_input();
+    const ExpertShape& experts = pass.model.experts;
+    RoutedTokens routed{.hidden = pass.model.expert_input(),
+                        .experts = experts.count,
+                        .top_k = experts.top_k,
+                        .groups = experts.groups,
+                        .groups_per_token = experts.groups_per_token};
     // The ranks that split a layer have the same tokens, so each exchanges a part.
     routed.tokens = exchanges ? ceil_div(pass.tokens, layout.tp) : pass.tokens * ranks;
     using enum CollectiveKind;

@@ -1,5 +1,7 @@
 #include "workloads/layers/linear.h"
 
+#include "workloads/layers/narrow_operands.h"
+
 namespace rooftile {
 namespace {
 
@@ -18,7 +20,8 @@ bool overlaps_products(const Pass& pass) {
 // tokens.
 Value gather_tokens(const Pass& pass, const Value& part, Stream stream = Stream::compute) {
   if (!pass.sequence_parallel) return part;
-  const Value whole = pass.tape.value(pass.rows(), part.cols);
+  const Value whole =
+      pass.tape.value(pass.rows(), part.cols, format_of(pass, part, pass.formats.mlp.activation));
   if (stream == Stream::compute && overlaps_products(pass)) {
     Task gather = collective(pass, all_gather, pass.tape.size(whole));
     gather.inputs = {part.id};
@@ -49,24 +52,40 @@ Value reduce(const Pass& pass, const Value& partial, Stream stream) {
 
 // Multiplies by the weight, or by its transpose for the input's gradient. A bias is fused into the
 // epilogue.
-Value product_by(const Pass& pass, const Matrix& matrix, const Value& input, Transposes layout) {
+Value product_by(const Pass& pass, const Matrix& matrix, const Value& input, Transposes layout,
+                 TensorId weights) {
   const bool forward = layout == Transposes::nt;
   const Precision precision = pass.formats.of(matrix);
   const Value output = pass.tape.value(input.rows, forward ? matrix.outputs : matrix.inputs);
-  const bool narrow = size_of(precision.activation) < size_of(precision.result);
+  const bool fused = precision.activation == DType::fp8_block
+                         ? pass.fuses(Fusion::block_quantization)
+                         : pass.narrow_inputs;
+  const bool narrow = size_of(precision.activation) < size_of(precision.result) &&
+                      (fused || quantizes_apart(pass, precision.activation));
   pass.tape.add({.name = std::string(matrix.name),
                  .op = Gemm{.batch = matrix.copies,
                             .m = ceil_div(input.rows, matrix.copies),
                             .n = output.cols,
                             .k = forward ? matrix.inputs : matrix.outputs,
                             .precision = precision,
-                            .narrow_input = narrow && (precision.activation == DType::fp8_block
-                                                           ? pass.fuses(Fusion::block_quantization)
-                                                           : pass.narrow_inputs)},
+                            .narrow_input = narrow},
                  .inputs = {input.id},
-                 .weights = {pass.tape.lasting(pass.formats.bytes(matrix))},
+                 .weights = {weights},
                  .outputs = {output.id}});
   return output;
+}
+
+Value product_by(const Pass& pass, const Matrix& matrix, const Value& input, Transposes layout) {
+  return product_by(pass, matrix, input, layout, weights_of(pass, matrix));
+}
+
+Value operand(const Pass& pass, const Matrix& matrix, const Value& value) {
+  return quantized(pass, pass.formats.of(matrix).activation, value);
+}
+
+// What the weight gradient will read of a product's input, of which `narrow` is the operand.
+Value kept_of(const Pass& pass, const Value& input, const Value& narrow) {
+  return pass.tape.has_forgotten(input) ? input : narrow;
 }
 
 void accumulate_gradient(const Pass& pass, const Matrix& matrix, const Value& input,
@@ -79,18 +98,20 @@ void accumulate_gradient(const Pass& pass, const Matrix& matrix, const Value& in
   // The sum runs over tokens, which are the rows of both operands. Narrow formats are multiplied
   // only along rows, so their operands are stored transposed, and padded to 16 tokens.
   const bool narrow = size_of(operands) < Bytes(2);
-  tape.add({.name = std::string(matrix.name),
-            .op = Gemm{matrix.copies,
-                       matrix.outputs,
-                       matrix.inputs,
-                       round_up(ceil_div(input.rows, matrix.copies), narrow ? 16 : 1),
-                       {operands, operands, fused ? pass.gradient_dtype : tape.dtype()},
-                       fused && pass.accumulates,
-                       narrow ? Transposes::nt : Transposes::tn},
-            .inputs = {output_gradient.id},
-            .weights = {input.id},
-            .outputs = {fresh},
-            .deferrable = true});
+  tape.add(
+      {.name = std::string(matrix.name),
+       .op = Gemm{.batch = matrix.copies,
+                  .m = matrix.outputs,
+                  .n = matrix.inputs,
+                  .k = round_up(ceil_div(input.rows, matrix.copies), narrow ? 16 : 1),
+                  .precision = {operands, operands, fused ? pass.gradient_dtype : tape.dtype()},
+                  .accumulates = fused && pass.accumulates,
+                  .layout = narrow ? Transposes::nt : Transposes::tn,
+                  .narrow_input = quantizes_apart(pass, operands)},
+       .inputs = {output_gradient.id},
+       .weights = {input.id},
+       .outputs = {fresh},
+       .deferrable = true});
   if (!fused) {
     tape.add({.name = "accumulate",
               .op = Rowwise{RowwiseKind::add, matrix.copies * matrix.outputs, matrix.inputs,
@@ -137,16 +158,18 @@ void weight_gradients(const Pass& pass, const Matrix& matrix, const Value& input
 }  // namespace
 
 Value by_columns(const Pass& pass, const Matrix& matrix, const Value& input) {
-  const Value gathered = gather_tokens(pass, input);
-  const Value output = product_by(pass, matrix, gathered, Transposes::nt);
+  const TensorId weights = weights_of(pass, matrix);
+  const Value narrow = operand(pass, matrix, input);
+  const Value gathered = gather_tokens(pass, narrow);
+  const Value output = product_by(pass, matrix, gathered, Transposes::nt, weights);
   const Value low = add_adapter(pass, matrix, gathered, output);
-  pass.tape.on_backward([&pass, matrix, input, low, output] {
+  pass.tape.on_backward([&pass, matrix, input, kept = kept_of(pass, input, narrow), low, output] {
     const Stream stream = pass.software.overlap_tensor_parallel != TensorOverlap::none
                               ? Stream::side
                               : Stream::compute;
-    const Value gradient = pass.tape.gradient(output);
+    const Value gradient = operand(pass, matrix, pass.tape.gradient(output));
     // Only this rank's tokens were kept.
-    const Value whole = gather_tokens(pass, input, stream);
+    const Value whole = gather_tokens(pass, operand(pass, matrix, pass.tape.recall(kept)), stream);
     const Value summed = reduce(pass, product_by(pass, matrix, gradient, Transposes::nn), stream);
     weight_gradients(pass, matrix, whole, low, gradient);
     pass.tape.add_gradient(input, summed);
@@ -155,12 +178,13 @@ Value by_columns(const Pass& pass, const Matrix& matrix, const Value& input) {
 }
 
 Value multiply(const Pass& pass, const Matrix& matrix, const Value& input) {
-  const Value output = product_by(pass, matrix, input, Transposes::nt);
-  const Value low = add_adapter(pass, matrix, input, output);
-  pass.tape.on_backward([&pass, matrix, input, low, output] {
-    const Value gradient = pass.tape.gradient(output);
+  const Value narrow = operand(pass, matrix, input);
+  const Value output = product_by(pass, matrix, narrow, Transposes::nt);
+  const Value low = add_adapter(pass, matrix, narrow, output);
+  pass.tape.on_backward([&pass, matrix, input, kept = kept_of(pass, input, narrow), low, output] {
+    const Value gradient = operand(pass, matrix, pass.tape.gradient(output));
     const Value of_input = product_by(pass, matrix, gradient, Transposes::nn);
-    weight_gradients(pass, matrix, input, low, gradient);
+    weight_gradients(pass, matrix, operand(pass, matrix, pass.tape.recall(kept)), low, gradient);
     pass.tape.add_gradient(input, of_input);
   });
   return output;
@@ -170,7 +194,8 @@ Value sum_over_ranks(const Pass& pass, const Value& partial) {
   const Value total = reduce(pass, partial, Stream::compute);
   if (total.id == partial.id) return total;
   pass.tape.on_backward([&pass, partial, total] {
-    pass.tape.add_gradient(partial, gather_tokens(pass, pass.tape.gradient(total)));
+    const Value gradient = quantized(pass, pass.formats.mlp.activation, pass.tape.gradient(total));
+    pass.tape.add_gradient(partial, gather_tokens(pass, gradient));
   });
   return total;
 }

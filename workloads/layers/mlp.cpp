@@ -43,8 +43,12 @@ void add_mlp_weights(const Model& model, std::string_view up, std::string_view d
 Value activate(const Pass& pass, const Value& up, Count width) {
   Tape& tape = pass.tape;
   const bool gated = pass.model.gated_mlp;
-  const Value active = tape.rowwise("activation", gated ? RowwiseKind::silu_mul : RowwiseKind::gelu,
-                                    {up.id}, tape.value(up.rows, width));
+  const auto run = [&tape, gated, up, width] {
+    return tape.rowwise("activation", gated ? RowwiseKind::silu_mul : RowwiseKind::gelu, {up.id},
+                        tape.value(up.rows, width));
+  };
+  const Value active = run();
+  if (pass.forgets(&Training::forgets_activation)) tape.forget(active, run);
   tape.on_backward([&tape, gated, up, active] {
     const Value gradient = tape.value_like(up);
     tape.rowwise("activation", gated ? RowwiseKind::silu_mul_backward : RowwiseKind::gelu_backward,

@@ -34,9 +34,16 @@ struct Pass {
   Routing routing{Routing::Kind::balanced};
   DType gradient_dtype = DType::fp32;
   bool accumulates = false;  // weight gradients are added to earlier ones
+  bool qlora = false;
+  // A token's experts lie in so many of the groups.
+  Count expert_groups = 1;
+  Count groups_per_token = 1;
 
   [[nodiscard]] bool recomputes(Selective part) const {
     return recompute == Recompute::selective && software.selective == part;
+  }
+  [[nodiscard]] bool forgets(bool Training::* result) const {
+    return recompute == Recompute::selective && software.*result;
   }
   [[nodiscard]] bool serves() const { return server != nullptr; }
   [[nodiscard]] bool fuses(Fusion group) const { return serves() && server->fuses.contains(group); }

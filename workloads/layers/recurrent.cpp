@@ -200,6 +200,8 @@ class RecurrentMixer final : public MixerKind {
     const Count cp = pass.layout.cp;
     const RecurrentShape shape = share_of(pass.model.recurrent, pass.layout.tp);
     const Value packed = project(pass, input);
+    pass.tape.add_passes_both_ways(pass.software.recurrent_passes, packed,
+                                   product(packed.rows, packed.cols));
     if (cp == 1) return project_out(pass, packed, mix_tokens(pass, shape, packed));
     const Value exchanged = ulysses_all_to_all(pass, packed);
     const Value heads =

@@ -65,6 +65,11 @@ Value norm(const Pass& pass, const Value& input, bool of_residuals) {
   const bool adds = of_residuals && pass.serves() && pass.model.streams == 1;
   const Value output = tape.rowwise("norm", adds ? RowwiseKind::add_norm : plain, {input.id},
                                     tape.value_like(input));
+  if (pass.forgets(&Training::forgets_norms)) {
+    tape.forget(output, [&tape, plain, input] {
+      return tape.rowwise("norm", plain, {input.id}, tape.value_like(input));
+    });
+  }
   tape.on_backward([&tape, input, output] {
     tape.add_gradient(input,
                       tape.rowwise("norm", RowwiseKind::norm_backward,

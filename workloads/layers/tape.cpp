@@ -29,8 +29,10 @@ Task mean_pass(std::string_view name, RowwiseKind kind, const std::vector<Value>
 
 }  // namespace
 
-Value Tape::value(Count rows, Count cols) {
-  return {graph_.add_tensor(size_of(dtype_) * product(rows, cols)), rows, cols};
+Value Tape::value(Count rows, Count cols) { return value(rows, cols, dtype_); }
+
+Value Tape::value(Count rows, Count cols, DType dtype) {
+  return {graph_.add_tensor(size_of(dtype) * product(rows, cols)), rows, cols};
 }
 
 bool Tape::has_kept(std::string_view name) const {
@@ -158,6 +160,13 @@ void Tape::add_passes(std::string_view name, double passes, const Value& over, d
        .outputs = {stream}});
 }
 
+void Tape::add_passes_both_ways(double passes, const Value& over, double values) {
+  add_passes("copies", passes, over, values, dtype_);
+  on_backward([this, passes, over, values] {
+    add_passes("copies", passes, gradient(over), values, dtype_);
+  });
+}
+
 void Tape::on_backward(std::function<void()> step) {
   if (records_) steps_.push_back(std::move(step));
 }
@@ -192,6 +201,20 @@ Value Tape::checkpoint(const Value& input, const Body& body, Policy policy) {
     unwind(earlier);
   });
   return output;
+}
+
+void Tape::forget(const Value& value, std::function<Value()> remake) {
+  forgotten_[value.id] = std::move(remake);
+}
+
+Value Tape::recall(const Value& value) {
+  const auto found = forgotten_.find(value.id);
+  if (found == forgotten_.end()) return value;
+  const std::string_view stage = std::exchange(stage_, "recompute");
+  const Value again = found->second();
+  stage_ = stage;
+  found->second = [again] { return again; };
+  return {again.id, value.rows, value.cols};
 }
 
 void Tape::run_backward() {

@@ -39,6 +39,7 @@ class Tape {
   Dataflow take_graph() { return std::move(graph_); }
 
   Value value(Count rows, Count cols);
+  Value value(Count rows, Count cols, DType dtype);
   Value value_like(const Value& other) { return value(other.rows, other.cols); }
   TensorId transient(Bytes size) { return graph_.add_tensor(size); }
   TensorId lasting(Bytes size) { return graph_.add_tensor(size, Lifetime::lasting); }
@@ -72,6 +73,9 @@ class Tape {
   void add_passes(std::string_view name, double passes, const Value& over, double values,
                   DType dtype);
 
+  // The same in both directions, over `values` that go with `over` and its gradient.
+  void add_passes_both_ways(double passes, const Value& over, double values);
+
   // `step` runs in the backward pass, after those that are recorded later.
   void on_backward(std::function<void()> step);
   [[nodiscard]] Value gradient(const Value& value) const {
@@ -82,6 +86,12 @@ class Tape {
   // Activation checkpointing: keeps the input of `body` and what `policy` selects, and recomputes
   // the rest in the backward pass.
   Value checkpoint(const Value& input, const Body& body, Policy policy = nullptr);
+  // Lets `value` go after the forward pass. `remake` computes it again for the first `recall`.
+  void forget(const Value& value, std::function<Value()> remake);
+  [[nodiscard]] bool has_forgotten(const Value& value) const {
+    return forgotten_.contains(value.id);
+  }
+  Value recall(const Value& value);
   // Whether this is a recomputation, which still has the whole result of that operator.
   [[nodiscard]] bool has_kept(std::string_view name) const;
   void run_backward();
@@ -95,6 +105,7 @@ class Tape {
   bool records_;
   std::vector<std::function<void()>> steps_;
   std::map<TensorId, Value> gradients_;
+  std::map<TensorId, std::function<Value()>> forgotten_;
   std::size_t joining_task_ = 0;     // the index of the next task that joins; 0 for none
   Policy policy_ = nullptr;          // of the checkpoint whose body is running
   std::map<TensorId, Bytes> saved_;  // by that policy

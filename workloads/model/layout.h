@@ -18,6 +18,7 @@ struct Layout {
   Count cp = 1;
   Count attention_dp = 1;
   Count ep = 1;
+  Count expert_tp = 1;  // in training; those ranks are neighbours, and ep goes round them
 
   [[nodiscard]] Count gpus() const { return tp * cp * attention_dp * pp * copies; }
   // The groups of tp ranks in a server's stage, each of which has other tokens.

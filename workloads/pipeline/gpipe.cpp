@@ -11,9 +11,7 @@ class GPipe final : public LoopedSchedule {
   [[nodiscard]] std::string_view name() const override { return "gpipe"; }
   [[nodiscard]] bool splits_backward() const override { return false; }
   // Memory is what limits it, and chunks do nothing for that.
-  [[nodiscard]] bool gains_from_chunks(const Pipeline& /*pipeline*/) const override {
-    return false;
-  }
+  [[nodiscard]] bool gains_from_chunks() const override { return false; }
 
   [[nodiscard]] std::vector<PipelineStep> order(const Pipeline& pipeline,
                                                 Count /*stage*/) const override {

@@ -32,12 +32,13 @@ Seconds positive(Seconds time) { return std::max(time, Seconds(0)); }
 
 // Each later stage adds a hop there and back. With chunks, a micro-batch's first gradient also
 // waits for all its other chunks, each a round later, and Megatron doubles the hops to hide sends.
+// A pair needs those hops too, and one step more, since its halves are of different micro-batches.
 Count LoopedSchedule::warmup_steps(const Pipeline& pipeline, Count stage) {
   const Count all = pipeline.micro_batches * pipeline.chunks;
   const Count later = pipeline.stages - 1 - stage;
-  if (pipeline.chunks == 1) return std::min(all, later);
+  if (pipeline.chunks == 1 && !pipeline.pairs) return std::min(all, later);
   const Count round = ceil_div(pipeline.micro_batches, rounds_of(pipeline));
-  return std::min(all, 2 * later + (pipeline.chunks - 1) * round);
+  return std::min(all, 2 * later + (pipeline.chunks - 1) * round + (pipeline.pairs ? 1 : 0));
 }
 
 std::vector<PipelineStep> LoopedSchedule::alternating(const Pipeline& pipeline, Count warmup) {
@@ -45,7 +46,8 @@ std::vector<PipelineStep> LoopedSchedule::alternating(const Pipeline& pipeline, 
   const std::vector<PipelineStep> backward = in_rounds(pipeline, Direction::backward);
   std::vector<PipelineStep> steps(forward.begin(), forward.begin() + warmup);
   for (Count index = 0; index < std::ssize(backward); ++index) {
-    if (index + warmup < std::ssize(forward)) steps.push_back(forward[index + warmup]);
+    if (index + warmup < std::ssize(forward))
+      steps.emplace_back(forward[index + warmup]).paired = pipeline.pairs;
     steps.push_back(backward[index]);
   }
   return steps;

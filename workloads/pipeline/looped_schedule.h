@@ -9,8 +9,8 @@ namespace rooftile {
 class LoopedSchedule : public PipelineSchedule {
  public:
   // Interleaving needs whole rounds.
-  [[nodiscard]] bool gains_from_chunks(const Pipeline& pipeline) const override {
-    return pipeline.micro_batches % pipeline.stages == 0;
+  [[nodiscard]] bool is_regular(const Pipeline& pipeline) const final {
+    return pipeline.chunks == 1 || pipeline.micro_batches % pipeline.stages == 0;
   }
   [[nodiscard]] Count parts(const Pipeline& pipeline) const final {
     return pipeline.stages * pipeline.chunks;

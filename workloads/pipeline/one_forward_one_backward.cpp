@@ -10,6 +10,11 @@ class OneForwardOneBackward final : public LoopedSchedule {
  public:
   [[nodiscard]] std::string_view name() const override { return "1f1b"; }
   [[nodiscard]] bool splits_backward() const override { return false; }
+  [[nodiscard]] bool can_pair() const override { return true; }
+  [[nodiscard]] Count paired_steps(const Pipeline& pipeline, Count stage) const override {
+    return pipeline.pairs ? pipeline.micro_batches * pipeline.chunks - warmup_steps(pipeline, stage)
+                          : 0;
+  }
 
   [[nodiscard]] std::vector<PipelineStep> order(const Pipeline& pipeline,
                                                 Count stage) const override {
@@ -24,7 +29,7 @@ class OneForwardOneBackward final : public LoopedSchedule {
   [[nodiscard]] Seconds time_paced_by(const Pipeline& pipeline,
                                       const StageView& view) const override {
     const Seconds busy = time_with(pipeline, view, alternating_idle(pipeline, view));
-    if (pipeline.chunks > 1) return busy;
+    if (pipeline.chunks > 1 || pipeline.pairs) return busy;
     // Only one micro-batch for each stage is under way, so a new one starts when another has made
     // its whole trip, sends included. The step is so many trips, and the rest of the last round.
     const Seconds work = view.before.all() + view.own.all() + view.after.all();

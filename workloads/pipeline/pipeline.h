@@ -17,12 +17,15 @@ struct PipelineStep {
   Direction direction;
   Count chunk;
   Count micro_batch;
+  // A forward step runs together with the backward step after it, its weights' gradients included.
+  bool paired = false;
 };
 
 struct Pipeline {
   Count stages = 1;
   Count chunks = 1;  // on each stage
   Count micro_batches = 1;
+  bool pairs = false;  // forward steps with backward ones, where the schedule can
 };
 
 // The most that a stage holds at once, in chunks of one micro-batch.
@@ -62,8 +65,16 @@ class PipelineSchedule {
   // As the field `schedule` spells it.
   [[nodiscard]] virtual std::string_view name() const = 0;
   [[nodiscard]] virtual bool splits_backward() const = 0;
+  // The chunks on each stage, or 0 if the schedule takes any number.
+  [[nodiscard]] virtual Count fixed_chunks() const { return 0; }
+  // Whether its implementations take so many stages, chunks and micro-batches.
+  [[nodiscard]] virtual bool is_regular(const Pipeline& pipeline) const = 0;
   // Whether a search should try several chunks on each stage.
-  [[nodiscard]] virtual bool gains_from_chunks(const Pipeline& pipeline) const = 0;
+  [[nodiscard]] virtual bool gains_from_chunks() const { return true; }
+  [[nodiscard]] virtual bool can_pair() const { return false; }
+  [[nodiscard]] virtual Count paired_steps(const Pipeline& /*pipeline*/, Count /*stage*/) const {
+    return 0;
+  }
 
   // The placement. A part may lie on two stages, which then share the micro-batches between them.
   [[nodiscard]] virtual Count parts(const Pipeline& pipeline) const = 0;
@@ -82,9 +93,11 @@ class PipelineSchedule {
 const PipelineSchedule& one_forward_one_backward();
 const PipelineSchedule& gpipe();
 const PipelineSchedule& zero_bubble();
+const PipelineSchedule& dualpipe();
+const PipelineSchedule& dualpipe_v();
 
 inline std::vector<const PipelineSchedule*> pipeline_schedules() {
-  return {&one_forward_one_backward(), &gpipe(), &zero_bubble()};
+  return {&one_forward_one_backward(), &gpipe(), &zero_bubble(), &dualpipe(), &dualpipe_v()};
 }
 
 // 1F1B with several chunks has a name of its own.

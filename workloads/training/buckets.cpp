@@ -11,6 +11,8 @@ void Bucket::add(std::size_t index, const TrainingBlock& block) {
     if (sum.held == 0) continue;
     sum.held += parameters[set].held;
     sum.trained += parameters[set].trained;
+    sum.size += parameters[set].size;
+    sum.sent += parameters[set].sent;
     parameters[set] = sum;
   }
 }
@@ -31,10 +33,8 @@ std::vector<Bucket> buckets_of(const TrainingPlan& plan, const TrainingJob& job,
 std::vector<Collective> gathers_of(const Bucket& bucket, const TrainingJob& job) {
   std::vector<Collective> all;
   for (const ParameterSet& set : bucket.parameters) {
-    const Count values = job.zero == 3 ? set.held : set.trained;
-    if (set.sharers == 1 || values == 0) continue;
-    all.push_back(job.layout.over(set.sharers, set.stride, all_gather,
-                                  size_of(job.precision.result) * values));
+    if (set.sharers > 1 && set.sent > Bytes(0))
+      all.push_back(job.layout.over(set.sharers, set.stride, all_gather, set.sent));
   }
   return all;
 }

@@ -1,7 +1,6 @@
 #include "workloads/training/training.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -11,18 +10,15 @@
 namespace rooftile {
 namespace {
 
-// The optimizer sees its parameters as one flat array, in rows of this many.
-constexpr Count flat_width = 4096;
-
 DType at_least(DType wanted, DType flowing) {
   return size_of(wanted) > size_of(flowing) ? wanted : flowing;
 }
 
-Pass pass_of(const Model& model, const TrainingJob& job, Tape& tape) {
+Pass pass_of(const Model& model, const TrainingJob& job, const Precision& precision, Tape& tape) {
   return {.model = model,
           .tape = tape,
           .layout = job.layout,
-          .formats = {job.precision, job.precision},
+          .formats = {precision, precision},
           .batch = job.micro_batch,
           .tokens = job.seq,
           .software = job.software,
@@ -33,14 +29,46 @@ Pass pass_of(const Model& model, const TrainingJob& job, Tape& tape) {
           .lora_rank = job.lora_rank,
           .routing = job.routing,
           .gradient_dtype = job.gradient_dtype(),
-          .accumulates = job.accumulates()};
+          .accumulates = job.accumulates(),
+          .qlora = job.qlora,
+          .expert_groups = job.expert_groups,
+          .groups_per_token = job.groups_per_token};
 }
 
-ParameterSet parameter_set(const TrainingJob& job, Count held, Count trained, Count stride) {
+Sharding sharding_of(const Layout& layout) { return {layout.tp, layout.ep, layout.expert_tp}; }
+
+Precision wide(const Precision& precision) {
+  return size_of(precision.activation) < Bytes(2)
+             ? Precision{precision.result, precision.result, precision.result}
+             : precision;
+}
+
+// `narrow` of the `held` are in matrices that quantisation applies to, and that multiply in
+// `format`.
+ParameterSet parameter_set(const TrainingJob& job, Count held, Count trained, Count stride,
+                           Count narrow = 0, DType format = DType::bf16) {
   const Count holders = job.stage_gpus() / stride;
   const Count group =
       job.zero_group > 0 ? std::max<Count>(1, job.zero_group * job.layout.tp / stride) : holders;
-  return {held, trained, holders, stride, job.zero > 0 ? std::gcd(holders, group) : 1};
+  const Bytes value = size_of(job.precision.result);
+  Bytes each = value;
+  Bytes each_sent = value;
+  if (job.qlora) {
+    each = each_sent = size_of(DType::int4);
+  } else if (job.software.narrow_weights && size_of(format) < Bytes(2)) {
+    // The backward pass needs a second copy, scaled or laid out along the other axis. Only FP8 with
+    // one scale for a tensor or a square block gives that without the 16-bit values.
+    each = 2 * size_of(format);
+    if (format == DType::fp8 || format == DType::fp8_block) each_sent = size_of(format);
+  }
+  const bool sends_all = job.zero == 3 || trained == held;
+  return {held,
+          trained,
+          holders,
+          stride,
+          job.zero > 0 ? std::gcd(holders, group) : 1,
+          value * (held - narrow) + each * narrow,
+          sends_all ? value * (held - narrow) + each_sent * narrow : value * trained};
 }
 
 Bytes operands_of(const Dataflow& graph, const std::function<bool(TaskId)>& wanted) {
@@ -59,8 +87,8 @@ Bytes operands_of(const Dataflow& graph, const std::function<bool(TaskId)>& want
 template <class Forward>
 void add_graphs(const Model& model, const TrainingJob& job, TrainingBlock& block, Forward forward) {
   Tape tape("forward", job.precision.result, true);
-  LayerPass pass{pass_of(model, job, tape), block.layer.value_or(Layer())};
-  if (block.layer) pass.shard = shard_of(model, pass.layer, {job.layout.tp, job.layout.ep});
+  LayerPass pass{pass_of(model, job, block.precision, tape), block.layer.value_or(Layer())};
+  if (block.layer) pass.shard = shard_of(model, pass.layer, sharding_of(job.layout));
   const std::optional<Value> output =
       forward(pass, tape.value(pass.own_rows(), model.stream_width()));
   const std::size_t middle = tape.tasks();
@@ -74,6 +102,15 @@ void add_graphs(const Model& model, const TrainingJob& job, TrainingBlock& block
   block.graphs = {part_of(whole, [&](TaskId id) { return id < middle; }),
                   part_of(whole, [&](TaskId id) { return id >= middle && !deferred(id); }),
                   part_of(whole, deferred)};
+  if (job.overlaps_experts && std::ranges::any_of(whole.tasks, &Task::moves_tokens)) {
+    // The backward pass starts with its exchange, so it goes first.
+    block.paired =
+        interleaved(part_of(whole, [&](TaskId id) { return id >= middle; }), block.graphs.front());
+  }
+  for (const Buffer& tensor : whole.tensors) {
+    if (tensor.lifetime == Lifetime::transient)
+      block.largest = std::max(block.largest, tensor.size);
+  }
   block.kept = bytes.kept;
   block.peak = bytes.peak;
   block.deferred = operands_of(whole, deferred);
@@ -82,28 +119,40 @@ void add_graphs(const Model& model, const TrainingJob& job, TrainingBlock& block
 // Activation offloading: a layer's activations go to the host during the next layer's forward pass,
 // and come back during that layer's backward pass.
 void offload(TrainingBlock& block) {
+  const Task copy{.name = "exposed activation offload",
+                  .op = Collective{CollectiveKind::host_copy, block.kept},
+                  .stream = Stream::host};
   for (const Direction direction : {Direction::forward, Direction::backward}) {
     std::vector<Task>& tasks = block.graphs[static_cast<std::size_t>(direction)].tasks;
-    tasks.insert(tasks.begin(), {.name = "exposed activation offload",
-                                 .op = Collective{CollectiveKind::host_copy, block.kept},
-                                 .stream = Stream::host});
+    tasks.insert(tasks.begin(), copy);
   }
+  // The two directions of the host's link work at once.
+  if (!block.paired.tasks.empty()) block.paired.tasks.insert(block.paired.tasks.begin(), copy);
 }
 
-TrainingBlock layer_block(const Model& model, const TrainingJob& job, const Layer& layer) {
-  const LayerShard shard = shard_of(model, layer, {job.layout.tp, job.layout.ep});
+TrainingBlock layer_block(const Model& model, const TrainingJob& job, const Layer& layer,
+                          const Precision& precision) {
+  const Layout& layout = job.layout;
+  const LayerShard shard = shard_of(model, layer, sharding_of(layout));
   const Count experts = shard.expert_parameters();
   const Count dense = shard.parameters() - experts;
   Count adapters = 0;
+  Count dense_values = 0;
+  Count expert_values = 0;
   for (const Matrix& matrix : shard.matrices) {
-    if (matrix.role == Role::attention || matrix.role == Role::mlp)
-      adapters += job.lora_rank * (matrix.inputs + matrix.outputs);
+    if (matrix.role == Role::expert) expert_values += matrix.values();
+    if (matrix.role != Role::attention && matrix.role != Role::mlp) continue;
+    adapters += job.lora_rank * (matrix.inputs + matrix.outputs);
+    dense_values += matrix.values();
   }
   const bool frozen = job.lora_rank > 0;
   return {
       .layer = layer,
-      .parameters = {parameter_set(job, dense + adapters, frozen ? adapters : dense, job.layout.tp),
-                     parameter_set(job, experts, frozen ? 0 : experts, job.layout.ep)},
+      .precision = precision,
+      .parameters = {parameter_set(job, dense + adapters, frozen ? adapters : dense, layout.tp,
+                                   dense_values, precision.weight),
+                     parameter_set(job, experts, frozen ? 0 : experts, layout.ep * layout.expert_tp,
+                                   expert_values, precision.weight)},
       .matrices = shard.matrices};
 }
 
@@ -119,16 +168,27 @@ std::pair<double, double> layer_flops(const Model& model, const Layer& layer, Co
   return {weights, mixer != nullptr ? mixer->core_flops(model, layer, seq) : 0};
 }
 
-std::vector<Count> chunk_layers(const Model& model, const TrainingJob& job) {
-  if (!job.chunk_layers.empty()) return job.chunk_layers;
-  const Count parts = job.schedule->parts(job.pipeline());
-  if (!job.software.balances_work) return deal_layers(model.depth(), parts);
-  return deal_work(
-      model.depth(), parts,
-      product(2, model.vocab, model.hidden) / layer_flops(model, model.layers.back(), 1).first);
+}  // namespace
+
+std::vector<Layer> trained_layers(const Model& model, Count predictors) {
+  std::vector<Layer> layers = model.layers;
+  for (Count module = 0; module < predictors; ++module)
+    layers.insert(layers.end(), model.predictors.layers.begin(), model.predictors.layers.end());
+  return layers;
 }
 
-}  // namespace
+std::vector<Count> part_layers(const Model& model, const TrainingJob& job) {
+  const Count predicting = job.predictors * std::ssize(model.predictors.layers);
+  if (std::vector<Count> given = job.chunk_layers; !given.empty()) {
+    given.back() += predicting;
+    return given;
+  }
+  const Count parts = job.schedule->parts(job.pipeline());
+  if (!job.software.balances_work) return deal_layers(model.depth() + predicting, parts);
+  return deal_work(model.depth() + predicting, parts,
+                   product(2, model.vocab, model.hidden, 1 + job.predictors) /
+                       layer_flops(model, model.layers.back(), 1).first);
+}
 
 std::vector<Count> TrainingJob::parts_on(Count stage) const {
   std::vector<Count> parts(vpp);
@@ -166,23 +226,30 @@ TrainingPlan plan_parameters(const Model& model, const TrainingJob& job) {
                   product(job.micro_batch, ceil_div(job.seq, layout.cp), model.stream_width()) /
                   layout.tp;
   plan.blocks[embedding_block].parameters[0] = whole_set(ends.embedding_parameters);
-  // A head on another stage than the embedding keeps its own copy of tied embeddings.
+  // A head on another stage than the embedding keeps its own copy of that, if the two are tied or
+  // if prediction modules look up the next tokens.
   const bool copies_embedding =
-      model.tied_embeddings &&
+      (model.tied_embeddings || job.predictors > 0) &&
       job.stages_with(0) != job.stages_with(job.schedule->parts(job.pipeline()) - 1);
   plan.blocks[head_block].parameters[0] =
       whole_set(ends.head_parameters + (copies_embedding ? ends.head.values() : 0));
   plan.blocks[head_block].matrices = {ends.head};
+  for (TrainingBlock& end : plan.blocks) end.precision = wide(job.precision);
   if (copies_embedding && job.lora_rank == 0)
     plan.tied_gradients = size_of(job.reduction_dtype()) * ends.head.values();
 
-  auto layer = model.layers.begin();
-  for (const Count count : chunk_layers(model, job)) {
+  const std::vector<Layer> layers = trained_layers(model, job.predictors);
+  Count index = 0;
+  for (const Count count : part_layers(model, job)) {
     std::vector<std::size_t>& chunk = plan.parts.emplace_back();
-    for (const auto end = layer + count; layer != end; ++layer) {
-      auto block = std::ranges::find(plan.blocks, std::optional(*layer), &TrainingBlock::layer);
+    for (const Count end = index + count; index < end; ++index) {
+      const bool is_wide = job.wide_layers > 0 && index >= model.depth() - job.wide_layers;
+      const Precision precision = is_wide ? wide(job.precision) : job.precision;
+      auto block = std::ranges::find_if(plan.blocks, [&](const TrainingBlock& known) {
+        return known.layer == layers[index] && known.precision == precision;
+      });
       if (block == plan.blocks.end())
-        block = plan.blocks.insert(block, layer_block(model, job, *layer));
+        block = plan.blocks.insert(block, layer_block(model, job, layers[index], precision));
       chunk.push_back(block - plan.blocks.begin());
     }
   }
@@ -195,8 +262,11 @@ TrainingPlan plan_training(const Model& model, const TrainingJob& job) {
   TrainingPlan plan = plan_parameters(model, job);
   add_graphs(model, job, plan.blocks[embedding_block],
              [](const Pass& pass, const Value&) { return embed(pass); });
-  add_graphs(model, job, plan.blocks[head_block], [](const Pass& pass, const Value& input) {
+  add_graphs(model, job, plan.blocks[head_block], [&](const Pass& pass, const Value& input) {
     add_loss(pass, input);
+    // Each prediction module has its own loss, through the same head.
+    for (Count module = 0; module < job.predictors; ++module)
+      add_loss(pass, pass.tape.value_like(input));
     return std::optional<Value>();
   });
   for (TrainingBlock& block : plan.blocks) {
@@ -218,39 +288,12 @@ TrainingPlan plan_training(const Model& model, const TrainingJob& job) {
   return plan;
 }
 
-Dataflow optimizer_graph(const TrainingJob& job, double owned, double with_gradients) {
-  Tape tape("optimizer", job.precision.result, false);
-  const auto rows_of = [](double values) {
-    return std::max<Count>(1, std::llround(std::ceil(values / flat_width)));
-  };
-  const Count rows = rows_of(owned);
-  const Value gradients{tape.lasting(size_of(job.gradient_dtype()) * with_gradients), rows,
-                        flat_width};
-  tape.add({.name = "gradient_norm",
-            .op = Rowwise{RowwiseKind::reduce, rows, flat_width, job.gradient_dtype()},
-            .inputs = {gradients.id}});
-  if (job.offloads_optimizer) {
-    // Gradients go out while the weights that are ready come back.
-    tape.add({.name = "optimizer offload",
-              .op = Collective{CollectiveKind::host_copy, size_of(job.gradient_dtype()) * owned}});
-  } else {
-    const Rowwise adam{RowwiseKind::adam, rows, flat_width, job.precision.result};
-    const Footprint bytes = footprint_of(adam);
-    tape.add({.name = "adam",
-              .op = adam,
-              .weights = {tape.lasting(bytes.weights)},
-              .outputs = {tape.lasting(bytes.outputs)}});
-    tape.add_passes("copies", job.software.optimizer_passes, gradients, owned, DType::fp32);
-  }
-  // Writing zeros is half of a pass.
-  tape.add_passes("copies", 0.5, gradients, with_gradients, job.gradient_dtype());
-  return tape.take_graph();
-}
-
-Flops model_flops_per_token(const Model& model, Count seq, bool frozen) {
+Flops model_flops_per_token(const Model& model, Count seq, bool frozen, Count predictors) {
   const double products = frozen ? 2 : 3;
-  double total = products * product(2, model.vocab, model.hidden);
-  for (const auto& [layer, count] : layer_kinds(model)) {
+  double total = products * product(2, model.vocab, model.hidden, 1 + predictors);
+  std::vector<LayerKind> kinds = layer_kinds(model);
+  for (const Layer& layer : model.predictors.layers) kinds.push_back({layer, predictors});
+  for (const auto& [layer, count] : kinds) {
     const auto [weights, scores] = layer_flops(model, layer, seq);
     total += as_double(count) * (products * weights + 3 * scores);
   }

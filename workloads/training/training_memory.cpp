@@ -1,13 +1,11 @@
 #include "workloads/training/training_memory.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 namespace rooftile {
 namespace {
-
-constexpr Bytes adam_moments{8};
-constexpr Bytes master_weight{4};
 
 template <class Visit>
 void each_block(const TrainingPlan& plan, const TrainingJob& job, Count stage, Visit visit) {
@@ -85,24 +83,24 @@ Bytes working_buffers(const TrainingPlan& plan, const TrainingJob& job, Count st
   const Bytes value = size_of(job.precision.result);
   std::set<std::pair<Count, Count>> shapes;
   Bytes buffers;
-  Count gathered = 0;
+  Bytes gathered;
   Count reduced = 0;
   each_block(plan, job, stage, [&](const TrainingBlock& block) {
-    Count held = 0;
+    Bytes held;
     Count trained = 0;
     for (const ParameterSet& set : block.parameters) {
       if (set.sharers == 1) continue;
-      held += set.held;
+      held += set.size;
       trained += set.trained;
     }
     gathered = std::max(gathered, held);
     reduced = std::max(reduced, trained);
     if (!block.layer) return;
     for (const Matrix& matrix : block.matrices) {
-      if (job.precision.weight != job.precision.result && matrix.role != Role::plain &&
-          job.zero < 3) {
+      if (block.precision.weight != block.precision.result && matrix.role != Role::plain &&
+          job.zero < 3 && !job.software.narrow_weights) {
         buffers +=
-            size_of(job.precision.weight) * product(2, matrix.values());  // and its transpose
+            size_of(block.precision.weight) * product(2, matrix.values());  // and its transpose
       }
       if (job.software.placeholder_gradients && job.lora_rank == 0 &&
           shapes.emplace(matrix.inputs, matrix.outputs).second) {
@@ -111,38 +109,53 @@ Bytes working_buffers(const TrainingPlan& plan, const TrainingJob& job, Count st
     }
   });
   if (job.shards_gradients()) buffers += size_of(job.reduction_dtype()) * reduced;
-  if (job.zero == 3) buffers += value * product(gathered, 1 + job.software.prefetch);
+  if (job.zero == 3) buffers += gathered * (1 + job.software.prefetch);
   return buffers;
 }
 
 }  // namespace
 
-StageParameters stage_parameters(const TrainingPlan& plan, const TrainingJob& job, Count stage) {
-  StageParameters total;
-  each_block(plan, job, stage, [&](const TrainingBlock& block) {
-    for (const ParameterSet& set : block.parameters) {
-      total.weights += ratio(set.held, job.zero == 3 ? set.sharers : 1);
-      total.gradients += ratio(set.trained, job.shards_gradients() ? set.sharers : 1);
-      total.owned += ratio(set.trained, set.sharers);
-    }
-  });
-  return total;
-}
-
-Bytes optimizer_state_bytes(const TrainingJob& job) {
-  return adam_moments + (size_of(job.precision.result) < master_weight ? master_weight : Bytes(0));
+std::vector<MemoryUse::Category> library_memory(const TrainingJob& job) {
+  const Layout& layout = job.layout;
+  const Count expert_gpus = layout.ep * layout.expert_tp;
+  // The whole job has a communicator, and so has each of its groups.
+  const std::array sizes = {layout.gpus(),
+                            layout.tp,
+                            layout.pp,
+                            layout.cp,
+                            layout.cp * layout.copies,
+                            layout.ep,
+                            layout.expert_tp,
+                            expert_gpus > 1 ? job.stage_gpus() / expert_gpus : 1,
+                            job.zero_group};
+  const auto groups = std::ranges::count_if(sizes, [](Count size) { return size > 1; });
+  return {{"driver and libraries", job.software.runtime_memory},
+          {"communicators", job.software.communicator_memory * groups}};
 }
 
 MemoryUse stage_memory(const TrainingPlan& plan, const TrainingJob& job, Count stage) {
   const StageParameters parameters = stage_parameters(plan, job, stage);
   const Activations activations = stage_activations(plan, job, stage);
-  const Bytes state = optimizer_state_bytes(job) * parameters.owned;
-  return {.categories = {{"weights", size_of(job.precision.result) * parameters.weights},
-                         {"gradients", size_of(job.gradient_dtype()) * parameters.gradients},
-                         {"optimizer state", job.offloads_optimizer ? Bytes(0) : state},
-                         {"activations", activations.peak},
-                         {"working buffers", working_buffers(plan, job, stage)}},
-          .on_host = activations.on_host + (job.offloads_optimizer ? state : Bytes(0))};
+  const Bytes state = optimizer_state(parameters, job);
+  // When the activations have gone, the optimizer takes an fp32 copy of narrower gradients. Sharded
+  // gradients are in that form already.
+  const bool widens =
+      !job.offloads_optimizer && !job.shards_gradients() && job.gradient_dtype() != DType::fp32;
+  const Bytes widened = widens ? size_of(DType::fp32) * parameters.owned : Bytes(0);
+  MemoryUse use{
+      .categories = {{"weights", parameters.weights},
+                     {"gradients", size_of(job.gradient_dtype()) * parameters.gradients},
+                     {"optimizer state", job.offloads_optimizer ? Bytes(0) : state},
+                     {"activations", activations.peak},
+                     {"working buffers", working_buffers(plan, job, stage) +
+                                             std::max(Bytes(0), widened - activations.peak)}},
+      .on_host = activations.on_host + (job.offloads_optimizer ? state : Bytes(0)),
+      .overheads = library_memory(job)};
+  Bytes largest;
+  each_block(plan, job, stage,
+             [&](const TrainingBlock& block) { largest = std::max(largest, block.largest); });
+  use.overheads.push_back({"fragmentation", largest * job.software.fragmentation});
+  return use;
 }
 
 MemoryUse fullest_stage(const TrainingPlan& plan, const TrainingJob& job) {
@@ -151,7 +164,7 @@ MemoryUse fullest_stage(const TrainingPlan& plan, const TrainingJob& job) {
   for (Count stage = 0; stage < job.layout.pp; ++stage) {
     MemoryUse use = stage_memory(plan, job, stage);
     on_host = std::max(on_host, use.on_host);
-    if (use.total() > fullest.total()) fullest = std::move(use);
+    if (use.needed() > fullest.needed()) fullest = std::move(use);
   }
   fullest.on_host = on_host;
   return fullest;
