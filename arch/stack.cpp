@@ -53,7 +53,8 @@ Training make_training(const schema::Training& from) {
           .lateness = from.lateness(),
           .runtime_memory = Bytes(from.runtime_memory()),
           .communicator_memory = Bytes(from.communicator_memory()),
-          .fragmentation = from.fragmentation()};
+          .fragmentation = from.fragmentation(),
+          .loss_copies = from.loss_copies()};
 }
 
 TrainingRules make_training_rules(const schema::Training& from) {

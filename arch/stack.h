@@ -72,6 +72,7 @@ struct Training {
   Bytes runtime_memory;
   Bytes communicator_memory;
   double fragmentation = 0;
+  Count loss_copies = 0;
 };
 
 enum class MemoryBase { total, free, all_but_activations };

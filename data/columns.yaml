@@ -125,8 +125,7 @@ rules:
      equals: tp*attention_dp/ep, cause: "each expert is split over tp x attention_dp / ep GPUs"}
   - {names: [moe_dense_tp_size], for: *servers, equals: tp,
      cause: dense layers are split as the attention is}
-  - {names: [expert_tensor_parallel_size, etp], for: [train], values: {"1": {}},
-     cause: experts are not split in training}
+  - {names: [expert_tensor_parallel_size, etp], field: expert_tp}
   - {names: [cp_size, context_parallel_size], field: cp}
   - {names: [cp, cp_size, context_parallel_size, decode_context_parallel_size, dcp_size,
              prefill_context_parallel_size], for: *servers, values: {"1": {}},
@@ -269,14 +268,20 @@ rules:
   - {names: [optimizer_cpu_offload], field: offload_optimizer}
   - {names: [cpu_offloading], field: offload_activations}
   - {names: [overlap_grad_reduce], for: [train], field: stack.training.overlap_data_parallel}
-  - {names: [overlap_p2p_comm], for: [train], field: stack.training.overlap_pipeline}
+  - {names: [overlap_p2p_comm], for: [train],
+     sets: {stack.training.overlap_pipeline: $, stack.training.overlap_interleaved: $}}
   - {names: [tp_comm_overlap], for: [train],
      values: {"false": {stack.training.overlap_tensor_parallel: gradients},
               "true": {stack.training.overlap_tensor_parallel: products}}}
-  - {names: [optimizer], for: [train], cause: only Adam is modelled,
-     values: {adam: {}, adamw: {}, fused_adam: {}, distributed_fused_adam: {}}}
-  - {names: [mtp_num_layers, moe_expert_capacity_factor, overlap_moe_expert_parallel_comm,
-             use_precision_aware_optimizer, distribute_saved_activations], for: [train],
+  - {names: [optimizer], for: [train], cause: only Adam and Muon are modelled,
+     values: {adam: {optimizer: adam}, adamw: {optimizer: adam}, fused_adam: {optimizer: adam},
+              distributed_fused_adam: {optimizer: adam}, muon: {optimizer: muon}, dist_muon: {optimizer: muon}}}
+  - {names: [exp_avg_dtype, exp_avg_sq_dtype], field: optimizer_dtype}
+  - {names: [use_precision_aware_optimizer], for: [train], unless: [exp_avg_dtype, optimizer_dtype],
+     values: {"false": {}}, cause: give the moments' format as optimizer_dtype}
+  - {names: [mtp_num_layers], field: mtp_modules, values: {"false": {mtp_modules: 0}}}
+  - {names: [overlap_moe_expert_parallel_comm], field: overlap_experts}
+  - {names: [moe_expert_capacity_factor, distribute_saved_activations], for: [train],
      values: {"false": {}}, cause: that is not modelled}
 
   # The model's shape comes from its config, which these may repeat.

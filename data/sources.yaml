@@ -1,5 +1,5 @@
 # How each publisher took its measurements. An entry holds for every `source` that starts with its
-# name, in which a dot counts as a dash.
+# name, in which a dot counts as a dash. A $ stands for the end of the source.
 version: 1
 sources:
   aiconfigurator:
@@ -26,6 +26,7 @@ sources:
   megatron-sc21: {releases: [megatron@2021]}
   megatron-recompute: {releases: [megatron@2022]}
   # The rates of DeepSeek-V3 imply its prediction module only in the tables that name their release.
+  megatron-bridge$: {releases: [nemo@26.04], defaults: {mtp_modules: 0}}
   megatron-bridge-26-04: {releases: [nemo@26.04]}
   megatron-bridge-26-06: {releases: [nemo@26.04]}
   simumax: {defaults: {cp_method: all_to_all}}

@@ -27,7 +27,7 @@ void apply_source(schema::Scenario& scenario) {
     merge_fields(builtin_document("sources.yaml"), read);
     return read;
   }();
-  const std::string given = canonical_key(replace_all(scenario.source(), ".", "_"));
+  const std::string given = canonical_key(replace_all(scenario.source(), ".", "_")) + '$';
   const std::string stack = standard_name(Kind::stack, scenario.stack());
   for (const schema::Source& source : sources.sources()) {
     if (!given.starts_with(canonical_key(source.name()))) continue;

@@ -87,7 +87,7 @@ kernels:
       written_for: {shared_memory: 164 KiB, tensor_rate: 2048 FLOP/cycle}
       collectives:
         {overhead: 8 us, channel_rate: 14 B/cycle, ll128: {overhead: 14 us},
-         simple: {overhead: 35 us}, send: {overhead: 6 us, efficiency: 0.95}}
+         simple: {overhead: 35 us}, send: {overhead: 6 us}}
       gemm:
         overhead: 0.3 us
         tile_sizes: [16, 32, 64, 128, 256]
@@ -110,8 +110,8 @@ kernels:
     tcgen05:  # the instruction applies block scales itself
       collectives:
         {overhead: 7.7 us, channels: 32, channel_rate: 20 B/cycle,
-         ll128: {overhead: 14 us}, simple: {overhead: 15 us}, in_switch: {overhead: 45 us},
-         send: {overhead: 7 us, efficiency: 0.9}}
+         ll128: {overhead: 14 us}, simple: {overhead: 15 us},
+         send: {overhead: 7 us}}
       gemm: {overhead: 0 us, block_latency: 1000 cycles, rescale_flops: 0}
       # FlashAttention 4's two teams, whose instructions take two scores each.
       prefill: {query_tiles: [128, 256], key_tile: 128, softmax_flops: 7, widen_flops: 0}

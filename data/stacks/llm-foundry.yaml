@@ -13,7 +13,6 @@ training:
   overlap_sms: 12
   fuses_accumulation: false
   layer_passes: 15
-  loss_passes: 1
   optimizer_passes: 12
 kernels:
   collectives: {network_efficiency: 0.8}

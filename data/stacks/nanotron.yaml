@@ -15,6 +15,7 @@ training:
   fuses_accumulation: false
   layer_passes: 20
   loss_passes: 6
+  loss_copies: 1
   optimizer_passes: 4
 kernels:
   collectives: {network_latency: 25 us, network_efficiency: 0.6}

@@ -4,6 +4,6 @@ summary: NVIDIA's NeMo 26.08, whose narrow experts on Blackwell run without the 
 kernels:
   when:
     tcgen05+fp8: &fused
-      layers: {fused_experts: true, expert_overhead: 0 us}
+      layers: {fused_experts: true}
     tcgen05+mxfp8: *fused
     tcgen05+nvfp4: *fused

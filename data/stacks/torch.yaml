@@ -3,7 +3,14 @@ extends: generic
 summary: eager PyTorch
 timing: {launch: eager}
 launch: {eager: 10 us}
-training: {gradient_dtype: bf16, overlap_tensor_parallel: none, fuses_accumulation: false}
+training:
+  gradient_dtype: bf16
+  overlap_tensor_parallel: none
+  fuses_accumulation: false
+  loss_passes: 4  # the cast to fp32, log_softmax and their backward passes
+  loss_copies: 2
+  layer_passes: 8
+  optimizer_passes: 1.5  # widening the gradients, and narrowing the weights
 serving: {max_graph_tokens: 0, chunked_prefill: false, prefix_caching: false}
 kernels:
   prefill: {prepare: none}

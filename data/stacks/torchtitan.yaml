@@ -20,6 +20,10 @@ training:
   loss_passes: 2
 kernels:
   when:
+    wgmma:  # PyTorch's FlashAttention 2, with the waits that the stack `torch` has from our own H100
+      prefill:
+        {instruction: mma, specialized: false, query_tiles: [128], narrow_query_tile: 0,
+         key_tile: 128, step_latency: 2130 cycles, backward_latency: 2950 cycles}
     mfma:  # with untuned products
       gemm: {step_latency: 400 cycles}
       prefill: {backward_latency: 2000 cycles}

@@ -85,10 +85,11 @@ bool has_schedule(const TrainingRules& rules, const PipelineSchedule& schedule, 
 bool overlaps_experts_by_default(const TrainingRules& rules, const TrainingJob& job) {
   const Layout& layout = job.layout;
   if (layout.ep == 1 || !can_pair(rules, job)) return false;
-  // The schedules with a fixed number of chunks are built around their pairs.
+  // The schedules with a fixed number of chunks are built around their pairs. Within a node, the
+  // overlap gains only where the host, which must launch two passes at once, has no part in them.
   return job.schedule->fixed_chunks() > 0 || rules.overlap_experts == ExpertOverlap::everywhere ||
          (rules.overlap_experts == ExpertOverlap::across_nodes &&
-          layout.ep * layout.expert_tp > layout.gpus_per_node);
+          (job.fuses_experts || layout.ep * layout.expert_tp > layout.gpus_per_node));
 }
 
 std::string why_stack_cannot_split(const Model& model, const Stack& stack, const TrainingJob& job) {

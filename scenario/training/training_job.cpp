@@ -280,10 +280,10 @@ TrainingJob resolve_job(const Model& model, const Machine& machine, schema::Scen
                   .precision = training_precision(model, scenario),
                   .micro_batches = resolve_micro_batches(scenario),
                   .software = machine.stack.training};
-  if (machine.stack.kernels.for_format(job.precision.weight).layers.fused_experts) {
-    job.software.expert_launch = {};
-    job.software.expert_passes = job.software.expert_bias_passes = 0;
-  }
+  // The fused kernels have only gated activations.
+  job.fuses_experts = model.gated_mlp &&
+                      machine.stack.kernels.for_format(job.precision.weight).layers.fused_experts;
+  if (job.fuses_experts) job.software.expert_passes = job.software.expert_bias_passes = 0;
   if (!scenario.has_zero()) scenario.set_zero(rules.zero.front());
   if (!scenario.has_recompute()) scenario.set_recompute(rules.recompute);
   if (!scenario.has_attention()) scenario.set_attention("flash");

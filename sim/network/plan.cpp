@@ -117,16 +117,17 @@ bool is_available(const Method& method, const Collective& collective, const Grou
 }
 
 // Lowers a GPU's network link to what the method's channels can put on it.
-void use_network(const Method& method, const CollectiveKernels& library, Group& group) {
+void use_network(const Method& method, CollectiveKind kind, const CollectiveKernels& library,
+                 Group& group) {
   const Protocol& protocol = library.protocol(method.protocol);
   Link& network = group.network;
   if (method.protocol != ProtocolKind::send) network.bandwidth *= protocol.efficiency;
   // Sends have few channels to each peer. Each channel of a ring or a tree leaves the node through
   // one NIC, so a rack has more NICs than they can use.
+  const Count peers =
+      kind == CollectiveKind::all_to_all && group.nodes > 1 ? group.gpus - group.per_node : 1;
   const BytesPerSecond most = method.algorithm == Algorithm::direct
-                                  ? library.peer_window *
-                                        std::max<Count>(1, group.gpus - group.per_node) /
-                                        (2 * network.latency)
+                                  ? library.peer_window * peers / (2 * network.latency)
                                   : network.bandwidth * ratio(library.channels, group.per_node);
   if (most < network.bandwidth) {
     group.spine.ports *= network.bandwidth / most;
@@ -160,7 +161,7 @@ Plan plan_of(const Method& method, const Collective& collective, const Group& gr
   // so there the ranks' stalls add up.
   if (algorithm == Algorithm::tree || algorithm == Algorithm::in_switch)
     local.bandwidth = local.bandwidth / (1 + library.stall_share * as_double(group.gpus));
-  use_network(method, library, plan.group);
+  use_network(method, collective.kind, library, plan.group);
 
   Count syncs = plan.schedule.hops();
   if (is_shot(algorithm) || collective.kind == CollectiveKind::all_to_all)

@@ -49,9 +49,10 @@ Seconds send(const Connection& connection, Seconds now, const std::vector<Link>&
   for (const auto [index, senders] : connection.route) {
     const Link& link = links[index];
     const Seconds start = std::max(head, free_at[index]);
-    free_at[index] = std::max(start + connection.chunk * senders / link.bandwidth, tail);
+    // Behind a slower link, a chunk trickles in, and leaves this one free for others in between.
+    free_at[index] = start + connection.chunk * senders / link.bandwidth;
     head = start + link.latency;
-    tail = free_at[index] + link.latency;
+    tail = std::max(free_at[index], tail) + link.latency;
   }
   return tail + links[connection.route.front().link].latency * (connection.hops - 1);
 }

@@ -115,7 +115,7 @@ StageCost StageLoads::of(const Stages& stages) const {
   } else {
     add_beside(stages, busy, load);
   }
-  return {load, latency(stages, load), link_bound, job_.shards_gradients() ? Seconds() : hidden};
+  return {load, latency(stages, load), link_bound, hidden};
 }
 
 // A send is stretched by each stream of traffic that has the NICs then.

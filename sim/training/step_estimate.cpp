@@ -95,13 +95,21 @@ StageFrame stage_frame(const Model& model, TrainingJob job, const GraphTimer& ti
     for (const Count part : job.parts_on(stage)) {
       for (const std::size_t index : plan.parts[part]) ++blocks[index];
     }
-    if (!frame.stages.empty() && frame.stages.back().blocks == blocks) {
+    std::vector<double> late(plan.blocks.size());
+    if (job.schedule->live_activations(job.pipeline(), stage).late) {
+      for (const std::size_t index : plan.parts[std::ranges::max(job.parts_on(stage))])
+        ++late[index];
+    }
+    if (!frame.stages.empty() && frame.stages.back().blocks == blocks &&
+        frame.stages.back().late == late) {
       ++frame.stages.back().count;
       continue;
     }
     frame.stages.push_back({.first = stage,
                             .blocks = std::move(blocks),
-                            .resident = stage_memory(plan, job, stage).total()});
+                            .late = std::move(late),
+                            .resident = stage_memory(plan, job, stage).total(),
+                            .widened = widened_gradients(stage_parameters(plan, job, stage), job)});
     if (frame.stages.back().resident > timer.machine().device.hbm.capacity) return frame;
   }
   StageParameters most;
@@ -125,6 +133,7 @@ Bytes estimate_memory(const LayerTemplate& layers, const StageFrame& frame,
   Bytes fullest;
   for (const Stages& stages : frame.stages) {
     Bytes kept;
+    Bytes kept_late;
     Bytes deferred;
     Bytes passing;
     for (std::size_t index = 0; index < stages.blocks.size(); ++index) {
@@ -133,13 +142,19 @@ Bytes estimate_memory(const LayerTemplate& layers, const StageFrame& frame,
       const bool waits =
           index != head_block || job.schedule->live_activations(pipeline, stages.first).keeps_head;
       if (waits) kept += block.kept * stages.blocks[index];
+      kept_late += block.kept * stages.late[index];
       deferred += block.deferred * stages.blocks[index];
       passing = std::max(passing, block.peak - (waits ? block.kept : Bytes(0)));
     }
     for (const Count stage : {stages.first, stages.first + stages.count - 1}) {
       const LiveActivations live = job.schedule->live_activations(pipeline, stage);
-      const Bytes held = (kept * live.kept + deferred * live.deferred) / job.vpp;
-      fullest = std::max(fullest, stages.resident + held + passing);
+      const Bytes held =
+          live.late
+              ? std::max((kept - kept_late) * (live.kept - *live.late) + kept_late * *live.late,
+                         deferred * live.deferred / job.vpp)
+              : (kept * live.kept + deferred * live.deferred) / job.vpp;
+      fullest =
+          std::max(fullest, stages.resident + std::max(Bytes(0), held + passing - stages.widened));
     }
   }
   return fullest;
@@ -165,7 +180,12 @@ Seconds estimate_step(const LayerTemplate& layers, const StageFrame& frame, cons
     const StageLoad& own = costs[index].load;
     longest = std::max(longest, costs[index].link_bound);
     const auto consider = [&](Count stage) {
-      const Seconds hidden = costs[index].hidden * job.schedule->paired_steps(pipeline, stage);
+      // A pair needs both neighbours' last results, so it waits for a send. The passes that reduce
+      // gradients stay apart.
+      const Count pairs = job.schedule->paired_steps(pipeline, stage);
+      const Count apart = job.software.overlap_data_parallel ? job.vpp - 1 : 0;
+      const Seconds hidden =
+          (costs[index].hidden - costs[index].latency) * std::max<Count>(0, pairs - apart);
       const StageView view{stage, own, before, after, costs.front().load, costs[index].latency};
       longest = std::max(longest, job.schedule->time_paced_by(pipeline, view) - hidden);
       busiest = std::max(busiest, own.all() * visits - hidden);

@@ -39,9 +39,12 @@ struct StageFrame {
     Count first = 0;
     Count count = 1;
     std::vector<double> blocks;  // how many of each, on one of them
+    std::vector<double>
+        late;  // and in its chunk nearest the loss, if the schedule holds that for less long
     double all_buckets = 0;
     double buckets = 1;  // in the first chunk
     Bytes resident;      // all but the activations
+    Bytes widened;       // of that, the gradients whose room the activations use first
     Traffic gather;
     Traffic reduce;
     Traffic last_reduce;

@@ -15,7 +15,7 @@ class StepBuilder {
               const GraphTimer& timer, StepWork& work)
       : plan_(plan),
         job_(job),
-        pipeline_{job.layout.pp, job.vpp, micro_batches, job.overlaps_experts},
+        pipeline_{job.layout.pp, job.vpp, micro_batches, job.pipeline().pairs},
         timer_(timer),
         work_(work),
         stages_(pipeline_.stages),

@@ -95,7 +95,8 @@ StepTime time_step(const TrainingPlan& plan, const TrainingJob& job, const Graph
                     timer.machine().device.power, shown);
   };
   const Count round = job.layout.pp;
-  const Count skipped = job.micro_batches / round - 3;
+  // Pairs take a round longer to reach their steady state.
+  const Count skipped = job.micro_batches / round - (job.pipeline().pairs ? 4 : 3);
   if (!extrapolates || skipped <= 0) return run(job.micro_batches);
   StepTime longer = run(job.micro_batches - skipped * round);
   return extend(run(job.micro_batches - (skipped + 1) * round), std::move(longer),

@@ -48,8 +48,11 @@ StepWork::StepWork(const TrainingPlan& plan, const TrainingJob& job, const Graph
     work.add(timer, graph, elsewhere);
     const auto experts = std::ranges::find(block.matrices, Role::expert, &Matrix::role);
     for (int direction = 0; block.layer && direction < directions; ++direction) {
-      work.add(timer.small_kernels(*block.layer, block.precision), GraphNode::Kind::kernel);
-      if (experts != block.matrices.end())
+      // Fused experts leave a layer with no more small kernels than a dense one has.
+      Layer layer = *block.layer;
+      if (job.fuses_experts) layer.feed_forward = FeedForward::dense;
+      work.add(timer.small_kernels(layer, block.precision), GraphNode::Kind::kernel);
+      if (layer.feed_forward == FeedForward::experts)
         work.add(
             timer.pause("launching experts", job.software.expert_launch * experts->copies, "host"));
     }

@@ -79,7 +79,8 @@ TEST(Train, AJobThatDoesNotFitGetsItsTimeAndAdviceThatWorks) {
 TEST(Train, WarnsOfLongSequencesMissingFormatsAndUnmeasuredFeatures) {
   EXPECT_THAT(train("seq: 200000").warnings(), Contains(HasSubstr("context of 131072")));
   EXPECT_THAT(train("dtype: fp8, device: a100").warnings(), Contains(HasSubstr("no fp8")));
-  EXPECT_THAT(train("lora_rank: 8").warnings(), Contains(HasSubstr("no measured run has LoRA")));
+  EXPECT_THAT(train("lora_rank: 8, qlora: true").warnings(),
+              Contains(HasSubstr("no measured run has QLoRA")));
 }
 
 TEST(Train, FailuresCostWhatYoungsRuleSays) {
@@ -102,7 +103,7 @@ TEST(Train, ReportsEachStageAndACriticalPathAsLongAsTheStep) {
 }
 
 TEST(Train, OffloadingCostsAtLeastItsTraffic) {
-  const schema::Result result = train("offload_optimizer: true");
+  const schema::Result result = train("offload_optimizer: true, stack: megatron");
   EXPECT_NEAR(part_us(result, "exposed optimizer offload") / 1e6, 4 * 8.03e9 / 55e9, 0.01);
   EXPECT_NEAR(result.host_memory_gib(), 12 * 8.03e9 / gibibyte.value(), 0.1);
 }

@@ -74,5 +74,22 @@ TEST(StepEstimate, StaysCloseToTheEventSimulation) {
   EXPECT_LT(*std::max_element(errors.memory.begin(), errors.memory.end()), memory_slack - 1);
 }
 
+// A pair of unequal chunks hides less than the mean pair does, so the closed form is mostly too
+// fast.
+TEST(StepEstimate, FollowsPairedPassesAndNeverOverstatesThemMuch) {
+  Errors errors;
+  add_errors(
+      "model: qwen3-235b-a22b, gpus: 256, seq: 4096, global_batch: 2048, cp: 1, micro_batch: 1",
+      errors);
+  add_errors(
+      "model: deepseek-v3, stack: deepseek, gpus: 1024, seq: 4096, global_batch: 8192, cp: 1, "
+      "micro_batch: 1",
+      errors);
+  EXPECT_LT(size_at(errors.time, 0.5), 0.03);
+  EXPECT_LT(size_at(errors.time, 1), 0.1);
+  EXPECT_LT(std::ranges::max(errors.time), time_slack - 1);
+  EXPECT_LT(std::ranges::max(errors.memory), memory_slack - 1);
+}
+
 }  // namespace
 }  // namespace rooftile::testing

@@ -96,10 +96,13 @@ void add_loss(const Pass& pass, const Value& input) {
   exchange(pass, CollectiveKind::all_reduce, loss_statistics * logits.rows, kept, kept);
   tape.on_backward([&pass, &tape, logits, kept, values] {
     tape.add_passes("loss", pass.software.loss_passes / 2, kept, values, DType::fp32);
-    tape.add_gradient(
-        logits, kept.id == logits.id
-                    ? logits
-                    : tape.rowwise("loss", RowwiseKind::copy, {kept.id}, tape.value_like(logits)));
+    // Autograd gives each of the loss's steps a gradient of its own.
+    for (Count copy = 0; kept.id != logits.id && copy < pass.software.loss_copies; ++copy)
+      tape.hold(tape.transient(tape.size(kept)));
+    if (kept.id == logits.id) return tape.add_gradient(logits, logits);
+    const Value gradient =
+        tape.rowwise("loss", RowwiseKind::copy, {kept.id}, tape.value_like(logits));
+    tape.add_gradient(logits, gradient);
   });
 }
 

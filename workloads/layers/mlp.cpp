@@ -1,6 +1,7 @@
 #include "workloads/layers/mlp.h"
 
 #include "workloads/layers/linear.h"
+#include "workloads/layers/narrow_operands.h"
 
 namespace rooftile {
 namespace {
@@ -43,16 +44,20 @@ void add_mlp_weights(const Model& model, std::string_view up, std::string_view d
 Value activate(const Pass& pass, const Value& up, Count width) {
   Tape& tape = pass.tape;
   const bool gated = pass.model.gated_mlp;
-  const auto run = [&tape, gated, up, width] {
-    return tape.rowwise("activation", gated ? RowwiseKind::silu_mul : RowwiseKind::gelu, {up.id},
-                        tape.value(up.rows, width));
+  const auto run = [&tape, gated, width](const Value& input) {
+    return tape.rowwise("activation", gated ? RowwiseKind::silu_mul : RowwiseKind::gelu, {input.id},
+                        tape.value(input.rows, width));
   };
-  const Value active = run();
-  if (pass.forgets(&Training::forgets_activation)) tape.forget(active, run);
-  tape.on_backward([&tape, gated, up, active] {
+  const Value active = run(up);
+  Value kept = up;
+  if (pass.forgets(&Training::forgets_activation)) {
+    kept = quantized(pass, pass.formats.mlp.activation, up);
+    tape.forget(active, [run, kept] { return run(kept); });
+  }
+  tape.on_backward([&tape, gated, up, kept, active] {
     const Value gradient = tape.value_like(up);
     tape.rowwise("activation", gated ? RowwiseKind::silu_mul_backward : RowwiseKind::gelu_backward,
-                 {up.id, tape.gradient(active).id}, {gradient.id, active.rows, active.cols});
+                 {kept.id, tape.gradient(active).id}, {gradient.id, active.rows, active.cols});
     tape.add_gradient(up, gradient);
   });
   return active;

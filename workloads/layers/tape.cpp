@@ -187,7 +187,7 @@ Value Tape::checkpoint(const Value& input, const Body& body, Policy policy) {
   Bytes kept;
   for (const auto& [result, size] : std::exchange(saved_, {})) kept += size;
   const TensorId saved = transient(kept);
-  graph_.tasks.back().outputs.push_back(saved);
+  hold(saved);
   on_backward([this, input, output, body, policy, saved] {
     const std::size_t earlier = steps_.size();
     const std::size_t first = tasks();

@@ -45,6 +45,8 @@ class Tape {
   TensorId lasting(Bytes size) { return graph_.add_tensor(size, Lifetime::lasting); }
 
   void add(Task task);
+  // The last task also needs this tensor.
+  void hold(TensorId tensor) { graph_.tasks.back().outputs.push_back(tensor); }
   // Adds an operator on new tensors, sized by its footprint.
   void add_alone(std::string name, const Operator& op);
   // These run a collective beside the next or the last task, and the one after that waits for both.

@@ -133,20 +133,34 @@ class DualPipe final : public PipelineSchedule {
     return steps;
   }
 
+  // The peak comes with the first pair, if the step is long enough to have one.
   [[nodiscard]] LiveActivations live_activations(const Pipeline& pipeline,
-                                                 Count /*stage*/) const override {
-    return {std::min(2 * half_of(pipeline) + 1, pipeline.micro_batches * (folded_ ? 2 : 1))};
+                                                 Count stage) const override {
+    const Count half = half_of(pipeline);
+    const Count place = place_of(pipeline, stage);
+    const Count first = place == stage ? 0 : 1;
+    const auto count_in = [&](Count chunk) {
+      return folded_ ? pipeline.micro_batches : (pipeline.micro_batches + 1 - chunk) / 2;
+    };
+    const Count of_late = std::min(place + 1, count_in(1 - first));
+    return {.kept = std::min(2 * half - place, count_in(first)) + of_late,
+            .deferred = of_late,
+            .keeps_head = true,
+            .late = of_late};
   }
 
   // DeepSeek's bubble is (half - 1) (F&B + B - 3 W) for a chunk's times, where B includes W. The
-  // waits are for the other stages' passes, and the stage's own weight gradients fill them.
+  // waits are for the other stages' passes, and each has two of the stage's own steps in it, so a
+  // slower stage waits less.
   [[nodiscard]] Seconds time_paced_by(const Pipeline& pipeline,
                                       const StageView& view) const override {
     const auto& [stage, own, before, after, first, latency] = view;
     const double others = as_double(2 * std::max<Count>(1, pipeline.stages - 1));
-    const Seconds wait =
-        (before.forward + after.forward + 2 * (before.backward + after.backward)) / others -
-        own.weights / 2 + 4 * latency;
+    const Seconds usual = (before.forward + after.forward + 2 * (before.backward + after.backward) -
+                           before.weights - after.weights) /
+                          others;
+    const Seconds excess = own.all() / 2 - (before.all() + after.all()) / others;
+    const Seconds wait = usual + 4 * latency - 2 * std::max(excess, Seconds(0));
     return own.all() * ratio(pipeline.micro_batches, folded_ ? 1 : 2) + own.within + own.blocking +
            std::max(wait, Seconds(0)) * (half_of(pipeline) - 1) +
            std::max(own.opening, first.opening) + std::max(own.closing, first.closing);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,6 +34,8 @@ struct LiveActivations {
   Count kept = 0;           // from a forward step for its backward one
   Count deferred = 0;       // from a backward step for its weights' gradients
   bool keeps_head = false;  // otherwise the loss's backward pass follows its forward one at once
+  // Of `kept`, those of the chunk nearest the loss. Without it, all chunks have as many.
+  std::optional<Count> late;
 };
 
 // What all of a stage's chunks take for one micro-batch, and what data parallelism adds once.

@@ -30,6 +30,7 @@ struct TrainingJob {
   Routing routing{Routing::Kind::balanced};
   Count expert_groups = 1;
   Count groups_per_token = 1;
+  bool fuses_experts = false;  // into grouped kernels, for which the host need not wait
   bool overlaps_experts = false;
   Count predictors = 0;  // multi-token prediction modules
   bool muon = false;
@@ -41,7 +42,7 @@ struct TrainingJob {
     return product(seq, micro_batch, micro_batches, layout.copies);
   }
   [[nodiscard]] Pipeline pipeline() const {
-    return {layout.pp, vpp, micro_batches, overlaps_experts};
+    return {layout.pp, vpp, micro_batches, overlaps_experts && !shards_gradients()};
   }
   [[nodiscard]] bool overlaps_sends() const {
     return software.overlap_pipeline || (software.overlap_interleaved && vpp > 1);

@@ -133,15 +133,18 @@ std::vector<MemoryUse::Category> library_memory(const TrainingJob& job) {
           {"communicators", job.software.communicator_memory * groups}};
 }
 
+Bytes widened_gradients(const StageParameters& parameters, const TrainingJob& job) {
+  // Sharded gradients are in that form already.
+  const bool widens =
+      !job.offloads_optimizer && !job.shards_gradients() && job.gradient_dtype() != DType::fp32;
+  return widens ? size_of(DType::fp32) * parameters.owned : Bytes(0);
+}
+
 MemoryUse stage_memory(const TrainingPlan& plan, const TrainingJob& job, Count stage) {
   const StageParameters parameters = stage_parameters(plan, job, stage);
   const Activations activations = stage_activations(plan, job, stage);
   const Bytes state = optimizer_state(parameters, job);
-  // When the activations have gone, the optimizer takes an fp32 copy of narrower gradients. Sharded
-  // gradients are in that form already.
-  const bool widens =
-      !job.offloads_optimizer && !job.shards_gradients() && job.gradient_dtype() != DType::fp32;
-  const Bytes widened = widens ? size_of(DType::fp32) * parameters.owned : Bytes(0);
+  const Bytes widened = widened_gradients(parameters, job);
   MemoryUse use{
       .categories = {{"weights", parameters.weights},
                      {"gradients", size_of(job.gradient_dtype()) * parameters.gradients},

@@ -150,6 +150,7 @@ class Result(Report):
     launcher: str | None
     # train, infer and serve
     peak_memory_gib: float
+    needed_memory_gib: float
     fits: bool
     usd_per_million_tokens: float
 

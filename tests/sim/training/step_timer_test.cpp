@@ -46,69 +46,77 @@ TEST(Step, TheBubbleComesOutOfTheSchedule) {
   EXPECT_NEAR(bubble_of(&zero_bubble(), 1), 7.0 * 75 / (7 * 75 + 32 * 219), 1e-9);
 }
 
-// GPipe's order on other placements: each stage has part s and, as its second chunk, the part that
-// mirrors it. In a V the model goes there and back. In two ways it lies there twice, and every
-// other micro-batch takes the second copy.
-class MirroredSchedule final : public PipelineSchedule {
- public:
-  explicit MirroredSchedule(bool two_way) : two_way_(two_way) {}
+// DeepSeek gives (pp / 2 - 1) (F&B + B - 3 W) for DualPipe, where B includes W and F&B is here
+// their sum.
+TEST(Step, DualPipeHasTheBubbleThatItsMakersGive) {
+  const auto bubble = [](const PipelineSchedule& schedule, Count pp, Count micro_batches) {
+    const TrainingJob job{.layout = {.pp = pp},
+                          .seq = 4,
+                          .micro_batches = micro_batches,
+                          .flash = false,
+                          .schedule = &schedule,
+                          .vpp = 2,
+                          .overlaps_experts = true};
+    const RunTime run = step_of(toy_model(16), job, {}).run;
+    return run.parts.at("pipeline bubble").time / run.time;
+  };
+  constexpr double idle = 3 * (219 + 146 - 3 * 72);
+  EXPECT_NEAR(bubble(dualpipe(), 8, 32), idle / (idle + 32 * 219), 0.002);
+  EXPECT_NEAR(bubble(dualpipe_v(), 4, 16), idle / (idle + 32 * 219), 0.002);
+}
 
-  [[nodiscard]] std::string_view name() const override { return "mirrored"; }
-  [[nodiscard]] bool splits_backward() const override { return false; }
-  [[nodiscard]] bool gains_from_chunks(const Pipeline& /*pipeline*/) const override { return true; }
-  [[nodiscard]] Count parts(const Pipeline& pipeline) const override {
-    return pipeline.stages * (two_way_ ? 1 : 2);
-  }
-  [[nodiscard]] Count part_on(const Pipeline& pipeline, Count stage, Count chunk) const override {
-    return chunk == 0 ? stage : parts(pipeline) - 1 - stage;
-  }
-  [[nodiscard]] std::vector<PipelineStep> order(const Pipeline& pipeline,
-                                                Count stage) const override {
-    std::vector<PipelineStep> steps;
-    const Count earlier = part_on(pipeline, stage, 0) < part_on(pipeline, stage, 1) ? 0 : 1;
-    for (const Count chunk : {earlier, 1 - earlier}) {
-      for (Count batch = two_way_ ? chunk : 0; batch < pipeline.micro_batches;
-           batch += two_way_ ? 2 : 1)
-        steps.push_back({Direction::forward, chunk, batch});
-    }
-    for (Count at = std::ssize(steps); at-- > 0;)
-      steps.push_back({Direction::backward, steps[at].chunk, steps[at].micro_batch});
-    return steps;
-  }
-  [[nodiscard]] LiveActivations live_activations(const Pipeline& pipeline,
-                                                 Count /*stage*/) const override {
-    return {pipeline.micro_batches * (two_way_ ? 1 : 2), 0, true};
-  }
-  [[nodiscard]] Seconds time_paced_by(const Pipeline& pipeline,
-                                      const StageView& view) const override {
-    return view.own.all() * pipeline.micro_batches;
-  }
+TEST(Step, PairedPassesHideTheExchangesThatTheirProductsOutlast) {
+  TrainingJob job{.layout = {.copies = 4, .gpus_per_node = 4, .ep = 4},
+                  .seq = 64,
+                  .micro_batches = 8,
+                  .zero = 0};
+  const auto exposed = [&](Seconds per_byte) {
+    const RunTime run = step_of(toy_experts(), job, per_byte).run;
+    return run.parts.at("exposed ep all_to_all").time / per_byte;
+  };
+  // Two layers have two exchanges in each direction, of 64 tokens for 2 experts in 64 x 2 bytes.
+  constexpr double each_micro_batch = 2 * 4 * 64 * 2 * 128;
+  EXPECT_NEAR(exposed(nanosecond), 8 * each_micro_batch, 1e-3);
+  job.overlaps_experts = true;
+  // The first forward pass and the last backward one have no partner.
+  EXPECT_NEAR(exposed(nanosecond), each_micro_batch, 1e-3);
+  // Nothing hides transfers that are far longer than the products.
+  EXPECT_NEAR(exposed(Seconds(1)) / each_micro_batch, 8, 1e-3);
+}
 
- private:
-  bool two_way_;
-};
+TEST(Step, AllRanksWaitForTheLatestWhichGrowsWithTheJob) {
+  const auto waiting = [](Count gpus) {
+    const TrainingJob job{
+        .layout = {.copies = gpus}, .seq = 4, .micro_batches = 4, .software = {.lateness = 0.01}};
+    const RunTime run = step_of(toy_model(), job, {}).run;
+    const auto part = run.parts.find("waiting for late ranks");
+    return part == run.parts.end() ? 0 : part->second.time / (run.time - part->second.time);
+  };
+  // The mean of the greatest of so many normal values, from Harter's table.
+  EXPECT_EQ(waiting(1), 0);
+  EXPECT_NEAR(waiting(8), 0.01424, 4e-4);
+  EXPECT_NEAR(waiting(400), 0.02968, 4e-4);
+}
 
 TEST(Step, AVShapedPlacementTurnsRoundOnTheLastStageAndTiesOnTheFirst) {
-  const MirroredSchedule schedule(false);
+  const PipelineSchedule& schedule = dualpipe_v();
   Model model = toy_model(4);
   model.tied_embeddings = true;
   const TrainingJob job{.layout = {.pp = 2}, .seq = 4, .schedule = &schedule, .vpp = 2};
   const TrainingPlan plan = plan_training(model, job);
-  EXPECT_EQ(stage_parameters(plan, job, 0).weights, 2 * 36'992 + 64'000 + 64);
-  EXPECT_EQ(stage_parameters(plan, job, 1).weights, 2 * 36'992);
-  // One micro-batch works on one stage at a time, and each stage sends once in each direction.
-  const StepTime free = step_of(model, job, {});
-  EXPECT_NEAR(free.run.time / (free.stages[0].busy + free.stages[1].busy), 1, 1e-9);
+  EXPECT_EQ(stage_parameters(plan, job, 0).gradients, 2 * 36'992 + 64'000 + 64);
+  EXPECT_EQ(stage_parameters(plan, job, 1).gradients, 2 * 36'992);
+  // Each stage sends once in each direction.
   const RunTime run = step_of(model, job, nanosecond).run;
   EXPECT_EQ(run.parts.at("exposed pp send_recv").calls, 2);
   EXPECT_FALSE(run.parts.contains("exposed pp all_reduce"));
 }
 
 TEST(Step, ATwoWayPlacementHoldsEachPartTwiceAndSumsTheirGradients) {
-  const MirroredSchedule schedule(true);
+  const PipelineSchedule& schedule = dualpipe();
   const TrainingJob job{
       .layout = {.pp = 2}, .seq = 4, .micro_batches = 2, .schedule = &schedule, .vpp = 2};
-  EXPECT_EQ(stage_parameters(plan_training(toy_model(), job), job, 0).weights, parameters);
+  EXPECT_EQ(stage_parameters(plan_training(toy_model(), job), job, 0).gradients, parameters);
   // The two micro-batches go opposite ways, so no stage ever waits.
   const StepTime free = step_of(toy_model(), job, {});
   EXPECT_NEAR(free.run.time / free.stages[0].busy, 1, 1e-9);
@@ -176,7 +184,7 @@ TrainingJob drawn_job(Count layers) {
   const auto either = [] { return drawn_within(0, 1) == 1; };
   const Count tp = Count{1} << drawn_within(0, 1);
   const Count pp = drawn_within(1, 4);
-  return {
+  TrainingJob job{
       .layout = {.tp = tp,
                  .copies = 2,
                  .gpus_per_node = 8,
@@ -193,12 +201,21 @@ TrainingJob drawn_job(Count layers) {
                    .overlap_pipeline = either(),
                    .overlap_sms = 10,
                    .selective = static_cast<Selective>(drawn_within(0, 2)),
-                   .deduplicates_tokens = either()},
+                   .deduplicates_tokens = either(),
+                   .forgets_norms = either(),
+                   .forgets_activation = either(),
+                   .lateness = either() ? 0.02 : 0},
       .schedule = pipeline_schedules().at(drawn_within(0, std::ssize(pipeline_schedules()) - 1)),
       .vpp = pp > 1 ? drawn_within(1, (layers + 2) / pp) : 1,
       .context_method = static_cast<ContextMethod>(drawn_within(0, 1)),
       .offloads_optimizer = either(),
       .offloads_activations = either()};
+  if (job.schedule->fixed_chunks() > 0) {
+    job.layout.pp = job.schedule == &dualpipe() && either() ? 4 : 2;
+    job.vpp = 2;
+  }
+  job.overlaps_experts = job.schedule->can_pair() && either();
+  return job;
 }
 
 RC_GTEST_PROP(Step, EndsAndItsPartsSumToATotalThatNeverBeatsTheBound, ()) {
