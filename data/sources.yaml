@@ -29,6 +29,7 @@ sources:
   megatron-bridge$: {releases: [nemo@26.04], defaults: {mtp_modules: 0}}
   megatron-bridge-26-04: {releases: [nemo@26.04]}
   megatron-bridge-26-06: {releases: [nemo@26.04]}
+  dgxc: {releases: [nemo@25.04]}
   simumax: {defaults: {cp_method: all_to_all}}
   aiconfigurator-sglang: {defaults: {length_spread: 0}}
   aiconfigurator-sglang-0-5-1-: {releases: [sglang@0.5.2]}

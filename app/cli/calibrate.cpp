@@ -114,10 +114,6 @@ FitOptions fit_options_of(const Arguments& arguments, Console& console) {
   FitOptions options{.left_out_share = left_out_share_of(arguments),
                      .leaves_out_sources = arguments.has("leave_out_sources"),
                      .parallelism = {threads_of(arguments), progress_of(console, "rows")}};
-  if (options.leaves_out_sources && arguments.has("leave_out"))
-    throw InputError(
-        "--leave-out",
-        "leaves out shapes, and --leave-out-sources fits them all; give one of the two");
   if (arguments.has("rows_per_group")) {
     options.rows_per_group = std::llround(number_of(arguments, "rows_per_group", 1, 1e9));
   }
@@ -257,8 +253,7 @@ Command calibrate_command() {
         .output = Output::draft},
        leave_out_option(),
        {.name = "leave_out_sources",
-        .help = "fit every row, and take the errors and intervals from a further fit without each "
-                "source"},
+        .help = "take the errors and intervals from a further fit without each source"},
        {"rows_per_group", "N", "use at most so many of each device, stack, operator and dtype"},
        {.name = "only",
         .value = "TEXT",

@@ -2,12 +2,9 @@
 # deviation. A spread's low and high hold 80% of measured / predicted, for predictions
 # from smallest to largest.
 version: 1
-data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/dgxc.csv, rows/gemm.b200-sxm.csv, rows/inferencemax.csv, rows/llama3-paper.csv, rows/llm-foundry.csv, rows/megatron-bridge.csv, rows/megatron-recompute.csv, rows/megatron-sc21.csv, rows/mlenergy.csv, rows/nanotron.csv, rows/primus.csv, rows/simumax.csv, rows/torchao.csv, rows/torchtitan.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv, rows/vtrain.csv]
+data: [rows/aiconfigurator.csv, rows/argonne.csv, rows/inferencemax.csv, rows/mlenergy.csv, rows/trtllm-offline.csv, rows/trtllm-static.csv]
 values:
-  - {device: b200-sxm, path: power.burst_headroom, value: 0.3234, uncertainty: 0.02}
   - {device: b200-sxm, path: power.hot_leakage, value: 149.6 W, uncertainty: 13 W}
-  - {device: b200-sxm, path: power.tensor_energy, value: 0.9562 pJ/FLOP, uncertainty: 0.012 pJ/FLOP}
-  - {device: gb200, path: power.tensor_energy, value: 1.007 pJ/FLOP, uncertainty: 0.023 pJ/FLOP}
   - {device: h100-sxm, path: power.hot_leakage, value: 100.2 W, uncertainty: 6.8 W}
   - {device: l40s, path: hbm.efficiency, value: 0.8807, uncertainty: 0.018}
   - {device: l40s, path: power.tensor_energy, value: 0.9114 pJ/FLOP, uncertainty: 0.082 pJ/FLOP}
@@ -53,30 +50,20 @@ values:
   - {stack: vllm@0.4, path: serving.sequence_overhead, value: 76.45 us, uncertainty: 3.2 us}
   - {stack: vllm@0.4, path: serving.step_overhead, value: 891.6 us, uncertainty: 69 us}
 spreads:
-  - {device: a100-sxm-40gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9476, high: 1.171, smallest: 0.422, largest: 82, most_gpus: 128, most_tokens: 32768}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.7319, high: 0.9921, smallest: 238, largest: 369, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 23, low: 0.9669, high: 1.08, smallest: 1560, largest: 34500, most_gpus: 4, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 24, low: 0.9276, high: 1.034, smallest: 73, largest: 4470, most_gpus: 4, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: gpu_power_w, dtype: fp16, rows: 4, low: 0.9623, high: 1.304, smallest: 220, largest: 282, most_gpus: 1, most_tokens: 2048}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: latency_ms, dtype: fp16, rows: 33, low: 0.9176, high: 1.155, smallest: 1330, largest: 63200, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-40gb, stack: vllm@0.4, subject: output_tokens_per_s, dtype: fp16, rows: 36, low: 0.872, high: 1.084, smallest: 68.8, largest: 2890, most_gpus: 4, most_tokens: 4096}
-  - {device: a100-sxm-80gb, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 13, low: 0.926, high: 1.143, smallest: 0.782, largest: 151, most_gpus: 8, most_tokens: 32768}
-  - {device: a100-sxm-80gb, stack: megatron-deepspeed, subject: step_time_s, dtype: fp16, rows: 52, low: 0.9216, high: 1.169, smallest: 3.8, largest: 71.8, most_gpus: 512, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2021, subject: step_time_s, dtype: fp16, rows: 6, low: 0.946, high: 1.026, smallest: 3.51, largest: 24.9, most_gpus: 1536, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: megatron@2022, subject: step_time_s, dtype: fp16, rows: 5, low: 0.935, high: 1.018, smallest: 1.1, largest: 39.1, most_gpus: 280, most_tokens: 2048}
-  - {device: a100-sxm-80gb, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 3, low: 0.9749, high: 1.086, smallest: 11, largest: 24.2, most_gpus: 64, most_tokens: 8192}
   - {device: a100-sxm-80gb, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 16, low: 0.8147, high: 1.137, smallest: 307, largest: 6640, most_gpus: 8, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: latency_ms, dtype: fp16, rows: 8, low: 0.9003, high: 1.003, smallest: 8110, largest: 76200, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp16, rows: 8, low: 0.9975, high: 1.111, smallest: 296, largest: 5790, most_gpus: 4, most_tokens: 4096}
   - {device: a100-sxm-80gb, stack: trtllm@0.9, subject: ttft_ms, dtype: fp16, rows: 3, low: 0.8724, high: 1.312, smallest: 13.3, largest: 234, most_gpus: 8, most_tokens: 2049}
-  - {device: b200-sxm, stack: megatron, subject: peak_memory_gib, dtype: bf16, rows: 28, low: 1, high: 1.01, smallest: 38.5, largest: 148, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: megatron, subject: step_time_s, dtype: bf16, rows: 28, low: 0.9616, high: 1.022, smallest: 0.258, largest: 11.9, most_gpus: 8, most_tokens: 131072}
-  - {device: b200-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 2, low: 0.8317, high: 1.036, smallest: 7.16, largest: 9.81, most_gpus: 128, most_tokens: 8192}
   - {device: b200-sxm, stack: sglang@0.5.2, subject: latency_ms, dtype: nvfp4, rows: 6, low: 0.7119, high: 1.29, smallest: 9210, largest: 40100, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: nvfp4, rows: 6, low: 0.7781, high: 1.42, smallest: 387, largest: 1580, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: nvfp4, rows: 6, low: 0.6844, high: 1.231, smallest: 9.56, largest: 42.2, most_gpus: 4, most_tokens: 8295}
   - {device: b200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 1.03, high: 4.668, smallest: 394, largest: 1100, most_gpus: 4, most_tokens: 8295}
-  - {device: b200-sxm, stack: trtllm, subject: gemm, dtype: bf16, rows: 149, low: 0.9177, high: 1.136, smallest: 2.23, largest: 135000}
   - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9283, high: 1.181, smallest: 92900, largest: 195000, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm@1.1, subject: latency_ms, dtype: mxfp4, rows: 6, low: 0.8056, high: 1.221, smallest: 3200, largest: 11500, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: trtllm@1.1, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.8284, high: 1.092, smallest: 314, largest: 2350, most_gpus: 8, most_tokens: 8295}
@@ -85,7 +72,6 @@ spreads:
   - {device: b200-sxm, stack: trtllm@1.1, subject: tpot_ms, dtype: mxfp4, rows: 6, low: 0.7991, high: 1.241, smallest: 3.42, largest: 12.5, most_gpus: 2, most_tokens: 1844}
   - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.6413, high: 1.86, smallest: 266, largest: 371, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: trtllm@1.1, subject: ttft_ms, dtype: mxfp4, rows: 6, low: 0.7066, high: 1.273, smallest: 47.7, largest: 81.3, most_gpus: 2, most_tokens: 1844}
-  - {device: b200-sxm, stack: vllm, subject: gemm, dtype: bf16, rows: 89, low: 0.9028, high: 1.167, smallest: 2.22, largest: 46900}
   - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.8208, high: 1.063, smallest: 530, largest: 833, most_gpus: 8, most_tokens: 14223}
   - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: fp8_block, rows: 3, low: 0.9197, high: 1.183, smallest: 511, largest: 658, most_gpus: 8, most_tokens: 15431}
   - {device: b200-sxm, stack: vllm@0.10, subject: gpu_power_w, dtype: mxfp4, rows: 3, low: 0.9127, high: 1.186, smallest: 531, largest: 627, most_gpus: 2, most_tokens: 2744}
@@ -105,15 +91,6 @@ spreads:
   - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 9, low: 0.8058, high: 1.528, smallest: 99, largest: 253, most_gpus: 8, most_tokens: 8295}
   - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 3, low: 0.5592, high: 1.255, smallest: 48.8, largest: 75.6, most_gpus: 4, most_tokens: 1844}
   - {device: b200-sxm, stack: vllm@0.10, subject: ttft_ms, dtype: nvfp4, rows: 6, low: 0.6432, high: 1.236, smallest: 99, largest: 191, most_gpus: 4, most_tokens: 8295}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: bf16, rows: 7, low: 0.9522, high: 1.057, smallest: 2.18, largest: 32, most_gpus: 512, most_tokens: 4096}
-  - {device: gb200, stack: nemo, subject: step_time_s, dtype: fp8, rows: 10, low: 0.9053, high: 1.049, smallest: 1.48, largest: 62.3, most_gpus: 512, most_tokens: 8192}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: bf16, rows: 20, low: 0.9569, high: 1.084, smallest: 0.582, largest: 61, most_gpus: 512, most_tokens: 32768}
-  - {device: h100-sxm, stack: llm-foundry, subject: step_time_s, dtype: fp8, rows: 6, low: 0.9884, high: 1.105, smallest: 1.61, largest: 95.6, most_gpus: 8, most_tokens: 32768}
-  - {device: h100-sxm, stack: meta, subject: step_time_s, dtype: bf16, rows: 2, low: 1.036, high: 1.175, smallest: 6.13, largest: 11.3, most_gpus: 16384, most_tokens: 8192}
-  - {device: h100-sxm, stack: nanotron, subject: peak_memory_gib, dtype: bf16, rows: 18, low: 1.21, high: 1.848, smallest: 6.83, largest: 42.5, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nanotron, subject: step_time_s, dtype: bf16, rows: 40, low: 0.8303, high: 2.021, smallest: 0.354, largest: 23.6, most_gpus: 512, most_tokens: 4096}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: bf16, rows: 18, low: 0.9167, high: 1.006, smallest: 2.74, largest: 14.6, most_gpus: 2048, most_tokens: 8192}
-  - {device: h100-sxm, stack: nemo, subject: step_time_s, dtype: fp8, rows: 18, low: 0.9122, high: 1.04, smallest: 3.24, largest: 76.1, most_gpus: 2048, most_tokens: 8192}
   - {device: h100-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: bf16, rows: 24, low: 0.9277, high: 1.052, smallest: 7.97, largest: 54, most_gpus: 8, most_tokens: 4608}
   - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp16, rows: 13, low: 0.9156, high: 1.071, smallest: 739, largest: 11500, most_gpus: 8, most_tokens: 4096}
   - {device: h100-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.7645, high: 1.096, smallest: 1230, largest: 27800, most_gpus: 8, most_tokens: 4096}
@@ -144,8 +121,6 @@ spreads:
   - {device: h200-sxm, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.7842, high: 1.162, smallest: 359, largest: 1920, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.921, high: 1.193, smallest: 11, largest: 32.5, most_gpus: 8, most_tokens: 8295}
   - {device: h200-sxm, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 3, low: 0.9258, high: 1.793, smallest: 119, largest: 255, most_gpus: 8, most_tokens: 8295}
-  - {device: h200-sxm, stack: torchtitan, subject: peak_memory_gib, dtype: fp8, rows: 2, low: 0.8866, high: 0.9884, smallest: 49.8, largest: 51.6, most_gpus: 64, most_tokens: 8192}
-  - {device: h200-sxm, stack: torchtitan, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9276, high: 1.053, smallest: 1.53, largest: 1.53, most_gpus: 64, most_tokens: 8192}
   - {device: h200-sxm, stack: trtllm@0.11, subject: output_tokens_per_s, dtype: fp8, rows: 18, low: 0.9145, high: 1.085, smallest: 798, largest: 29400, most_gpus: 8, most_tokens: 4096}
   - {device: h200-sxm, stack: trtllm@0.9, subject: latency_ms, dtype: fp8, rows: 10, low: 0.9667, high: 1.15, smallest: 3310, largest: 114000, most_gpus: 2, most_tokens: 4096}
   - {device: h200-sxm, stack: trtllm@0.9, subject: output_tokens_per_s, dtype: fp8, rows: 10, low: 0.8698, high: 1.035, smallest: 428, largest: 21500, most_gpus: 2, most_tokens: 4096}
@@ -174,8 +149,6 @@ spreads:
   - {device: mi300x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 6, low: 0.9598, high: 1.138, smallest: 173, largest: 1410, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 6, low: 0.8687, high: 1.052, smallest: 22.6, largest: 44.4, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: sglang@0.5.2, subject: ttft_ms, dtype: fp8_block, rows: 6, low: 0.8237, high: 1.411, smallest: 228, largest: 390, most_gpus: 8, most_tokens: 8295}
-  - {device: mi300x, stack: torchtitan, subject: peak_memory_gib, dtype: bf16, rows: 1, low: 0.8878, high: 1.031, smallest: 40.9, largest: 40.9, most_gpus: 8, most_tokens: 8192}
-  - {device: mi300x, stack: torchtitan, subject: step_time_s, dtype: bf16, rows: 1, low: 0.9862, high: 1.175, smallest: 1.42, largest: 1.42, most_gpus: 8, most_tokens: 8192}
   - {device: mi300x, stack: vllm@0.10, subject: latency_ms, dtype: fp8, rows: 24, low: 0.8816, high: 1.07, smallest: 7860, largest: 382000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm@0.10, subject: latency_ms, dtype: mxfp4, rows: 18, low: 0.9138, high: 1.05, smallest: 5180, largest: 132000, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm@0.10, subject: output_tokens_per_s, dtype: fp8, rows: 24, low: 0.9242, high: 1.13, smallest: 123, largest: 3480, most_gpus: 8, most_tokens: 8295}
@@ -184,7 +157,6 @@ spreads:
   - {device: mi300x, stack: vllm@0.10, subject: tpot_ms, dtype: mxfp4, rows: 18, low: 0.9163, high: 1.061, smallest: 5.39, largest: 48.7, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm@0.10, subject: ttft_ms, dtype: fp8, rows: 24, low: 0.9041, high: 1.55, smallest: 131, largest: 6500, most_gpus: 8, most_tokens: 8295}
   - {device: mi300x, stack: vllm@0.10, subject: ttft_ms, dtype: mxfp4, rows: 18, low: 0.8799, high: 1.58, smallest: 199, largest: 1530, most_gpus: 8, most_tokens: 8295}
-  - {device: mi325x, stack: primus, subject: step_time_s, dtype: fp8, rows: 2, low: 0.9869, high: 1.119, smallest: 7.69, largest: 7.7, most_gpus: 64, most_tokens: 8192}
   - {device: mi325x, stack: sglang@0.5.2, subject: latency_ms, dtype: fp8_block, rows: 3, low: 0.9394, high: 1.204, smallest: 21900, largest: 55100, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: sglang@0.5.2, subject: output_tokens_per_s, dtype: fp8_block, rows: 3, low: 0.824, high: 1.06, smallest: 166, largest: 1050, most_gpus: 8, most_tokens: 8295}
   - {device: mi325x, stack: sglang@0.5.2, subject: tpot_ms, dtype: fp8_block, rows: 3, low: 0.9095, high: 1.214, smallest: 23.3, largest: 58.3, most_gpus: 8, most_tokens: 8295}

@@ -22,9 +22,10 @@ training:
   expert_passes: 1
   # A product with fp32 weights, a sum, a concatenation and a cast move 34 bytes a value each way.
   expert_bias_passes: 8.5
-  recurrent_passes: 3
+  recurrent_passes: 12
 kernels:
-  layers: {expert_overhead: 500 us}
+  # Dropless routing keeps an expert layer out of captured graphs, so the host issues all of it.
+  layers: {expert_overhead: 500 us, expert_operators: 100}
   when:
     wgmma:
       prefill: {backward_latency: 1000 cycles}

@@ -7,6 +7,7 @@ training:
   zero: [1, 0]
   overlap_interleaved: false
   fragmentation: 1.25
+  lateness: 0  # its runs on A100s are no slower on 1,536 GPUs than on 32
   step_overhead: 5 ms
   micro_batch_overhead: 0.3 ms
   dropout: true

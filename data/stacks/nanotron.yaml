@@ -18,7 +18,7 @@ training:
   loss_copies: 1
   optimizer_passes: 4
 kernels:
-  collectives: {network_latency: 25 us, network_efficiency: 0.6}
+  collectives: {network_latency: 25 us, network_efficiency: 0.6, peer_window: 1 MiB}
   when:
     wgmma:
       prefill:

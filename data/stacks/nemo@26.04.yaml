@@ -1,7 +1,6 @@
 version: 1
 extends: megatron
 summary: NVIDIA's NeMo up to 26.06 with its performance recipes, which overlap nearly all traffic
-launch: {eager: 20 us}
 training:
   gradient_dtype: bf16
   overlap_data_parallel: true
@@ -11,8 +10,11 @@ training:
   deduplicates_tokens: true
   narrow_weights: true
   trains_predictors: true
-  layer_passes: 10
+  micro_batch_overhead: 0.3 ms
+  layer_passes: 8
+  step_overhead: 5 ms
 kernels:
+  layers: {expert_overhead: 200 us}
   collectives:
     peer_window: 4 MiB  # the recipes raise the chunk of sends to 2 MiB
     # DeepEP, and HybridEP, which stores straight into its peers' memory.

@@ -26,6 +26,6 @@ kernels:
          key_tile: 128, step_latency: 2130 cycles, backward_latency: 2950 cycles}
     mfma:  # with untuned products
       gemm: {step_latency: 400 cycles}
-      prefill: {backward_latency: 2000 cycles}
+      prefill: {backward_latency: 6000 cycles}
     fp8:
       gemm: {quantize: dynamic}

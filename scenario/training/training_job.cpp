@@ -281,7 +281,7 @@ TrainingJob resolve_job(const Model& model, const Machine& machine, schema::Scen
                   .micro_batches = resolve_micro_batches(scenario),
                   .software = machine.stack.training};
   // The fused kernels have only gated activations.
-  job.fuses_experts = model.gated_mlp &&
+  job.fuses_experts = model.experts.count > 0 && model.gated_mlp &&
                       machine.stack.kernels.for_format(job.precision.weight).layers.fused_experts;
   if (job.fuses_experts) job.software.expert_passes = job.software.expert_bias_passes = 0;
   if (!scenario.has_zero()) scenario.set_zero(rules.zero.front());

@@ -259,6 +259,9 @@ Seconds StageLoads::add_sharded(const Stages& stages, const Busy& busy, StageLoa
   // with the gathers that remain.
   const Count stage_index = stages.first + (splits_ ? stages.count - 1 : 0);
   const LiveActivations live = job_.schedule->live_activations(job_.pipeline(), stage_index);
+  // DualPipe reduces a late chunk's gradients almost from the start.
+  const double visits = ratio(job_.schedule->parts(job_.pipeline()), job_.layout.pp * job_.vpp);
+  if (live.late) return load.opening + stages.reduce.all * visits * job_.micro_batches;
   const double warm_up = as_double(live.kept);
   const double deferred = as_double(live.deferred);
   const double chunks = chunks_ * as_double(job_.micro_batches);

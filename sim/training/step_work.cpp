@@ -56,7 +56,10 @@ StepWork::StepWork(const TrainingPlan& plan, const TrainingJob& job, const Graph
         work.add(
             timer.pause("launching experts", job.software.expert_launch * experts->copies, "host"));
     }
-    work.add(timer.pause("launch gaps", timer.host_lag(work.run.time, work.run.operators), "host"));
+    // With no layer that waits for the host, the whole step is one captured graph.
+    if (!job.fuses_experts)
+      work.add(
+          timer.pause("launch gaps", timer.host_lag(work.run.time, work.run.operators), "host"));
     return add(std::move(work));
   };
   for (const TrainingBlock& block : plan.blocks) {

@@ -404,6 +404,15 @@ class Fitter {
   std::vector<std::unique_ptr<TrialMachine>> machines_;
 };
 
+Fit fit_by_shapes(const Simulator& simulator, const std::vector<Measurement>& rows,
+                  const FitOptions& options) {
+  return Fitter(simulator, rows, options,
+                [&](const schema::Scenario& scenario) {
+                  return is_left_out(scenario, options.left_out_share);
+                })
+      .run();
+}
+
 Fit fit_by_sources(const Simulator& simulator, const std::vector<Measurement>& rows,
                    const FitOptions& options) {
   std::set<std::string> publishers;
@@ -411,7 +420,7 @@ Fit fit_by_sources(const Simulator& simulator, const std::vector<Measurement>& r
   if (publishers.size() < 2)
     throw InputError("--leave-out-sources",
                      "needs rows of two sources or more; name them in a column `source`");
-  Fit fit = Fitter(simulator, rows, options, [](const schema::Scenario&) { return false; }).run();
+  Fit fit = fit_by_shapes(simulator, rows, options);
   fit.by_sources = true;
   for (const std::string& publisher : publishers) {
     if (options.report) options.report("without " + publisher);
@@ -440,12 +449,7 @@ bool is_left_out(const schema::Scenario& scenario, double share) {
 
 Fit fit_parameters(const Simulator& simulator, const std::vector<Measurement>& rows,
                    const FitOptions& options) {
-  if (options.leaves_out_sources) return fit_by_sources(simulator, rows, options);
-  return Fitter(simulator, rows, options,
-                [&](const schema::Scenario& scenario) {
-                  return is_left_out(scenario, options.left_out_share);
-                })
-      .run();
+  return (options.leaves_out_sources ? fit_by_sources : fit_by_shapes)(simulator, rows, options);
 }
 
 schema::Calibration fitted_values(const Fit& fit) {

@@ -10,7 +10,7 @@ namespace rooftile {
 struct FitOptions {
   // The share of shapes to hold out. A shape is held out on every device, stack and dtype alike.
   double left_out_share = 0.2;
-  // In place of that, all rows are fitted, and each is judged by a further fit without its source.
+  // Each row is then judged by a further fit, to all rows but those of its source.
   bool leaves_out_sources = false;
   // At most this many rows of each device, stack, operator and dtype are used; 0 for all.
   Count rows_per_group = 0;

@@ -150,8 +150,8 @@ class DualPipe final : public PipelineSchedule {
   }
 
   // DeepSeek's bubble is (half - 1) (F&B + B - 3 W) for a chunk's times, where B includes W. The
-  // waits are for the other stages' passes, and each has two of the stage's own steps in it, so a
-  // slower stage waits less.
+  // waits are for the other stages' passes, so a slower stage waits less. The simulation has each
+  // wait shrink by about four times the excess of the stage's mean chunk.
   [[nodiscard]] Seconds time_paced_by(const Pipeline& pipeline,
                                       const StageView& view) const override {
     const auto& [stage, own, before, after, first, latency] = view;
@@ -160,7 +160,7 @@ class DualPipe final : public PipelineSchedule {
                            before.weights - after.weights) /
                           others;
     const Seconds excess = own.all() / 2 - (before.all() + after.all()) / others;
-    const Seconds wait = usual + 4 * latency - 2 * std::max(excess, Seconds(0));
+    const Seconds wait = usual + 4 * latency - 4 * std::max(excess, Seconds(0));
     return own.all() * ratio(pipeline.micro_batches, folded_ ? 1 : 2) + own.within + own.blocking +
            std::max(wait, Seconds(0)) * (half_of(pipeline) - 1) +
            std::max(own.opening, first.opening) + std::max(own.closing, first.closing);
