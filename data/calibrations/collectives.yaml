@@ -2,127 +2,127 @@
 # deviation. A spread's low and high hold 80% of measured / predicted, for predictions
 # from smallest to largest.
 version: 1
-data: [co/collective.a100-sxm-80gb.csv, co/collective.b200-sxm.csv, co/collective.h100-sxm.csv, co/collective.h200-sxm.csv, co/collective.mi300x.csv, co/collective.mi325x.csv, co/collective_multinode.a100-sxm-80gb.csv, co/collective_multinode.b200-sxm.csv, co/collective_multinode.h100-sxm.csv, co/collective_multinode.h200-sxm.csv, co/collective_multinode.mi300x.csv, co/collective_multinode.mi325x.csv, co/collective_multinode.mi355x.csv, co/f.collective_multinode.b300-sxm.csv, co/f.collective_multinode.gb200.csv, co/f.collective_multinode.mi355x.csv]
+data: [rows/collective.a100-sxm-80gb.csv, rows/collective.b200-sxm.csv, rows/collective.h100-sxm.csv, rows/collective.h200-sxm.csv, rows/collective.mi300x.csv, rows/collective.mi325x.csv, rows/collective_multinode.a100-sxm-80gb.csv, rows/collective_multinode.b200-sxm.csv, rows/collective_multinode.b300-sxm.csv, rows/collective_multinode.gb200.csv, rows/collective_multinode.h100-sxm.csv, rows/collective_multinode.h200-sxm.csv, rows/collective_multinode.mi300x.csv, rows/collective_multinode.mi325x.csv, rows/collective_multinode.mi355x.csv, rows/collective_multinode.mi355x.more.csv]
 values:
-  - {system: hgx-a100, path: scale_out.efficiency, value: 0.8211, uncertainty: 0.028}
-  - {system: hgx-a100, path: scale_up.efficiency, value: 0.7848, uncertainty: 0.008}
-  - {system: hgx-a100, path: scale_up.latency, value: 881.6 ns, uncertainty: 24 ns}
-  - {system: hgx-b200, path: scale_up.efficiency, value: 0.7762, uncertainty: 0.0082}
-  - {system: hgx-b200, path: scale_up.latency, value: 1.291 us, uncertainty: 24 ns}
-  - {system: hgx-b200, path: scale_up.reduction_efficiency, value: 0.7001, uncertainty: 0.017}
-  - {system: hgx-h100, path: scale_out.efficiency, value: 0.9481, uncertainty: 0.013}
-  - {system: hgx-h100, path: scale_out.latency, value: 7.983 us, uncertainty: 254 ns}
-  - {system: hgx-h100, path: scale_up.efficiency, value: 0.9161, uncertainty: 0.0087}
-  - {system: hgx-h100, path: scale_up.latency, value: 834.7 ns, uncertainty: 12 ns}
-  - {system: hgx-h100, path: scale_up.reduction_efficiency, value: 0.7309, uncertainty: 0.014}
-  - {system: mi300x-platform, path: scale_out.efficiency, value: 0.9074, uncertainty: 0.012}
-  - {system: mi300x-platform, path: scale_up.efficiency, value: 0.8364, uncertainty: 0.02}
-  - {system: mi300x-platform, path: scale_up.latency, value: 552.4 ns, uncertainty: 15 ns}
-  - {stack: generic, path: kernels.collectives.channel_bytes, value: 46.84 KiB, uncertainty: 2.6 KiB}
-  - {stack: generic, path: kernels.collectives.in_switch.fill_bytes, value: 1.11 MiB, uncertainty: 296 KiB}
-  - {stack: generic, path: kernels.collectives.in_switch.network_trips, value: 5.756, uncertainty: 0.83}
-  - {stack: generic, path: kernels.collectives.ll.efficiency, value: 0.3257, uncertainty: 0.0046}
-  - {stack: generic, path: kernels.collectives.ll.network_trips, value: 1.13, uncertainty: 0.025}
-  - {stack: generic, path: kernels.collectives.ll128.network_trips, value: 2.185, uncertainty: 0.099}
-  - {stack: generic, path: kernels.collectives.ll128.sync, value: 1.806 us, uncertainty: 99 ns}
-  - {stack: generic, path: kernels.collectives.send.efficiency, value: 0.9653, uncertainty: 0.017}
-  - {stack: generic, path: kernels.collectives.send.fill_bytes, value: 19.12 MiB, uncertainty: 3.2 MiB}
-  - {stack: generic, path: kernels.collectives.send.overhead, value: 6.653 us, uncertainty: 193 ns}
-  - {stack: generic, path: kernels.collectives.simple.sync, value: 6 us, uncertainty: 455 ns}
-  - {stack: generic, path: kernels.collectives.small_send.overhead, value: 943.3 ns, uncertainty: 105 ns}
-  - {stack: generic, path: kernels.collectives.small_send.sync, value: 268.3 ns, uncertainty: 24 ns}
-  - {stack: generic, path: kernels.collectives.stall_share, value: 0.001309, uncertainty: 0.00023}
-  - {stack: generic, path: kernels.when.mma.collectives.channel_rate, value: 15.24 B/cycle, uncertainty: 0.9 B/cycle}
-  - {stack: generic, path: kernels.when.mma.collectives.ll128.overhead, value: 25.87 us, uncertainty: 1.2 us}
-  - {stack: generic, path: kernels.when.mma.collectives.overhead, value: 8.901 us, uncertainty: 110 ns}
-  - {stack: generic, path: kernels.when.mma.collectives.send.overhead, value: 5.973 us, uncertainty: 355 ns}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.channel_rate, value: 18.3 B/cycle, uncertainty: 1.1 B/cycle}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.ll128.overhead, value: 31.54 us, uncertainty: 3.9 us}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.overhead, value: 7.455 us, uncertainty: 97 ns}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.send.overhead, value: 7.409 us, uncertainty: 307 ns}
-  - {stack: generic, path: kernels.when.tcgen05.collectives.simple.overhead, value: 4.191 us, uncertainty: 1.2 us}
-  - {stack: generic, path: kernels.when.wgmma.collectives.channel_rate, value: 13.1 B/cycle, uncertainty: 0.49 B/cycle}
-  - {stack: generic, path: kernels.when.wgmma.collectives.ll128.overhead, value: 10.24 us, uncertainty: 632 ns}
-  - {stack: generic, path: kernels.when.wgmma.collectives.overhead, value: 4.49 us, uncertainty: 54 ns}
-  - {stack: nccl-efa, path: kernels.collectives.network_efficiency, value: 0.9814, uncertainty: 0.038}
-  - {stack: nccl-efa, path: kernels.collectives.network_latency, value: 19.79 us, uncertainty: 675 ns}
-  - {stack: nccl-efa, path: kernels.when.mma.collectives.network_latency, value: 63.04 us, uncertainty: 1.8 us}
-  - {stack: nccl-roce, path: kernels.collectives.network_efficiency, value: 0.9726, uncertainty: 0.022}
-  - {stack: nccl-roce, path: kernels.collectives.network_latency, value: 10.9 us, uncertainty: 514 ns}
-  - {stack: nccl-tcpxo, path: kernels.collectives.network_latency, value: 23.48 us, uncertainty: 840 ns}
-  - {stack: sglang, path: kernels.collectives.one_shot.efficiency, value: 0.713, uncertainty: 0.015}
-  - {stack: sglang, path: kernels.collectives.one_shot.sync, value: 140.1 ns, uncertainty: 7.9 ns}
-  - {stack: sglang, path: kernels.collectives.two_shot.sync, value: 310.2 ns, uncertainty: 39 ns}
-  - {stack: sglang, path: kernels.when.mma.collectives.one_shot.overhead, value: 3.984 us, uncertainty: 74 ns}
-  - {stack: sglang, path: kernels.when.mma.collectives.two_shot.overhead, value: 7.768 us, uncertainty: 671 ns}
-  - {stack: sglang, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 2.696 us, uncertainty: 62 ns}
-  - {stack: sglang, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.9023, uncertainty: 0.041}
-  - {stack: sglang, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 5.159 us, uncertainty: 979 ns}
-  - {stack: sglang, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 1.522 us, uncertainty: 38 ns}
-  - {stack: sglang, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.739, uncertainty: 0.016}
-  - {stack: sglang, path: kernels.when.wgmma.collectives.two_shot.overhead, value: 1.598 us, uncertainty: 409 ns}
-  - {stack: trtllm, path: kernels.collectives.one_shot.efficiency, value: 0.7349, uncertainty: 0.012}
-  - {stack: trtllm, path: kernels.collectives.one_shot.sync, value: 84.87 ns, uncertainty: 7.8 ns}
-  - {stack: trtllm, path: kernels.when.mma.collectives.one_shot.overhead, value: 3.412 us, uncertainty: 66 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 3.34 us, uncertainty: 66 ns}
-  - {stack: trtllm, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.7175, uncertainty: 0.05}
-  - {stack: trtllm, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 21.63 us, uncertainty: 3.9 us}
-  - {stack: trtllm, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 1.804 us, uncertainty: 39 ns}
-  - {stack: trtllm, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7125, uncertainty: 0.04}
-  - {stack: vllm, path: kernels.collectives.one_shot.efficiency, value: 0.6687, uncertainty: 0.018}
-  - {stack: vllm, path: kernels.collectives.one_shot.sync, value: 84.04 ns, uncertainty: 11 ns}
-  - {stack: vllm, path: kernels.when.mma.collectives.one_shot.overhead, value: 4.061 us, uncertainty: 80 ns}
-  - {stack: vllm, path: kernels.when.mma.collectives.two_shot.overhead, value: 11.89 us, uncertainty: 545 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 5.656 us, uncertainty: 92 ns}
-  - {stack: vllm, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.6946, uncertainty: 0.023}
-  - {stack: vllm, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 11 us, uncertainty: 835 ns}
-  - {stack: vllm, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 3.401 us, uncertainty: 57 ns}
-  - {stack: vllm, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.717, uncertainty: 0.016}
-  - {stack: vllm, path: kernels.when.wgmma.collectives.two_shot.overhead, value: 6.804 us, uncertainty: 275 ns}
+  - {system: hgx-a100, path: scale_out.efficiency, value: 0.9283, uncertainty: 0.042}
+  - {system: hgx-a100, path: scale_up.efficiency, value: 0.7705, uncertainty: 0.009}
+  - {system: hgx-a100, path: scale_up.latency, value: 877.1 ns, uncertainty: 26 ns}
+  - {system: hgx-b200, path: scale_up.efficiency, value: 0.7771, uncertainty: 0.012}
+  - {system: hgx-b200, path: scale_up.latency, value: 1.289 us, uncertainty: 25 ns}
+  - {system: hgx-b200, path: scale_up.reduction_efficiency, value: 0.6688, uncertainty: 0.014}
+  - {system: hgx-h100, path: scale_out.efficiency, value: 0.9328, uncertainty: 0.017}
+  - {system: hgx-h100, path: scale_out.latency, value: 6.548 us, uncertainty: 292 ns}
+  - {system: hgx-h100, path: scale_up.efficiency, value: 0.8989, uncertainty: 0.0092}
+  - {system: hgx-h100, path: scale_up.latency, value: 842.5 ns, uncertainty: 13 ns}
+  - {system: hgx-h100, path: scale_up.reduction_efficiency, value: 0.7088, uncertainty: 0.013}
+  - {system: mi300x-platform, path: scale_out.efficiency, value: 0.9053, uncertainty: 0.015}
+  - {system: mi300x-platform, path: scale_up.efficiency, value: 0.8273, uncertainty: 0.021}
+  - {system: mi300x-platform, path: scale_up.latency, value: 569.9 ns, uncertainty: 16 ns}
+  - {stack: generic, path: kernels.collectives.channel_bytes, value: 44.49 KiB, uncertainty: 2.6 KiB}
+  - {stack: generic, path: kernels.collectives.in_switch.fill_bytes, value: 2.799 MiB, uncertainty: 420 KiB}
+  - {stack: generic, path: kernels.collectives.in_switch.network_trips, value: 4.49, uncertainty: 0.82}
+  - {stack: generic, path: kernels.collectives.in_switch.overhead, value: 62.4 us, uncertainty: 3.5 us}
+  - {stack: generic, path: kernels.collectives.ll.efficiency, value: 0.3311, uncertainty: 0.0053}
+  - {stack: generic, path: kernels.collectives.ll.network_trips, value: 1.172, uncertainty: 0.06}
+  - {stack: generic, path: kernels.collectives.ll128.network_trips, value: 1.396, uncertainty: 0.082}
+  - {stack: generic, path: kernels.collectives.ll128.sync, value: 1.977 us, uncertainty: 83 ns}
+  - {stack: generic, path: kernels.collectives.send.efficiency, value: 0.9704, uncertainty: 0.018}
+  - {stack: generic, path: kernels.collectives.send.fill_bytes, value: 20.23 MiB, uncertainty: 3.5 MiB}
+  - {stack: generic, path: kernels.collectives.send.overhead, value: 6.953 us, uncertainty: 194 ns}
+  - {stack: generic, path: kernels.collectives.simple.sync, value: 5.519 us, uncertainty: 500 ns}
+  - {stack: generic, path: kernels.collectives.small_send.overhead, value: 917.5 ns, uncertainty: 112 ns}
+  - {stack: generic, path: kernels.collectives.small_send.sync, value: 264 ns, uncertainty: 26 ns}
+  - {stack: generic, path: kernels.when.mma.collectives.channel_rate, value: 15.6 B/cycle, uncertainty: 0.97 B/cycle}
+  - {stack: generic, path: kernels.when.mma.collectives.ll128.overhead, value: 24.3 us, uncertainty: 1.2 us}
+  - {stack: generic, path: kernels.when.mma.collectives.overhead, value: 8.944 us, uncertainty: 117 ns}
+  - {stack: generic, path: kernels.when.mma.collectives.send.overhead, value: 5.635 us, uncertainty: 360 ns}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.channel_rate, value: 17.68 B/cycle, uncertainty: 1.1 B/cycle}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.ll128.overhead, value: 26.6 us, uncertainty: 2.3 us}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.overhead, value: 7.44 us, uncertainty: 103 ns}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.send.overhead, value: 7.548 us, uncertainty: 318 ns}
+  - {stack: generic, path: kernels.when.tcgen05.collectives.simple.overhead, value: 4.17 us, uncertainty: 1.2 us}
+  - {stack: generic, path: kernels.when.wgmma.collectives.channel_rate, value: 14.43 B/cycle, uncertainty: 0.57 B/cycle}
+  - {stack: generic, path: kernels.when.wgmma.collectives.ll128.overhead, value: 9.234 us, uncertainty: 619 ns}
+  - {stack: generic, path: kernels.when.wgmma.collectives.overhead, value: 4.498 us, uncertainty: 57 ns}
+  - {stack: nccl-efa, path: kernels.collectives.network_efficiency, value: 0.7999, uncertainty: 0.041}
+  - {stack: nccl-efa, path: kernels.collectives.network_latency, value: 16.43 us, uncertainty: 891 ns}
+  - {stack: nccl-efa, path: kernels.when.mma.collectives.network_latency, value: 53.61 us, uncertainty: 3.1 us}
+  - {stack: nccl-roce, path: kernels.collectives.network_efficiency, value: 0.9679, uncertainty: 0.028}
+  - {stack: nccl-roce, path: kernels.collectives.network_latency, value: 9.725 us, uncertainty: 663 ns}
+  - {stack: nccl-tcpxo, path: kernels.collectives.network_latency, value: 23.63 us, uncertainty: 1.5 us}
+  - {stack: sglang, path: kernels.collectives.one_shot.efficiency, value: 0.7208, uncertainty: 0.016}
+  - {stack: sglang, path: kernels.collectives.one_shot.sync, value: 138.9 ns, uncertainty: 8.4 ns}
+  - {stack: sglang, path: kernels.collectives.two_shot.sync, value: 320.6 ns, uncertainty: 37 ns}
+  - {stack: sglang, path: kernels.when.mma.collectives.one_shot.overhead, value: 3.991 us, uncertainty: 78 ns}
+  - {stack: sglang, path: kernels.when.mma.collectives.two_shot.overhead, value: 8.091 us, uncertainty: 694 ns}
+  - {stack: sglang, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 2.714 us, uncertainty: 66 ns}
+  - {stack: sglang, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.8893, uncertainty: 0.044}
+  - {stack: sglang, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 4.896 us, uncertainty: 897 ns}
+  - {stack: sglang, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 1.518 us, uncertainty: 40 ns}
+  - {stack: sglang, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7162, uncertainty: 0.019}
+  - {stack: sglang, path: kernels.when.wgmma.collectives.two_shot.overhead, value: 1.193 us, uncertainty: 397 ns}
+  - {stack: trtllm, path: kernels.collectives.one_shot.efficiency, value: 0.7401, uncertainty: 0.013}
+  - {stack: trtllm, path: kernels.collectives.one_shot.sync, value: 88.35 ns, uncertainty: 8.2 ns}
+  - {stack: trtllm, path: kernels.when.mma.collectives.one_shot.overhead, value: 3.369 us, uncertainty: 70 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 3.346 us, uncertainty: 70 ns}
+  - {stack: trtllm, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.7285, uncertainty: 0.046}
+  - {stack: trtllm, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 21.94 us, uncertainty: 3.2 us}
+  - {stack: trtllm, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 1.787 us, uncertainty: 41 ns}
+  - {stack: trtllm, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7265, uncertainty: 0.043}
+  - {stack: vllm, path: kernels.collectives.one_shot.efficiency, value: 0.6736, uncertainty: 0.02}
+  - {stack: vllm, path: kernels.collectives.one_shot.sync, value: 85.86 ns, uncertainty: 12 ns}
+  - {stack: vllm, path: kernels.when.mma.collectives.one_shot.overhead, value: 4.075 us, uncertainty: 84 ns}
+  - {stack: vllm, path: kernels.when.mma.collectives.two_shot.overhead, value: 11.86 us, uncertainty: 771 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.collectives.one_shot.overhead, value: 5.68 us, uncertainty: 97 ns}
+  - {stack: vllm, path: kernels.when.tcgen05.collectives.two_shot.efficiency, value: 0.7147, uncertainty: 0.027}
+  - {stack: vllm, path: kernels.when.tcgen05.collectives.two_shot.overhead, value: 11.43 us, uncertainty: 1.1 us}
+  - {stack: vllm, path: kernels.when.wgmma.collectives.one_shot.overhead, value: 3.387 us, uncertainty: 60 ns}
+  - {stack: vllm, path: kernels.when.wgmma.collectives.two_shot.efficiency, value: 0.7349, uncertainty: 0.018}
+  - {stack: vllm, path: kernels.when.wgmma.collectives.two_shot.overhead, value: 6.758 us, uncertainty: 677 ns}
 spreads:
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9229, high: 1.14, smallest: 9.81, largest: 1150, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9136, high: 1.082, smallest: 10.7, largest: 2190, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp32, rows: 4, low: 0.8052, high: 1.219, smallest: 520, largest: 6430, most_gpus: 16}
-  - {device: a100-sxm-80gb, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.8579, high: 1.188, smallest: 11, largest: 1370, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.897, high: 1.059, smallest: 9.81, largest: 1150, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 23, low: 0.9205, high: 1.239, smallest: 175, largest: 54400, most_gpus: 16}
-  - {device: a100-sxm-80gb, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9641, high: 1.08, smallest: 5.01, largest: 2190, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.8828, high: 1.313, smallest: 4.38, largest: 2190, most_gpus: 8}
-  - {device: a100-sxm-80gb, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9579, high: 1.075, smallest: 5.03, largest: 2190, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.955, high: 1.158, smallest: 8.76, largest: 420, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9224, high: 1.028, smallest: 10.1, largest: 724, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp32, rows: 23, low: 0.8148, high: 1.564, smallest: 43.6, largest: 5980, most_gpus: 16}
-  - {device: b200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.9154, high: 1.143, smallest: 9.96, largest: 473, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9464, high: 1.086, smallest: 8.76, largest: 420, most_gpus: 8}
-  - {device: b200-sxm, stack: nccl-roce, subject: all_reduce, dtype: fp32, rows: 8, low: 0.8193, high: 1.01, smallest: 160, largest: 12200, most_gpus: 16}
-  - {device: b200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9211, high: 1.094, smallest: 4.13, largest: 724, most_gpus: 8}
-  - {device: b200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.899, high: 1.092, smallest: 4.72, largest: 724, most_gpus: 8}
-  - {device: b200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9348, high: 1.414, smallest: 7.03, largest: 724, most_gpus: 8}
-  - {device: b300-sxm, stack: nccl, subject: all_reduce, dtype: fp32, rows: 2, low: 0.9161, high: 1.175, smallest: 20300, largest: 40500, most_gpus: 16}
-  - {device: b300-sxm, stack: nccl, subject: all_to_all, dtype: fp32, rows: 1, low: 0.7531, high: 1.264, smallest: 45600, largest: 45600, most_gpus: 16}
-  - {device: gb200, stack: nccl, subject: all_gather, dtype: fp32, rows: 5, low: 0.8973, high: 1.082, smallest: 23400, largest: 25100, most_gpus: 144}
-  - {device: gb200, stack: nccl, subject: all_reduce, dtype: fp32, rows: 24, low: 0.9572, high: 1.463, smallest: 1570, largest: 57900, most_gpus: 1440}
-  - {device: gb200, stack: nccl, subject: all_to_all, dtype: fp32, rows: 13, low: 0.9519, high: 1.31, smallest: 7480, largest: 183000, most_gpus: 192}
-  - {device: gb200, stack: nccl, subject: reduce_scatter, dtype: fp32, rows: 5, low: 0.8951, high: 1.033, smallest: 23400, largest: 25100, most_gpus: 144}
-  - {device: h100-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9611, high: 1.117, smallest: 5.34, largest: 699, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9156, high: 1.067, smallest: 6.18, largest: 1150, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 47, low: 0.9107, high: 1.19, smallest: 6.55, largest: 786, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.8888, high: 1.053, smallest: 5.34, largest: 699, most_gpus: 8}
-  - {device: h100-sxm, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8761, high: 1.353, smallest: 78.9, largest: 16600, most_gpus: 16}
-  - {device: h100-sxm, stack: nccl-ib, subject: all_reduce, dtype: fp32, rows: 24, low: 0.8802, high: 1.403, smallest: 34.2, largest: 16600, most_gpus: 16}
-  - {device: h100-sxm, stack: nccl-tcpxo, subject: all_gather, dtype: fp32, rows: 21, low: 0.9555, high: 1.488, smallest: 86.4, largest: 21900, most_gpus: 16}
-  - {device: h100-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 50, low: 0.9455, high: 1.083, smallest: 2.5, largest: 1150, most_gpus: 8}
-  - {device: h100-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9621, high: 1.072, smallest: 2.72, largest: 1150, most_gpus: 8}
-  - {device: h100-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9323, high: 1.121, smallest: 4.32, largest: 1150, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.946, high: 1.19, smallest: 5.34, largest: 699, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9076, high: 1.061, smallest: 6.18, largest: 1150, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.9091, high: 1.165, smallest: 6.55, largest: 786, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9073, high: 1.051, smallest: 5.34, largest: 699, most_gpus: 8}
-  - {device: h200-sxm, stack: nccl-roce, subject: all_gather, dtype: fp32, rows: 19, low: 0.9297, high: 1.273, smallest: 58, largest: 11500, most_gpus: 16}
-  - {device: h200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9063, high: 1.059, smallest: 2.5, largest: 1150, most_gpus: 8}
-  - {device: h200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9359, high: 1.068, smallest: 2.72, largest: 1150, most_gpus: 8}
-  - {device: h200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9088, high: 1.042, smallest: 4.32, largest: 1150, most_gpus: 8}
-  - {device: mi300x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 28, low: 0.906, high: 1.401, smallest: 13.7, largest: 22500, most_gpus: 16}
-  - {device: mi325x, stack: rccl-ring, subject: all_reduce, dtype: fp32, rows: 4, low: 0.943, high: 1.188, smallest: 20300, largest: 24100, most_gpus: 64}
-  - {device: mi355x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 26, low: 0.8444, high: 1.175, smallest: 47.6, largest: 92300, most_gpus: 32}
-  - {device: mi355x, stack: rccl, subject: all_to_all, dtype: fp32, rows: 4, low: 0.8966, high: 1.268, smallest: 95100, largest: 284000, most_gpus: 32}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9091, high: 1.146, smallest: 10.1, largest: 1150, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9103, high: 1.077, smallest: 10.9, largest: 2200, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_reduce, dtype: fp32, rows: 4, low: 0.9048, high: 1.357, smallest: 472, largest: 5710, most_gpus: 16}
+  - {device: a100-sxm-80gb, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.8624, high: 1.18, smallest: 11.2, largest: 1390, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.8925, high: 1.078, smallest: 10.1, largest: 1150, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 23, low: 0.8901, high: 1.316, smallest: 159, largest: 58900, most_gpus: 16}
+  - {device: a100-sxm-80gb, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.966, high: 1.08, smallest: 5, largest: 2200, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.8863, high: 1.314, smallest: 4.36, largest: 2200, most_gpus: 8}
+  - {device: a100-sxm-80gb, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9605, high: 1.073, smallest: 5.03, largest: 2200, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9597, high: 1.154, smallest: 8.87, largest: 416, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9354, high: 1.041, smallest: 10.1, largest: 716, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: all_reduce, dtype: fp32, rows: 23, low: 0.8647, high: 1.478, smallest: 40.8, largest: 6070, most_gpus: 16}
+  - {device: b200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.9129, high: 1.139, smallest: 9.98, largest: 470, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9582, high: 1.107, smallest: 8.87, largest: 416, most_gpus: 8}
+  - {device: b200-sxm, stack: nccl-roce, subject: all_reduce, dtype: fp32, rows: 8, low: 0.8595, high: 1.036, smallest: 177, largest: 12400, most_gpus: 16}
+  - {device: b200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9211, high: 1.11, smallest: 4.13, largest: 716, most_gpus: 8}
+  - {device: b200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9016, high: 1.091, smallest: 4.72, largest: 716, most_gpus: 8}
+  - {device: b200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.935, high: 1.413, smallest: 7.03, largest: 716, most_gpus: 8}
+  - {device: b300-sxm, stack: nccl, subject: all_reduce, dtype: fp32, rows: 2, low: 0.8649, high: 1.176, smallest: 20900, largest: 41600, most_gpus: 16}
+  - {device: b300-sxm, stack: nccl, subject: all_to_all, dtype: fp32, rows: 1, low: 0.7443, high: 1.24, smallest: 46300, largest: 46300, most_gpus: 16}
+  - {device: gb200, stack: nccl, subject: all_gather, dtype: fp32, rows: 5, low: 0.9032, high: 1.091, smallest: 23300, largest: 24800, most_gpus: 144}
+  - {device: gb200, stack: nccl, subject: all_reduce, dtype: fp32, rows: 24, low: 0.9373, high: 1.364, smallest: 1760, largest: 58000, most_gpus: 1440}
+  - {device: gb200, stack: nccl, subject: all_to_all, dtype: fp32, rows: 13, low: 0.9629, high: 1.286, smallest: 7430, largest: 186000, most_gpus: 192}
+  - {device: gb200, stack: nccl, subject: reduce_scatter, dtype: fp32, rows: 5, low: 0.8792, high: 1.069, smallest: 23300, largest: 24800, most_gpus: 144}
+  - {device: h100-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9538, high: 1.116, smallest: 5.42, largest: 697, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9316, high: 1.056, smallest: 6.25, largest: 1150, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 47, low: 0.9133, high: 1.19, smallest: 6.53, largest: 785, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9258, high: 1.056, smallest: 5.42, largest: 697, most_gpus: 8}
+  - {device: h100-sxm, stack: nccl-efa, subject: all_reduce, dtype: fp32, rows: 24, low: 0.9342, high: 1.19, smallest: 70.1, largest: 16900, most_gpus: 16}
+  - {device: h100-sxm, stack: nccl-ib, subject: all_reduce, dtype: fp32, rows: 24, low: 0.9315, high: 1.276, smallest: 31.5, largest: 16900, most_gpus: 16}
+  - {device: h100-sxm, stack: nccl-tcpxo, subject: all_gather, dtype: fp32, rows: 21, low: 0.8807, high: 1.138, smallest: 86.2, largest: 22200, most_gpus: 16}
+  - {device: h100-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 50, low: 0.9436, high: 1.089, smallest: 2.5, largest: 1150, most_gpus: 8}
+  - {device: h100-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9667, high: 1.071, smallest: 2.73, largest: 1150, most_gpus: 8}
+  - {device: h100-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9494, high: 1.122, smallest: 4.32, largest: 1150, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: all_gather, dtype: fp16, rows: 48, low: 0.9339, high: 1.197, smallest: 5.42, largest: 697, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: all_reduce, dtype: fp16, rows: 48, low: 0.9231, high: 1.056, smallest: 6.25, largest: 1150, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: all_to_all, dtype: fp16, rows: 48, low: 0.9011, high: 1.164, smallest: 6.53, largest: 785, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl, subject: reduce_scatter, dtype: fp16, rows: 48, low: 0.9086, high: 1.043, smallest: 5.42, largest: 697, most_gpus: 8}
+  - {device: h200-sxm, stack: nccl-roce, subject: all_gather, dtype: fp32, rows: 19, low: 0.8563, high: 1.121, smallest: 53.6, largest: 11800, most_gpus: 16}
+  - {device: h200-sxm, stack: sglang, subject: all_reduce, dtype: bf16, rows: 51, low: 0.8998, high: 1.059, smallest: 2.5, largest: 1150, most_gpus: 8}
+  - {device: h200-sxm, stack: trtllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9462, high: 1.068, smallest: 2.73, largest: 1150, most_gpus: 8}
+  - {device: h200-sxm, stack: vllm, subject: all_reduce, dtype: bf16, rows: 51, low: 0.9525, high: 1.042, smallest: 4.32, largest: 1150, most_gpus: 8}
+  - {device: mi300x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 4, low: 0.9186, high: 1.146, smallest: 1630, largest: 22500, most_gpus: 16}
+  - {device: mi325x, stack: rccl-ring, subject: all_reduce, dtype: fp32, rows: 3, low: 0.9017, high: 1.16, smallest: 22500, largest: 24100, most_gpus: 64}
+  - {device: mi355x, stack: rccl, subject: all_reduce, dtype: fp32, rows: 26, low: 0.9289, high: 1.197, smallest: 41.3, largest: 92400, most_gpus: 32}
+  - {device: mi355x, stack: rccl, subject: all_to_all, dtype: fp32, rows: 4, low: 0.8962, high: 1.26, smallest: 95300, largest: 285000, most_gpus: 32}

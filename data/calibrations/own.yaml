@@ -19,15 +19,16 @@ spreads:
   - {device: h100-sxm, stack: torch, subject: attention_decode, dtype: bf16, rows: 12, low: 0.9497, high: 1.281, smallest: 9.99, largest: 356}
   - {device: h100-sxm, stack: torch, subject: attention_prefill, dtype: bf16, rows: 14, low: 0.8447, high: 1.252, smallest: 21.5, largest: 2000}
   - {device: h100-sxm, stack: torch, subject: gemm, dtype: bf16, rows: 128, low: 0.9352, high: 1.015, smallest: 8.75, largest: 5160}
-  - {device: h100-sxm, stack: torch, subject: gpu_power_w, dtype: bf16, rows: 6, low: 0.7665, high: 1.083, smallest: 245, largest: 600, most_gpus: 1, most_tokens: 1088}
-  - {device: h100-sxm, stack: torch, subject: latency_ms, dtype: bf16, rows: 6, low: 0.9383, high: 1.572, smallest: 314, largest: 1410, most_gpus: 1, most_tokens: 1088}
-  - {device: h100-sxm, stack: torch, subject: output_tokens_per_s, dtype: bf16, rows: 6, low: 0.636, high: 1.066, smallest: 103, largest: 4680, most_gpus: 1, most_tokens: 1088}
-  - {device: h100-sxm, stack: torch, subject: peak_memory_gib, dtype: bf16, rows: 2, low: 0.7838, high: 1.654, smallest: 21.2, largest: 29.7, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: torch, subject: gpu_power_w, dtype: bf16, rows: 15, low: 0.7581, high: 1.021, smallest: 198, largest: 600, most_gpus: 1, most_tokens: 1088}
+  - {device: h100-sxm, stack: torch, subject: latency_ms, dtype: bf16, rows: 15, low: 1.105, high: 1.528, smallest: 314, largest: 1410, most_gpus: 1, most_tokens: 1088}
+  - {device: h100-sxm, stack: torch, subject: needed_memory_gib, dtype: bf16, rows: 14, low: 0.8643, high: 1.014, smallest: 9.06, largest: 67, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: torch, subject: output_tokens_per_s, dtype: bf16, rows: 15, low: 0.6543, high: 0.9047, smallest: 103, largest: 4680, most_gpus: 1, most_tokens: 1088}
+  - {device: h100-sxm, stack: torch, subject: peak_memory_gib, dtype: bf16, rows: 16, low: 0.9075, high: 1.057, smallest: 6.81, largest: 61.3, most_gpus: 1, most_tokens: 2048}
   - {device: h100-sxm, stack: torch, subject: rmsnorm, dtype: bf16, rows: 16, low: 0.9437, high: 1.505, smallest: 4.44, largest: 336}
   - {device: h100-sxm, stack: torch, subject: softmax, dtype: bf16, rows: 16, low: 0.8502, high: 2.212, smallest: 3.23, largest: 338}
-  - {device: h100-sxm, stack: torch, subject: step_time_s, dtype: bf16, rows: 2, low: 0.8679, high: 1.377, smallest: 0.052, largest: 0.152, most_gpus: 1, most_tokens: 2048}
-  - {device: h100-sxm, stack: torch, subject: tpot_ms, dtype: bf16, rows: 6, low: 0.9986, high: 1.597, smallest: 4.91, largest: 9.44, most_gpus: 1, most_tokens: 1088}
-  - {device: h100-sxm, stack: torch, subject: ttft_ms, dtype: bf16, rows: 6, low: 0.7225, high: 1.775, smallest: 4.91, largest: 819, most_gpus: 1, most_tokens: 1088}
+  - {device: h100-sxm, stack: torch, subject: step_time_s, dtype: bf16, rows: 16, low: 0.9176, high: 1.578, smallest: 0.039, largest: 0.596, most_gpus: 1, most_tokens: 2048}
+  - {device: h100-sxm, stack: torch, subject: tpot_ms, dtype: bf16, rows: 15, low: 1.144, high: 1.525, smallest: 4.91, largest: 9.44, most_gpus: 1, most_tokens: 1088}
+  - {device: h100-sxm, stack: torch, subject: ttft_ms, dtype: bf16, rows: 15, low: 0.9751, high: 1.691, smallest: 4.91, largest: 819, most_gpus: 1, most_tokens: 1088}
   - {device: h100-sxm, stack: triton, subject: add_norm, dtype: bf16, rows: 48, low: 0.9071, high: 1.256, smallest: 1.83, largest: 305}
   - {device: h100-sxm, stack: triton, subject: attention_backward, dtype: bf16, rows: 18, low: 1.039, high: 1.259, smallest: 181, largest: 1420}
   - {device: h100-sxm, stack: triton, subject: attention_prefill, dtype: bf16, rows: 32, low: 0.9628, high: 1.267, smallest: 43.7, largest: 1160}

@@ -67,7 +67,7 @@ kernels:
     ll: {efficiency: 0.4, network_trips: 1}
     ll128: {overhead: 12 us, sync: 0.7 us, efficiency: 0.92, network_trips: 1.5}
     simple: {overhead: 28 us, sync: 1 us, efficiency: 1, network_trips: 3}
-    in_switch: {overhead: 30 us, efficiency: 1, network_trips: 6, fill_bytes: 2 MiB}
+    in_switch: {overhead: 55 us, efficiency: 1, network_trips: 6, fill_bytes: 2 MiB}
     small_send: {overhead: 1 us, sync: 0.15 us, efficiency: 0.4, max_bytes: 16 KiB}
     send: {overhead: 7 us, efficiency: 0.95, network_trips: 3, fill_bytes: 12 MiB}
     # The ways of exchanging tokens with experts, which a stack names in `exchanges`.

@@ -116,19 +116,32 @@ bool is_available(const Method& method, const Collective& collective, const Grou
          (method.algorithm != Algorithm::direct || library_picks(method, collective, machine));
 }
 
-// Lowers a GPU's network link to what the method's channels can put on it.
-void use_network(const Method& method, CollectiveKind kind, const CollectiveKernels& library,
-                 Group& group) {
-  const Protocol& protocol = library.protocol(method.protocol);
+double channels_for(Bytes buffer, const CollectiveKernels& library) {
+  return std::clamp(buffer / library.channel_bytes, 1.0, as_double(library.channels));
+}
+
+// The most that a GPU's share of the plan's channels can put on the network.
+BytesPerSecond network_limit(const Collective& collective, const CollectiveKernels& library,
+                             const Plan& plan) {
+  const Group& group = plan.group;
+  const Seconds round_trip = 2 * group.network.latency;
+  if (plan.algorithm == Algorithm::direct) {
+    const bool to_all = collective.kind == CollectiveKind::all_to_all && group.nodes > 1;
+    return library.peer_window * (to_all ? group.gpus - group.per_node : 1) / round_trip;
+  }
+  // A channel leaves the node through one NIC, so a rack has more NICs than the channels can use.
+  // With LL, it gets an eighth of its buffer through in a round trip, half of it flags.
+  BytesPerSecond each = group.network.bandwidth;
+  if (plan.protocol == ProtocolKind::ll) each = std::min(each, library.chunk / 16 / round_trip);
+  return each * channels_for(collective.bytes, library) / group.per_node;
+}
+
+void use_network(const Collective& collective, const CollectiveKernels& library, Plan& plan) {
+  const Protocol& protocol = library.protocol(plan.protocol);
+  Group& group = plan.group;
   Link& network = group.network;
-  if (method.protocol != ProtocolKind::send) network.bandwidth *= protocol.efficiency;
-  // Sends have few channels to each peer. Each channel of a ring or a tree leaves the node through
-  // one NIC, so a rack has more NICs than they can use.
-  const Count peers =
-      kind == CollectiveKind::all_to_all && group.nodes > 1 ? group.gpus - group.per_node : 1;
-  const BytesPerSecond most = method.algorithm == Algorithm::direct
-                                  ? library.peer_window * peers / (2 * network.latency)
-                                  : network.bandwidth * ratio(library.channels, group.per_node);
+  if (plan.protocol != ProtocolKind::send) network.bandwidth *= protocol.efficiency;
+  const BytesPerSecond most = network_limit(collective, library, plan);
   if (most < network.bandwidth) {
     group.spine.ports *= network.bandwidth / most;
     network.bandwidth = most;
@@ -139,10 +152,18 @@ void use_network(const Method& method, CollectiveKind kind, const CollectiveKern
 // The time in which a pipeline of chunks fills: its first round passes the hops one after another.
 // A buffer is cut into at least two rounds, and into more as it grows past `fill_bytes`.
 Seconds filling_time(const Protocol& protocol, const Plan& plan, Bytes buffer) {
-  const Bytes round = protocol.fill_bytes * plan.group.per_node;
-  if (plan.group.per_node == 1 || round == Bytes(0)) return {};
-  return buffer * (round / (2 * round + buffer)) * plan.schedule.hops() /
-         (plan.group.local.bandwidth * plan.group.local_links());
+  const Group& group = plan.group;
+  if (group.per_node == 1) return {};
+  const auto each_hop = [&](Count gpus) {
+    const Bytes round = protocol.fill_bytes * std::max<Count>(0, gpus);
+    return buffer * (round / (2 * round + buffer)) / (group.local.bandwidth * group.local_links());
+  };
+  const Count hops = plan.schedule.hops();
+  if (plan.algorithm != Algorithm::in_switch) return each_hop(group.per_node) * hops;
+  // The switch's overhead was measured on boards of eight GPUs, and so holds their own two hops.
+  constexpr Count board = 8;
+  const Count inside = std::min<Count>(hops, 2);
+  return each_hop(group.per_node - board) * inside + each_hop(group.per_node) * (hops - inside);
 }
 
 Plan plan_of(const Method& method, const Collective& collective, const Group& group,
@@ -161,7 +182,7 @@ Plan plan_of(const Method& method, const Collective& collective, const Group& gr
   // so there the ranks' stalls add up.
   if (algorithm == Algorithm::tree || algorithm == Algorithm::in_switch)
     local.bandwidth = local.bandwidth / (1 + library.stall_share * as_double(group.gpus));
-  use_network(method, collective.kind, library, plan.group);
+  use_network(collective, library, plan);
 
   Count syncs = plan.schedule.hops();
   if (is_shot(algorithm) || collective.kind == CollectiveKind::all_to_all)
@@ -169,8 +190,7 @@ Plan plan_of(const Method& method, const Collective& collective, const Group& gr
   plan.fixed = protocol.overhead + protocol.sync * syncs;
   if (!is_shot(algorithm)) {
     const BytesPerSecond copying =
-        library.channel_rate * machine.device.clock *
-        std::clamp(collective.bytes / library.channel_bytes, 1.0, as_double(library.channels));
+        library.channel_rate * machine.device.clock * channels_for(collective.bytes, library);
     local.bandwidth = std::min(local.bandwidth, copying / group.local_links());
     plan.fixed += library.overhead;
     // The links rest while a GPU copies a part between its buffer and the connection's.

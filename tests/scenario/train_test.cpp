@@ -138,5 +138,71 @@ TEST(Train, RefusalsGiveTheRuleAndTheNearestValues) {
   EXPECT_THAT(refusal_of("gpus: 16, zero_group: 6"), HasSubstr("use zero_group 4 or 8"));
 }
 
+TEST(Train, DoesNotFitWhereOnlyItsTensorsWould) {
+  const schema::Result roomy = train("gpus: 8");
+  EXPECT_GT(roomy.needed_memory_gib(), roomy.peak_memory_gib() + 2);
+  const auto with_capacity = [](double gib) {
+    return train(fmt::format("gpus: 8, set: ['hbm.capacity={} GiB']", gib));
+  };
+  EXPECT_TRUE(with_capacity(roomy.needed_memory_gib() + 0.01).fits());
+  EXPECT_FALSE(with_capacity(roomy.needed_memory_gib() - 0.01).fits());
+}
+
+TEST(Train, DefaultsAreAPractitionersAndTheStacks) {
+  EXPECT_EQ(train("gpus: 4096, tp: 8").scenario().global_batch(), 1024);
+  const schema::Scenario lora = train("gpus: 64, lora_rank: 8").scenario();
+  EXPECT_EQ(lora.global_batch(), 128);
+  EXPECT_EQ(lora.train_tokens(), 1e8);
+  EXPECT_EQ(train("gpus: 8, stack: torchtitan").scenario().zero(), 3);
+}
+
+TEST(Train, WarnsOfWhatItsStackCannotRun) {
+  for (const auto& [fields, warning] : std::vector<std::pair<std::string, std::string>>{
+           {"pp: 2, schedule: gpipe", "nemo has no gpipe schedule"},
+           {"pp: 2, dp: 2, zero: 3", "no zero 3 in a pipeline"},
+           {"pp: 4, vpp: 2, global_batch: 6",
+            "cannot run interleaved with 6 micro-batches on 4 stages"},
+           {"tp: 16", "a tp that divides the KV heads"},
+           {"dp: 2, zero: 1, stack: torchtitan", "torchtitan has no zero 1"}}) {
+    EXPECT_THAT(train(fields).warnings(), Contains(HasSubstr(warning))) << fields;
+  }
+}
+
+TEST(Train, RefusesRecipesThatCannotBe) {
+  for (const auto& [fields, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"pp: 3, schedule: dualpipe", "an even number of stages"},
+           {"schedule: dualpipe_v", "two stages or more"},
+           {"pp: 2, vpp: 4, schedule: dualpipe", "2 chunks on each stage"},
+           {"pp: 32, schedule: dualpipe_v", "use pp 17 or less"},
+           {"qlora: true", "needs --lora-rank"},
+           {"qlora: true, lora_rank: 8, dtype: fp8", "multiplies in 16"},
+           {"optimizer: muon, lora_rank: 8", "use adam"},
+           {"mtp_modules: 1", "no multi-token prediction"},
+           {"wide_layers: 33", "the 32 layers"},
+           {"gpus: 2, expert_tp: 2", "has no experts"},
+           {"model: mixtral-8x7b, gpus: 8, ep: 8, expert_tp: 2", "use expert_tp 1"},
+           {"model: mixtral-8x7b, expert_groups: 8, groups_per_token: 1", "from 2 to 8"},
+           {"model: mixtral-8x7b, pp: 2, schedule: gpipe, overlap_experts: true",
+            "never runs a forward pass beside"}}) {
+    const std::string model = fields.starts_with("model") ? "" : "model: llama-3-8b, ";
+    EXPECT_THAT(
+        testing::refusal([&, &given = fields] { testing::run_model("train", model + given); }),
+        HasSubstr(cause));
+  }
+}
+
+TEST(Train, NodeLimitedRoutingSendsLessBetweenNodes) {
+  const auto traffic = [](const std::string& groups) {
+    return part_us(
+        testing::run_model(
+            "train",
+            "model: deepseek-v3, gpus: 64, ep: 64, global_batch: 64, overlap_experts: false, " +
+                groups),
+        "exposed ep dispatch");
+  };
+  // Eight experts reach 4 (1 - (3/4)^8) of four nodes, and 8 (1 - (7/8)^8) of eight.
+  EXPECT_NEAR(traffic("groups_per_token: 4") / traffic("groups_per_token: 8"), 3.6 / 5.25, 0.02);
+}
+
 }  // namespace
 }  // namespace rooftile

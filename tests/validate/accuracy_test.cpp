@@ -129,6 +129,21 @@ TEST(Spreads, RestOnTheLeftOutRowsWhereThereAreEnough) {
   EXPECT_EQ(spread.largest(), 200);
 }
 
+TEST(Spreads, OfSourcesLeftOutHoldTheErrorThatASourceShares) {
+  // Each source's rows agree, but one lies 10% above its predictions and the other 10% below.
+  std::vector<Residual> residuals;
+  for (int row = 0; row < 20; ++row) {
+    residuals.push_back({{"a", "s", "step_time_s"}, std::exp(0.1), 1, true, {}, "one"});
+    residuals.push_back({{"b", "s", "step_time_s"}, std::exp(-0.1), 1, true, {}, "other"});
+  }
+  const std::vector<schema::ErrorSpread> spreads = spreads_of(residuals, 0);
+  ASSERT_EQ(spreads.size(), 2);
+  for (const schema::ErrorSpread& spread : spreads) {
+    EXPECT_NEAR(std::log(spread.high()), 0.128, 1e-3);
+    EXPECT_NEAR(std::log(spread.low()), -0.128, 1e-3);
+  }
+}
+
 TEST(Spreads, OfASmallGroupDoNotFollowTheWorstOfTheOthers) {
   const auto high_beside = [](double worst) {
     std::vector<Residual> residuals;

@@ -145,6 +145,32 @@ TEST(Fit, IsTheSameOnAnyNumberOfThreadsAndIgnoresTheRowsLeftOut) {
   EXPECT_GT(fitted_values(alone).values_size(), 1);
 }
 
+TEST(Fit, JudgesEachSourceByAFitThatNeverSawIt) {
+  // Two releases of one source share a card, and the other source's card has a fifth less
+  // bandwidth.
+  std::vector<Measurement> rows = made_up_rows({}, 60, "analytic");
+  for (std::size_t row = 0; row < rows.size(); ++row)
+    rows[row].scenario.set_source(row % 2 == 0 ? "lab-1.0" : "lab/b");
+  const FitOptions options{.leaves_out_sources = true, .only = {"hbm.efficiency"}};
+  EXPECT_THROW(fit_parameters(Simulator(), rows, options), InputError);
+  for (Measurement row : made_up_rows({"hbm.efficiency=0.7"}, 60, "analytic")) {
+    row.scenario.set_source("cloud");
+    rows.push_back(row);
+  }
+  const Fit before = fit_parameters(Simulator(), rows, options);
+  for (Measurement& row : rows)
+    row.measured["time_us"] *= row.scenario.source() == "cloud" ? 1.2 : 1;
+  const Fit after = fit_parameters(Simulator(), rows, options);
+  int moved = 0;
+  for (std::size_t index = 0; index < after.points.size(); ++index) {
+    EXPECT_TRUE(after.points[index].left_out);
+    if (after.points[index].after == before.points[index].after) continue;
+    EXPECT_NE(rows[after.points[index].row].scenario.source(), "cloud");
+    ++moved;
+  }
+  EXPECT_GT(moved, 10);
+}
+
 TEST(Fit, AShapeIsLeftOutOnEveryDeviceOrOnNone) {
   int left_out = 0;
   for (Measurement& row : made_up_rows({}, 400, "roofline")) {

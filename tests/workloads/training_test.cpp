@@ -236,5 +236,110 @@ TEST(Training, UnevenExpertsWorkOnTheBusiestGpusRowsAndKeepTheMeanOnes) {
   EXPECT_GT(layer(skewed).peak, even.peak);
 }
 
+constexpr Precision fp8{DType::fp8, DType::fp8, DType::bf16};
+
+Bytes kept_in_a_layer(TrainingJob job, const Model& model = toy_model()) {
+  job.seq = 32;
+  return plan_training(model, job).blocks.back().kept;
+}
+
+TEST(Training, NarrowInputsAreQuantisedOnceAndKeptSo) {
+  const TrainingJob job{.precision = fp8, .software = {.keeps_narrow_inputs = true}};
+  // Each of a layer's four products quantises its input and its result's gradient.
+  EXPECT_EQ(calls(step(job), "forward quantize"), 2 * 4);
+  EXPECT_EQ(calls(step(job), "backward quantize"), 2 * 4);
+  // Three inputs lose a byte a value. Attention keeps its result in 16 bits beside the narrow copy.
+  EXPECT_EQ((kept_in_a_layer({.precision = fp8}) - kept_in_a_layer(job)).value(),
+            seq * (64 + 64 + 128 - 64));
+}
+
+TEST(Training, ForgottenResultsAreComputedAgainAndNotKept) {
+  const TrainingJob job{
+      .recompute = Recompute::selective,
+      .software = {
+          .selective = Selective::latent, .forgets_norms = true, .forgets_activation = true}};
+  EXPECT_EQ((kept_in_a_layer({}) - kept_in_a_layer(job)).value(), 2 * seq * (64 + 64 + 128));
+  EXPECT_EQ(calls(step(job), "recompute activation"), 2);
+  EXPECT_EQ(calls(step(job), "recompute norm"), 2 * 2 + 1);
+  EXPECT_EQ(calls(step(job), "recompute mlp_up"), 0);
+}
+
+TEST(Training, NarrowWeightsTakeTwoNarrowCopiesAndWideLayersKeepTheirs) {
+  TrainingJob job{.precision = {DType::nvfp4, DType::nvfp4, DType::bf16},
+                  .software = {.narrow_weights = true}};
+  const double saved = 36'864 * (2 - 2 * size_of(DType::nvfp4).value());
+  EXPECT_EQ(bytes_of(training_memory(toy_model(), job), "weights"), 2 * parameters - 2 * saved);
+  job.wide_layers = 1;
+  EXPECT_EQ(bytes_of(training_memory(toy_model(), job), "weights"), 2 * parameters - saved);
+}
+
+TEST(Training, QloraHoldsFourBitsAndWidensForEachProduct) {
+  const TrainingJob lora{.lora_rank = 4};
+  const TrainingJob qlora{.lora_rank = 4, .qlora = true};
+  EXPECT_EQ(bytes_of(training_memory(toy_model(), lora), "weights") -
+                bytes_of(training_memory(toy_model(), qlora), "weights"),
+            2 * 36'864 * (2 - 4.125 / 8));
+  EXPECT_EQ(calls(step(qlora), "forward widen weights"), 2 * 4);
+  EXPECT_EQ(calls(step(qlora), "backward widen weights"), 2 * 4);
+  EXPECT_EQ(flop(step(qlora)), flop(step(lora)));
+  EXPECT_EQ(kept_in_a_layer(qlora), kept_in_a_layer(lora));
+}
+
+TEST(Training, MuonAndNarrowMomentsKeepLessState) {
+  const auto state = [](const TrainingJob& job) {
+    return bytes_of(training_memory(toy_model(), job), "optimizer state");
+  };
+  EXPECT_EQ(state({.moment_dtype = DType::bf16}), 8 * parameters);
+  EXPECT_EQ(state({.muon = true}), 12 * parameters - 4 * 2 * 36'864);
+  // Five steps of 4 r r c + 2 r r r, for matrices of 64 rows and 128, 64, 256 and 128 columns.
+  const TrainingJob job{.muon = true};
+  EXPECT_EQ(flop({optimizer_graph(stage_parameters(plan_training(toy_model(), job), job, 0), job)}),
+            2 * 5 * 64.0 * 64 * (4 * (128 + 64 + 256 + 128) + 4 * 2 * 64));
+}
+
+TEST(Training, SplitExpertsDoTheSameWorkOnMoreTokens) {
+  const TrainingJob whole{.layout = {.copies = 4, .ep = 2}};
+  const TrainingJob split{.layout = {.copies = 4, .ep = 2, .expert_tp = 2}};
+  EXPECT_EQ(flop(step(split, toy_experts())), flop(step(whole, toy_experts())));
+  const ParameterSet experts = plan_training(toy_experts(), split).blocks.back().parameters[1];
+  EXPECT_EQ(experts.held, 4 * 3 * 64 * 16);
+  EXPECT_EQ(experts.holders, 1);
+  // Both layers gather two ranks' rows for their experts, and again for the gradients.
+  EXPECT_EQ(bytes_moved(step(split, toy_experts()), "exposed expert_tp all_gather"),
+            2 * 2 * (2 * seq * 2) * 128);
+}
+
+TEST(Training, NarrowDispatchHalvesTheWayThereOnly) {
+  const Graphs graphs = step({.layout = {.copies = 2, .ep = 2},
+                              .precision = fp8,
+                              .software = {.deduplicates_tokens = true, .narrow_dispatch = true}},
+                             toy_experts());
+  EXPECT_EQ(bytes_moved(graphs, "exposed ep dispatch"), 2 * 2 * seq * 64);
+  EXPECT_EQ(bytes_moved(graphs, "exposed ep combine"), 2 * 2 * seq * 128);
+}
+
+TEST(Training, APredictionModuleAddsItsLayerAndASecondLoss) {
+  Model model = toy_model();
+  model.predictors = {1, {Layer{.joins_embedding = true}}};
+  const double module =
+      3 * (layer_matrices + 2 * seq * 128 * 64 + head_matrix) + 3.5 * causal_attention;
+  EXPECT_EQ(flop(step({.predictors = 1}, model)), plain_step + module);
+  EXPECT_EQ(flop(step({}, model)), plain_step);
+  // The last stage looks up the next tokens, so it shares the embedding's gradients with the first.
+  EXPECT_EQ(plan_training(model, {.layout = {.pp = 2}, .predictors = 1}).tied_gradients,
+            Bytes(4 * 64'000));
+}
+
+TEST(Training, OverheadsComeOnTopOfTheTensors) {
+  const MemoryUse use = training_memory(
+      toy_model(),
+      {.layout = {.tp = 2, .copies = 2},
+       .seq = 64,
+       .software = {
+           .runtime_memory = Bytes(1000), .communicator_memory = Bytes(100), .fragmentation = 2}});
+  // The whole job, tp and dp have a communicator each. The logits are as large as any tensor.
+  EXPECT_EQ((use.needed() - use.total()).value(), 1000 + 3 * 100 + 2 * (2 * 64 * 500));
+}
+
 }  // namespace
 }  // namespace rooftile

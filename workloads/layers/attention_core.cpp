@@ -70,11 +70,29 @@ Value flash(const Pass& pass, const Attention& shape, const Value& qkv, Count st
     Collective send = layout.over(layout.cp, layout.tp, CollectiveKind::send_recv, block);
     send.gpus_per_node = send.gpus_per_node == send.gpus ? 2 : 1;
     send.gpus = 2;
+    const bool backward = op.pass == AttentionPass::backward;
+    const Count rows = op.batch * op.tokens;
+    const auto add_to = [&](Count cols) {
+      const Value sum = tape.value(rows, cols);
+      tape.rowwise("merge", RowwiseKind::add, {sum.id}, sum);
+    };
+    const Count kv_width = op.kv_heads * (op.head_dim + op.value_width());
+    if (steps > 1) tape.rowwise("merge", RowwiseKind::copy, inputs, tape.value(rows, kv_width));
     for (Count step = 0; step < steps; ++step) {
+      // A later step takes half of the queries or of the keys, which it first makes contiguous.
+      if (step > 0)
+        tape.rowwise("merge", RowwiseKind::copy, inputs,
+                     tape.value(ceil_div(rows, 2), result.cols));
       if (step + 1 < steps) tape.add_beside_next({.name = "cp send_recv", .op = send});
       tape.add({.name = "attention", .op = op, .inputs = inputs, .outputs = {result.id}});
-      if (step > 0) tape.rowwise("merge", RowwiseKind::add, {result.id}, result);
+      if (step == 0) continue;
+      // It merges the softmax's sums, or the keys' and values' gradients, and then the results.
+      add_to(backward ? kv_width : op.heads);
+      tape.rowwise("merge", RowwiseKind::add, {result.id}, result);
     }
+    // The last gradients have yet to reach the rank that owns their keys.
+    send.bytes = block / 2;
+    if (backward && steps > 1) tape.add({.name = "cp send_recv", .op = send});
     return result;
   };
   const Value output =

@@ -37,9 +37,10 @@ function memoryChart(result, parts) {
 
 function addMemory(result, title = "Memory") {
   addCard("memory", title, "half", (card) => {
-    const parts = stacked(result.memory);
+    const parts = stacked([...(result.memory ?? []), ...(result.memory_overheads ?? [])]);
     if (parts.length === 0) return;
-    card.add(note("On the fullest GPU, at its peak."));
+    card.add(note("On the fullest GPU, at its peak." +
+      (result.memory_overheads ? " The peak counts tensors, and the parts beyond it must fit too." : "")));
     const height = Math.max(280, rowsHeight(parts.length + 1, 30));
     addChart(card, height, () => memoryChart(result, parts));
     card.add(foldedTable([keyColumn("name", "Part"), keyColumn("size_gib", "Size")], parts));

@@ -53,7 +53,9 @@ function figureTile(result, key) {
     recorded > 0 && `Recorded ${numberAndUnit(recorded, key)}`,
     owned > 0 && `Owned ${numberAndUnit(owned, key)}`,
     isMemory && `${result.fits ? "Fits" : "Does not fit"} in ` +
-      numberAndUnit(result.memory_capacity_gib, key));
+      numberAndUnit(result.memory_capacity_gib, key),
+    isMemory && result.needed_memory_gib > 0 &&
+      `Needs ${numberAndUnit(result.needed_memory_gib, key)} with overheads`);
   node?.setAttribute("data-key", key);
   node?.classList.toggle("bad", isMemory && !result.fits);
   return node;

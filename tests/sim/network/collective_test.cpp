@@ -251,6 +251,96 @@ TEST(Collective, ATorusUsesEveryAxisAndBothWaysWhereItWraps) {
   expect_time({all_to_all, 50 * megabyte, 64, 64}, torus(), 1000);
 }
 
+TEST(Collective, AllRanksQueueOnTheUplinksThatTheyShare) {
+  const auto time_of_all = [](const Collective& collective, const Machine& machine) {
+    const Group group = real_group(collective, machine);
+    const Schedule schedule = schedule_of(collective, Algorithm::direct, group, mebibyte);
+    return run_transfers(schedule, group, Ranks::all).time / microsecond;
+  };
+  // Four nodes each send 50 MB over one link of 25 GB/s, and four cards over one of 50 GB/s.
+  Machine pods = machine_with(Topology::switched);
+  pods.system.scale_out.nodes_per_pod = 4;
+  pods.system.scale_out.oversubscription = 4;
+  const Collective across{all_to_all, 100 * megabyte, 8, 1};
+  EXPECT_GE(time_of_all(across, pods), 8000);
+  EXPECT_GE(time_of_all({all_to_all, 100 * megabyte, 8, 8}, machine_with(Topology::tree)), 4000);
+  pods.system.scale_out.oversubscription = 1;
+  EXPECT_LT(time_of_all(across, pods), 8000);
+  // A shared link slows the transfers, and adds nothing to what a GPU sends.
+  EXPECT_EQ(
+      estimate_collective({all_to_all, 8 * megabyte, 8, 8}, machine_with(Topology::tree)).sent,
+      7 * megabyte);
+}
+
+TEST(Collective, SendsToOnePeerMoveAWindowInEachRoundTrip) {
+  Machine machine = machine_with(Topology::switched, microsecond);
+  machine.stack.kernels = library_with("peer_window: 100000");
+  // 100 kB in 10 us is 10 GB/s, however many ranks do so. Three peers would fill the NIC's 25.
+  expect_time({send_recv, 100 * megabyte, 2, 1}, machine, 10'005);
+  expect_time({send_recv, 100 * megabyte, 16, 1}, machine, 10'005);
+  expect_time({all_to_all, 100 * megabyte, 4, 1}, machine, 3005);
+  expect_time({send_recv, 100 * megabyte, 2, 2}, machine, 2001);
+}
+
+TEST(Collective, TheLowLatencyProtocolWaitsForEachSliceOfItsBuffer) {
+  Machine machine = machine_with(Topology::switched, microsecond);
+  machine.stack.kernels = library_with("channels: 1, ll: {efficiency: 1}");
+  // Ten slices of 64 KiB take ten round trips, and the last one's way there.
+  expect_time({.kind = all_gather,
+               .bytes = Bytes(2 * 10 * 65'536),
+               .gpus = 2,
+               .algorithm = Algorithm::ring,
+               .protocol = ProtocolKind::ll},
+              machine, 105);
+}
+
+TEST(Collective, ARacksRingsUseOneNicForEachChannel) {
+  Machine machine = machine_with(Topology::switched);
+  machine.device.fabric.bandwidth = BytesPerSecond(1e15);
+  const Collective gather{all_gather, 160 * megabyte, 16, 8};
+  expect_time(gather, machine, 750);
+  machine.stack.kernels = library_with("channels: 2");
+  expect_time(gather, machine, 4 * 750);
+}
+
+TEST(Collective, ASwitchGathersInOneHopAndATreeIsAChainWithinANode) {
+  Machine machine = machine_with(Topology::switched);
+  machine.system.scale_up.reduction_efficiency = 1;
+  machine.stack.kernels = library_with("in_switch: {efficiency: 1}");
+  for (const CollectiveKind kind : {all_gather, reduce_scatter})
+    expect_time({.kind = kind,
+                 .bytes = 100 * megabyte,
+                 .gpus = 8,
+                 .gpus_per_node = 8,
+                 .algorithm = Algorithm::in_switch},
+                machine, 2000);
+  expect_time(
+      {.bytes = 100 * megabyte, .gpus = 8, .gpus_per_node = 8, .algorithm = Algorithm::tree},
+      machine, 3500);
+}
+
+TEST(Collective, StallsAndTheFirstRoundSlowASwitchButNotARing) {
+  Machine machine = machine_with(Topology::switched);
+  machine.system.scale_up.reduction_efficiency = 1;
+  Collective gather{.kind = all_gather,
+                    .bytes = 96 * megabyte,
+                    .gpus = 8,
+                    .gpus_per_node = 8,
+                    .algorithm = Algorithm::in_switch};
+  machine.stack.kernels = library_with("in_switch: {efficiency: 1}, stall_share: 0.125");
+  expect_time(gather, machine, 2 * 1920);
+  // In a node of 16, rounds of 8 x 6 MB make the first one a quarter of this buffer.
+  machine.system.gpus_per_node = 16;
+  machine.stack.kernels = library_with("in_switch: {efficiency: 1, fill_bytes: 6e6}");
+  expect_time(gather, machine, 1920);
+  Collective wider = gather;
+  wider.gpus = wider.gpus_per_node = 16;
+  expect_time(wider, machine, 1.25 * 1920);
+  gather.algorithm = Algorithm::ring;
+  machine.stack.kernels = library_with("stall_share: 0.125");
+  expect_time(gather, machine, 1680);
+}
+
 TEST(Collective, OneRankStandsForAll) {
   for (const Machine& machine : {machine_with(Topology::switched, microsecond),
                                  machine_with(Topology::mesh, microsecond), torus(microsecond)}) {
