@@ -58,9 +58,7 @@ bool is_request_table(const fs::path& path) {
 
 bool is_program(const fs::path& path) { return document_in(path).find("launches") != nullptr; }
 
-bool is_graph(const fs::path& path) {
-  return start_of(path).starts_with("version,id,after,stream,");
-}
+bool is_graph(const fs::path& path) { return start_of(path).starts_with("version,id,after,"); }
 
 bool is_calibration(const fs::path& path) {
   const schema::Calibration calibration = parse_calibration(document_in(path));

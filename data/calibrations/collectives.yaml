@@ -50,6 +50,7 @@ values:
   - {stack: nccl-roce, path: kernels.collectives.network_efficiency, value: 0.9679, uncertainty: 0.028}
   - {stack: nccl-roce, path: kernels.collectives.network_latency, value: 9.725 us, uncertainty: 663 ns}
   - {stack: nccl-tcpxo, path: kernels.collectives.network_latency, value: 23.63 us, uncertainty: 1.5 us}
+  - {stack: rccl, path: kernels.collectives.network_latency, value: 6.707 us, uncertainty: 584 ns}
   - {stack: sglang, path: kernels.collectives.one_shot.efficiency, value: 0.7208, uncertainty: 0.016}
   - {stack: sglang, path: kernels.collectives.one_shot.sync, value: 138.9 ns, uncertainty: 8.4 ns}
   - {stack: sglang, path: kernels.collectives.two_shot.sync, value: 320.6 ns, uncertainty: 37 ns}

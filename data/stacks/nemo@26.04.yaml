@@ -10,7 +10,7 @@ training:
   deduplicates_tokens: true
   narrow_weights: true
   trains_predictors: true
-  micro_batch_overhead: 0.3 ms
+  micro_batch_overhead: 0 ms  # the host runs ahead of captured graphs
   layer_passes: 8
   step_overhead: 5 ms
 kernels:

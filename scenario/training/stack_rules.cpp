@@ -8,10 +8,14 @@ namespace rooftile {
 namespace {
 
 // Megatron-LM pairs steps only where a stage has another chunk's step at hand, or is alone.
+// torchtitan does so only in DualPipe, and with nothing recomputed.
 bool can_pair(const TrainingRules& rules, const TrainingJob& job) {
-  return job.schedule->can_pair() && !job.shards_gradients() &&
-         (rules.launcher != "megatron" ||
-          ((job.layout.pp == 1 || job.vpp > 1) && job.recompute != Recompute::full));
+  if (!job.schedule->can_pair()) return false;
+  if (rules.launcher == "torchtitan")
+    return job.schedule == &dualpipe_v() && job.recompute == Recompute::none;
+  if (job.shards_gradients()) return false;
+  return rules.launcher != "megatron" ||
+         ((job.layout.pp == 1 || job.vpp > 1) && job.recompute != Recompute::full);
 }
 
 std::string_view broken_split(const Model& model, const TrainingRules& rules,
@@ -50,6 +54,8 @@ std::string_view broken_setting(const Model& model, const TrainingRules& rules,
     const Count groups = job.zero_group > 0 ? layout.cp * layout.copies / job.zero_group : 1;
     if (job.stage_gpus() / (layout.ep * layout.expert_tp) % groups != 0)
       return "as many copies of each expert as there are groups of zero_group";
+    if (job.muon && (job.zero > 1 || job.moment_dtype != DType::fp32))
+      return "zero 0 or 1 and fp32 moments for Muon";
     if (job.zero != 1 && job.offloads_optimizer) return "zero 1 to offload the optimizer";
     return job.zero == 0 && job.moment_dtype != DType::fp32
                ? "a sharded optimizer for narrow moments"
@@ -58,6 +64,7 @@ std::string_view broken_setting(const Model& model, const TrainingRules& rules,
   if (rules.launcher != "torchtitan") return "";
   if (job.zero == 0 && layout.copies < layout.gpus())
     return "zero 2 or 3 beside other kinds of parallelism";
+  if (layout.tp > 1 && !job.sequence_parallel) return "sequence parallelism beside tp";
   if (job.zero_group % layout.cp != 0) return "a zero_group that cp divides";
   const Count sharers = job.zero_group > 0 ? job.zero_group : layout.cp * layout.copies;
   if (sharers * layout.tp % (layout.ep * layout.expert_tp) != 0)

@@ -31,15 +31,19 @@ std::vector<Value> unless_given(bool given, Value value, std::vector<Value> othe
 
 LayoutChoice choice_of(const TrainingJob& job) {
   const Layout& layout = job.layout;
-  return {layout.tp,       layout.pp, layout.cp,      layout.ep,     job.vpp,
-          job.micro_batch, job.zero,  job.zero_group, job.recompute, job.schedule->name()};
+  return {layout.tp,           layout.pp, layout.cp,      layout.ep,     job.vpp,
+          job.micro_batch,     job.zero,  job.zero_group, job.recompute, job.schedule->name(),
+          job.overlaps_experts};
 }
 
 schema::Scenario with_choice(schema::Scenario scenario, const LayoutChoice& choice) {
   scenario.set_tp(choice.tp);
   scenario.set_pp(choice.pp);
   scenario.set_cp(choice.cp);
-  if (choice.ep > 1) scenario.set_ep(choice.ep);
+  if (choice.ep > 1) {
+    scenario.set_ep(choice.ep);
+    scenario.set_overlap_experts(choice.overlaps_experts);
+  }
   if (choice.pp > 1) {
     scenario.set_vpp(choice.vpp);
     scenario.set_schedule(schedule_name(schedule_named(choice.schedule), choice.vpp));
@@ -159,6 +163,12 @@ void LayoutSpace::visit_stages(TrainingJob& job,
       job.zero_group = group;
       if (!scenario_.has_overlap_experts())
         job.overlaps_experts = overlaps_experts_by_default(machine_.stack.training_rules, job);
+      if (!keeps_rules_ || why_stack_cannot_run(model_, machine_.stack, job).empty()) each(job);
+      // Pairs keep more activations in 1F1B, so a layout may fit only without them.
+      if (!job.overlaps_experts || scenario_.has_overlap_experts() ||
+          job.schedule->fixed_chunks() > 0)
+        continue;
+      job.overlaps_experts = false;
       if (!keeps_rules_ || why_stack_cannot_run(model_, machine_.stack, job).empty()) each(job);
     }
   }

@@ -21,6 +21,7 @@ struct LayoutChoice {
   Count zero_group = 0;
   Recompute recompute = Recompute::none;
   std::string_view schedule;
+  bool overlaps_experts = false;
 
   auto operator<=>(const LayoutChoice&) const = default;
 };

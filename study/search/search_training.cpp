@@ -151,16 +151,17 @@ class TrainingSearch {
 
   [[nodiscard]] std::vector<schema::Result> best_on(Count gpus, Seconds ceiling) {
     const schema::Scenario shared = sized(run_.resolved.scenario, gpus);
-    const auto screen = [&](bool keeps_rules) {
+    const auto screen = [&](bool keeps_rules, Seconds most) {
       const LayoutSpace space(run_.model, run_.machine(), shared, keeps_rules);
       refusal_ = space.first_refusal();
-      return screen_.run(space, run_.options.exhaustive() ? SIZE_MAX : most_checked, ceiling,
+      return screen_.run(space, run_.options.exhaustive() ? SIZE_MAX : most_checked, most,
                          run_.parallelism);
     };
-    ScreenedLayouts screening = screen(true);
+    ScreenedLayouts screening = screen(true, ceiling);
     // The fields that were given may break the stack's rules in every layout. The answers say so.
-    if (!screening.least_memory && fixes_layout() && !run_.options.has_max_days())
-      screening = screen(false);
+    if (!screening.least_memory && fixes_layout() &&
+        (std::isinf(ceiling.value()) || !screen(true, no_ceiling).least_memory))
+      screening = screen(false, ceiling);
     least_memory_ = screening.least_memory;
     run_.result.set_evaluated(run_.result.evaluated() + screening.timed);
     run_.result.set_too_large(run_.result.too_large() + screening.too_large);

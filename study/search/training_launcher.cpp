@@ -102,12 +102,16 @@ void add_megatron_formats(Launch& launch, LaunchCommand& command) {
   const DType format = job.precision.activation;
   if (size_of(job.precision.result) == Bytes(2))
     command.flag(job.precision.result == DType::fp16 ? "--fp16" : "--bf16");
-  command.flag("--fp8-format hybrid --fp8-recipe delayed", format == DType::fp8);
+  // Delayed scaling cannot leave layers at 16 bits.
+  const bool delayed = format == DType::fp8 && job.wide_layers == 0;
+  command.option("--fp8-format hybrid --fp8-recipe", delayed ? "delayed" : "tensorwise",
+                 format == DType::fp8);
   command.flag("--fp8-format e4m3 --fp8-recipe blockwise", format == DType::fp8_block);
   command.flag("--fp8-format e4m3 --fp8-recipe mxfp8", format == DType::mxfp8);
   command.flag("--fp4-format e2m1 --fp4-recipe nvfp4", format == DType::nvfp4);
   launch.note(format == DType::mxfp6, "Megatron-LM has no recipe for mxfp6.");
-  if (job.software.narrow_weights && launch.is_narrow() && job.zero > 0 && !job.muon) {
+  if (job.software.narrow_weights && launch.is_narrow() && job.zero > 0 && !job.muon &&
+      (delayed || !job.offloads_optimizer)) {
     command.flag(format == DType::nvfp4 ? "--fp4-param-gather" : "--fp8-param-gather");
     command.flag("--reuse-grad-buf-for-mxfp8-param-ag", format == DType::mxfp8);
   }
@@ -120,8 +124,8 @@ void add_megatron_formats(Launch& launch, LaunchCommand& command) {
 void add_megatron_optimizer(const Launch& launch, LaunchCommand& command) {
   const TrainingJob& job = launch.job;
   const Count holders = job.layout.cp * job.layout.copies;
-  command.option("--optimizer", job.zero > 0 ? "dist_muon" : "muon", job.muon);
-  command.flag("--use-distributed-optimizer", job.zero > 0 && !job.muon);
+  command.flag("--optimizer muon --muon-tp-mode blockwise", job.muon);
+  command.flag("--use-distributed-optimizer", job.zero > 0);
   command.option("--use-megatron-fsdp --ckpt-format fsdp_dtensor --data-parallel-sharding-strategy",
                  job.zero == 3 ? "optim_grads_params" : "optim_grads", job.zero > 1);
   command.option("--num-distributed-optimizer-instances",
@@ -164,6 +168,7 @@ std::string megatron_command(Launch& launch) {
   const bool one_connection =
       job.layout.tp * job.layout.cp > 1 && job.zero < 2 && !job.overlaps_experts;
   std::string environment = one_connection ? "CUDA_DEVICE_MAX_CONNECTIONS=1 " : "";
+  if (job.offloads_activations) environment += "NVTE_CPU_OFFLOAD_V1=1 ";
   if (const Bytes window = launch.machine.stack.kernels.collectives().peer_window;
       job.layout.pp > 1 && window > mebibyte)
     environment +=
@@ -208,6 +213,8 @@ void add_torchtitan_pipeline(Launch& launch, LaunchCommand& command) {
                  torchtitan_stage_layers(launch.model, job), job.vpp > 2);
   command.option("--parallelism.pipeline_parallel_first_stage_less_layers", end);
   command.option("--parallelism.pipeline_parallel_last_stage_less_layers", end);
+  command.flag("--parallelism.no-pipeline_parallel_expert_parallel_overlap",
+               job.schedule == &dualpipe_v() && job.layout.ep > 1 && !job.overlaps_experts);
   launch.note(!job.chunk_layers.empty(),
               "Give stage_layers as parallelism.module_fqns_per_model_part.");
 }
@@ -246,6 +253,8 @@ std::string torchtitan_command(Launch& launch) {
   command.option("--training.local_batch_size",
                  job.micro_batch * (layout.pp > 1 ? job.micro_batches : 1));
   command.option("--training.global_batch_size", launch.scenario.global_batch());
+  command.flag("--training.mixed_precision_param float32",
+               size_of(job.precision.result) > Bytes(2));
   command.flag("--training.enable_cpu_offload", job.offloads_optimizer);
   command.option("--activation_checkpoint.mode", launch.scenario.recompute());
   command.flag("--activation_checkpoint.selective_ac_option op",

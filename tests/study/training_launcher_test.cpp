@@ -60,6 +60,26 @@ TEST(TrainingLauncher, IsEmptyForWhatTheStackCannotRun) {
   EXPECT_EQ(launcher_of("model: llama-3-8b, stack: nanotron"), "");
 }
 
+TEST(TrainingLauncher, AvoidsWhatTheStacksOwnChecksRefuse) {
+  const std::string model = "model: llama-3-8b, gpus: 16, ";
+  EXPECT_EQ(launcher_of(model + "optimizer: muon, zero: 2"), "");
+  EXPECT_EQ(launcher_of(model + "optimizer: muon, optimizer_dtype: bf16"), "");
+  EXPECT_THAT(launcher_of(model + "dtype: fp8, wide_layers: 2"), HasSubstr("recipe tensorwise"));
+  EXPECT_THAT(launcher_of(model + "dtype: fp8_block, offload_optimizer: true"),
+              Not(HasSubstr("--fp8-param-gather")));
+  EXPECT_THAT(launcher_of(model + "stack: torchtitan, dtype: fp32"), HasSubstr("param float32"));
+  EXPECT_THAT(launcher_of("model: qwen3-30b-a3b, stack: torchtitan, gpus: 32, pp: 2, ep: 8, "
+                          "schedule: dualpipe_v, recompute: full"),
+              HasSubstr("no-pipeline_parallel_expert_parallel_overlap"));
+}
+
+TEST(TrainingSearch, MeetsADeadlineWithAScheduleThatItsStackLacks) {
+  EXPECT_GT(search_train(
+                "model: llama-3-8b, pp: 2, schedule: zero_bubble, max_days: 30, train_tokens: 1e10")
+                .best_size(),
+            0);
+}
+
 TEST(TrainingSearch, RanksOnlyWhatItsStackCanLaunch) {
   for (const std::string stack : {"megatron", "torchtitan"}) {
     const schema::SearchResult found =
