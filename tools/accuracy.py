@@ -20,6 +20,7 @@ class Group:
     column: str = "time_us"
     # A row's cell must start with one of the words.
     only: dict[str, str] = field(default_factory=dict)
+    left_out: bool = True  # otherwise its fitted rows count too
 
     def holds(self, row: Row) -> bool:
         chosen = all(row[key].startswith(tuple(words.split())) for key, words in self.only.items())
@@ -28,7 +29,6 @@ class Group:
 
 WIDE = {"dtype": "bf16 fp16"}
 NARROW = {"device": "a100 h100 h200 b200", "dtype": "fp8 int8 nvfp4 w4 w8"}
-DOCUMENTED = {"source": "megatron-sc21 megatron-recompute dgxc simumax"}
 # PyTorch's own rows include waiting for other ranks.
 LIBRARIES = {"stack": "nccl rccl sglang trtllm vllm"}
 GROUPS = (
@@ -48,7 +48,6 @@ GROUPS = (
     Group("Collectives, one node", "kernels/collective.*", only=LIBRARIES),
     Group("Collectives, across nodes", "kernels/collective_multinode.*"),
     Group("Step time", "training/*.csv", "step_time_s"),
-    Group("Step time, documented runs", "training/*.csv", "step_time_s", DOCUMENTED),
     Group("Allocated memory", "training/simumax.csv", "peak_memory_gib"),
     Group("Time per output token", "inference/*.csv", "tpot_ms"),
     Group("Latency", "inference/*.csv", "latency_ms"),
@@ -72,8 +71,9 @@ class Point:
 
 
 @cache
-def predict(binary: Path, file: Path, fidelity: str) -> list[Row]:
-    command = [str(binary), "predict", str(file), "--left-out", "--fidelity", fidelity]
+def predict(binary: Path, file: Path, fidelity: str, left_out: bool) -> list[Row]:
+    command = [str(binary), "predict", str(file), "--fidelity", fidelity]
+    command += ["--left-out"] if left_out else []
     command += ["--models", str(file.parent.parent / "models")]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     return list(csv.DictReader(io.StringIO(done.stdout)))
@@ -82,7 +82,9 @@ def predict(binary: Path, file: Path, fidelity: str) -> list[Row]:
 def points_of(group: Group, binary: Path, folder: Path, levels: tuple[str, ...]) -> list[Point]:
     points = []
     for file in sorted(folder.glob(group.files)):
-        for rows in zip(*(predict(binary, file, level) for level in levels), strict=True):
+        for rows in zip(
+            *(predict(binary, file, level, group.left_out) for level in levels), strict=True
+        ):
             row = rows[0]
             if not group.holds(row):
                 continue

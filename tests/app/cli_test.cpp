@@ -239,6 +239,16 @@ TEST(Cli, SweepsMergesAndExports) {
   EXPECT_THAT(complaint("sweep " ROOFTILE_SOURCE_DIR "/examples/study.yaml"), HasSubstr("--out"));
 }
 
+TEST(Cli, APipelinesGraphReplacesAnEarlierOne) {
+  const ScratchFolder folder;
+  const std::string line =
+      "train --model llama-3.2-1b --device h100-sxm --pp 2 --global-batch 2 --fidelity analytic "
+      "--dump-graph " +
+      folder.write("step.csv", "");
+  const std::string first = answer(line);
+  EXPECT_EQ(answer(line), first);
+}
+
 TEST(Cli, AnOutputReplacesOnlyAFileOfItsOwnKind) {
   const ScratchFolder folder;
   const std::vector<std::string> outputs = {

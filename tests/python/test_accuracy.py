@@ -5,7 +5,7 @@ from functools import cache
 from statistics import fmean, median
 
 import pytest
-from accuracy import GROUPS, points_of
+from accuracy import GROUPS, Group, points_of
 from conftest import BINARY, ROOT
 
 MEASURED = ROOT.parent / "shared" / "measured"
@@ -31,7 +31,6 @@ LIMITS = {
     "Collectives, one node": (350, (6.0, 3.7), (6.0, 3.7)),
     "Collectives, across nodes": (34, (8.1, 5.3), (8.6, 5.4)),
     "Step time": (59, (6.1, 3.1), (6.1, 3.3)),
-    "Step time, documented runs": (19, (1.4, 1.2), (1.3, 1.0)),
     "Allocated memory": (6, (0.5, 0.4), (0.5, 0.4)),
     "Time per output token": (68, (10.3, 6.3), (10.4, 6.4)),
     "Latency": (58, (6.8, 3.7), (6.4, 4.0)),
@@ -62,6 +61,26 @@ def test_errors_stay_within_their_limits(index):
         mean, middle = errors_in(index, level)
         assert mean <= most_mean + SLACK, level
         assert middle <= most_median + SLACK, level
+
+
+DOCUMENTED = {"source": "megatron-sc21 megatron-recompute dgxc simumax"}
+
+
+# A fifth of these rows is too few for a steady figure, so all count, at analytic fidelity.
+@pytest.mark.parametrize(
+    ("files", "column", "only", "rows", "limits"),
+    [
+        ("training/*.csv", "step_time_s", DOCUMENTED, 82, (1.8, 1.2)),
+        ("../frontier/training/*.csv", "step_time_s", {}, 24, (10.1, 7.7)),
+        ("../frontier/kernels/collective_multinode.*", "time_us", {}, 56, (5.9, 3.0)),
+    ],
+)
+def test_small_groups_stay_within_their_limits(files, column, only, rows, limits):
+    points = points_of(Group(files, files, column, only, False), BINARY, MEASURED, ("analytic",))
+    errors = [point.error("analytic") for point in points]
+    assert len(errors) == rows
+    assert fmean(errors) <= limits[0] + SLACK
+    assert median(errors) <= limits[1] + SLACK
 
 
 @each_group

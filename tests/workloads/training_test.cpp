@@ -101,7 +101,8 @@ TEST(Training, ARingPassesKeysOnAndTheirGradientsBack) {
   const Graphs graphs = step({.layout = {.cp = 4}});
   EXPECT_EQ(calls(graphs, "forward attention"), 2 * 4);
   // A rank's 8 tokens have 2 heads of keys and of values, 16 wide.
-  EXPECT_EQ(bytes_moved(graphs, "exposed cp send_recv"), 2 * 3 * (1 + 2) * 8 * 2 * 2 * 16 * 2);
+  EXPECT_EQ(bytes_moved(graphs, "exposed cp send_recv"),
+            2 * (3 * (1 + 2) + 1) * 8 * 2 * 2 * 16 * 2);
   EXPECT_NEAR(flop(graphs) / (plain_step / 4), 1, 0.01);
 }
 

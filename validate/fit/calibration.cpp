@@ -112,9 +112,11 @@ schema::Calibration calibration_of(const Simulator& simulator, const Evidence& e
   residuals.reserve(fit.points.size());
   for (const FitPoint& point : fit.points) {
     const Measurement& row = evidence.rows[point.row];
+    // Some sources give allocated memory and others reserved, which is no error that they share.
+    const bool by_source = fit.by_sources && point.column != "peak_memory_gib";
     residuals.push_back({group_of(simulator, row, point.column), point.measured, point.after,
                          point.left_out, scale_of(row.scenario),
-                         fit.by_sources ? publisher_of(row.scenario) : ""});
+                         by_source ? publisher_of(row.scenario) : ""});
   }
   const Count parameters = std::ranges::count_if(fit.parameters, &FitParameter::was_fitted);
   for (schema::ErrorSpread& spread : spreads_of(residuals, parameters)) {

@@ -157,8 +157,12 @@ std::vector<schema::ErrorSpread> spreads_of(const std::vector<Residual>& residua
   for (const auto& [group, members] : groups) {
     const std::vector<double> sample = sample_of(members, inflation);
     const double borrowed = typical_variance(by_subject[group.subject]);
-    const auto [low, high] =
+    auto [low, high] =
         sample.size() >= enough_for_ranks ? by_ranks(sample) : by_moments(sample, borrowed);
+    // The final fit has seen this source, and so no longer errs in the direction that its fold did.
+    const double offset = members.front()->source.empty() ? 0 : quantile(sample, 0.5);
+    low -= offset;
+    high -= offset;
     const double half_width = (high - low) / 2;
     const double padding =
         std::max(least_half_width, std::hypot(half_width, normal_p90 * of_sources[group.subject])) -
