@@ -29,6 +29,7 @@ class Group:
 
 WIDE = {"dtype": "bf16 fp16"}
 NARROW = {"device": "a100 h100 h200 b200", "dtype": "fp8 int8 nvfp4 w4 w8"}
+DOCUMENTED = {"source": "megatron-sc21 megatron-recompute dgxc simumax"}
 # PyTorch's own rows include waiting for other ranks.
 LIBRARIES = {"stack": "nccl rccl sglang trtllm vllm"}
 GROUPS = (
@@ -48,6 +49,7 @@ GROUPS = (
     Group("Collectives, one node", "kernels/collective.*", only=LIBRARIES),
     Group("Collectives, across nodes", "kernels/collective_multinode.*"),
     Group("Step time", "training/*.csv", "step_time_s"),
+    Group("Step time, documented runs", "training/*.csv", "step_time_s", DOCUMENTED),
     Group("Allocated memory", "training/simumax.csv", "peak_memory_gib"),
     Group("Time per output token", "inference/*.csv", "tpot_ms"),
     Group("Latency", "inference/*.csv", "latency_ms"),

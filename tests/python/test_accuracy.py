@@ -5,7 +5,7 @@ from functools import cache
 from statistics import fmean, median
 
 import pytest
-from accuracy import GROUPS, Group, points_of
+from accuracy import DOCUMENTED, GROUPS, Group, points_of
 from conftest import BINARY, ROOT
 
 MEASURED = ROOT.parent / "shared" / "measured"
@@ -31,6 +31,7 @@ LIMITS = {
     "Collectives, one node": (350, (6.0, 3.7), (6.0, 3.7)),
     "Collectives, across nodes": (34, (8.1, 5.3), (8.6, 5.4)),
     "Step time": (59, (6.1, 3.1), (6.1, 3.3)),
+    "Step time, documented runs": (19, (1.4, 1.2), (1.3, 1.0)),
     "Allocated memory": (6, (0.5, 0.4), (0.5, 0.4)),
     "Time per output token": (68, (10.3, 6.3), (10.4, 6.4)),
     "Latency": (58, (6.8, 3.7), (6.4, 4.0)),
@@ -61,9 +62,6 @@ def test_errors_stay_within_their_limits(index):
         mean, middle = errors_in(index, level)
         assert mean <= most_mean + SLACK, level
         assert middle <= most_median + SLACK, level
-
-
-DOCUMENTED = {"source": "megatron-sc21 megatron-recompute dgxc simumax"}
 
 
 # A fifth of these rows is too few for a steady figure, so all count, at analytic fidelity.
