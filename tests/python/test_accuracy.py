@@ -64,7 +64,7 @@ def test_errors_stay_within_their_limits(index):
         assert middle <= most_median + SLACK, level
 
 
-# A fifth of these rows is too few for a steady figure, so all count, at analytic fidelity.
+# A fifth of these rows is too few for a steady figure, so all count, at cycle fidelity.
 @pytest.mark.parametrize(
     ("files", "column", "only", "rows", "limits"),
     [
@@ -74,8 +74,8 @@ def test_errors_stay_within_their_limits(index):
     ],
 )
 def test_small_groups_stay_within_their_limits(files, column, only, rows, limits):
-    points = points_of(Group(files, files, column, only, False), BINARY, MEASURED, ("analytic",))
-    errors = [point.error("analytic") for point in points]
+    points = points_of(Group(files, files, column, only, False), BINARY, MEASURED, ("cycle",))
+    errors = [point.error("cycle") for point in points]
     assert len(errors) == rows
     assert fmean(errors) <= limits[0] + SLACK
     assert median(errors) <= limits[1] + SLACK
