@@ -106,6 +106,11 @@ TEST(Step, AVShapedPlacementTurnsRoundOnTheLastStageAndTiesOnTheFirst) {
   const TrainingPlan plan = plan_training(model, job);
   EXPECT_EQ(stage_parameters(plan, job, 0).gradients, 2 * 36'992 + 64'000 + 64);
   EXPECT_EQ(stage_parameters(plan, job, 1).gradients, 2 * 36'992);
+  // A lone micro-batch visits the stages in turn, so only deferred weight gradients overlap.
+  const StepTime free = step_of(model, job, {});
+  const double serial = free.run.time / (free.stages[0].busy + free.stages[1].busy);
+  EXPECT_LT(serial, 1);
+  EXPECT_GT(serial, 2.0 / 3);  // they are a third of the GEMMs' work
   // Each stage sends once in each direction.
   const RunTime run = step_of(model, job, nanosecond).run;
   EXPECT_EQ(run.parts.at("exposed pp send_recv").calls, 2);
