@@ -79,6 +79,7 @@ GemmKernels make_gemm(const schema::GemmKernels& gemm) {
           .band = gemm.band(),
           .wraps_edges = gemm.wraps_edges(),
           .gemv_rows = gemm.gemv_rows(),
+          .promotes_fp8 = gemm.promotes_fp8(),
           .summed_at_once = gemm.summed_at_once(),
           .packs_weights = gemm.packs_weights()};
 }

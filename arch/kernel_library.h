@@ -56,6 +56,7 @@ struct GemmKernels {
   Count band = 0;
   bool wraps_edges = false;
   Count gemv_rows = 0;
+  bool promotes_fp8 = false;
   Count summed_at_once = 0;
   bool packs_weights = false;
   // Above 1 on an SM that has outgrown the menu: tiles of up to so many times its area are tried.

@@ -133,6 +133,18 @@ void warn_of_fit(const Simulator& simulator, const Evidence& evidence, const Fit
   if (report.parameters().empty()) {
     report.add_warnings("no parameter was fitted, so the file gives only the intervals");
   }
+  const auto is_hardware = [&](std::size_t index) {
+    return fit.parameters[index].kind != Kind::stack;
+  };
+  const auto is_of_kernel = [&](const FitPoint& point) {
+    return evidence.rows[point.row].scenario.command() == "kernel";
+  };
+  if (std::ranges::any_of(fit.moved, is_hardware) &&
+      std::ranges::none_of(fit.points, is_of_kernel)) {
+    report.add_warnings(
+        "--only moved the hardware to fit whole runs, whose errors are more often the software's. "
+        "That changes the predictions of every other model and stack");
+  }
   if (!settings.set().empty() || !settings.scale().empty()) {
     report.add_warnings(
         "the values hold only with the same --set and --scale, which the file lacks");
@@ -257,7 +269,8 @@ Command calibrate_command() {
        {"rows_per_group", "N", "use at most so many of each device, stack, operator and dtype"},
        {.name = "only",
         .value = "TEXT",
-        .help = "fit only the parameters whose name holds this; can be repeated",
+        .help = "fit the parameters whose name holds this, and look for no other cause; can be "
+                "repeated",
         .adds_up = true},
        {.name = "except",
         .value = "TEXT",

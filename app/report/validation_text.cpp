@@ -80,6 +80,38 @@ std::string accuracy_text(const schema::Validation& report) {
          table_text(rows, "lllrrrrrrrr");
 }
 
+std::string diagnoses_text(const schema::Validation& report) {
+  std::vector<Cells> rows = {{"device", "stack", "measured", "goes with", "which took", "mean"}};
+  for (const schema::Diagnosis& one : report.diagnoses()) {
+    rows.push_back(
+        {one.device(), one.stack(), one.subject(), one.part(),
+         one.has_factor()
+             ? fmt::format("{:.2f}x as long", one.factor())
+             : fmt::format("{} {}", format_quantity(std::abs(one.added_us()) * 1e-6, "s", 2),
+                           one.added_us() > 0 ? "more" : "less"),
+         fmt::format("{:.1f} -> {:4.1f}%", one.mean_percent(), one.remaining_percent())});
+  }
+  if (rows.size() == 1) return "";
+  return "The part of the time that the error goes with, and the error without it\n" +
+         table_text(rows, "llllrr");
+}
+
+std::string rankings_text(const schema::Validation& report) {
+  std::vector<Cells> rows = {{"device", "stack", "measured", "problems", "rows", "rank correlation",
+                              "best found", "regret", "worst"}};
+  for (const schema::Ranking& one : report.rankings()) {
+    rows.push_back(
+        {one.device(), one.stack(), one.subject(), count_text(one.problems()),
+         count_text(one.rows()),
+         one.has_rank_correlation() ? fmt::format("{:.2f}", one.rank_correlation()) : "-",
+         fmt::format("{:.0f}%", one.best_found_percent()), error_text(one.mean_regret_percent()),
+         error_text(one.worst_regret_percent())});
+  }
+  if (rows.size() == 1) return "";
+  return "Choosing among one problem's configurations; regret is what the predicted best loses\n" +
+         table_text(rows, "lllrrrrrr");
+}
+
 // Each row takes two lines, since a place and a shape do not fit on one.
 std::string worst_text(const schema::Validation& report) {
   std::string text = report.worst().empty() ? "" : "Worst rows\n";
@@ -222,16 +254,20 @@ std::string parameters_text(const schema::FitReport& report) {
 }
 
 std::string undetermined_text(const schema::FitReport& report) {
-  if (report.undetermined().empty()) return "";
-  return paragraph("Left alone", "as these rows do not determine them:") +
-         listing("", {report.undetermined().begin(), report.undetermined().end()});
+  if (report.undetermined_size() > most_files) {
+    return paragraph("Left alone", fmt::format("{} other parameters that bear on these rows (see "
+                                               "--json)",
+                                               report.undetermined_size()));
+  }
+  return listing("Left alone", {report.undetermined().begin(), report.undetermined().end()});
 }
 
 }  // namespace
 
 std::string validation_text(const schema::Validation& report) {
-  std::vector<std::string> sections = {opening_text(report), accuracy_text(report),
-                                       worst_text(report), micro_text(report)};
+  std::vector<std::string> sections = {opening_text(report),   accuracy_text(report),
+                                       diagnoses_text(report), rankings_text(report),
+                                       worst_text(report),     micro_text(report)};
   constexpr int most_profiles = 3;
   if (report.profiles_size() > most_profiles) {
     sections.push_back(profiles_text(report));
@@ -248,8 +284,9 @@ std::string fit_text(const schema::FitReport& report) {
   // The command stays on one line, to be copied.
   const std::string ending =
       listing("Wrote", written) + replace_all(paragraph("Use", "{}"), "{}", report.command());
-  return sections_text({opening_text(report), fit_errors_text(report), parameters_text(report),
-                        undetermined_text(report), problems_text(report), ending});
+  return sections_text({opening_text(report), paragraphs("Found", report.findings()),
+                        fit_errors_text(report), parameters_text(report), undetermined_text(report),
+                        problems_text(report), ending});
 }
 
 }  // namespace rooftile

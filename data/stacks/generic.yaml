@@ -101,7 +101,7 @@ kernels:
       collectives:
         {overhead: 4.5 us, channel_rate: 19 B/cycle, ll128: {overhead: 12 us},
          simple: {overhead: 28 us}}
-      gemm: {overhead: 0 us, min_tile_n: 64, block_latency: 1500 cycles}
+      gemm: {overhead: 0 us, min_tile_n: 64, block_latency: 1500 cycles, promotes_fp8: true}
       prefill: {key_tile: 128, narrow_query_tile: 192}  # FlashAttention 3
       # FlashMLA. Its notes count 50 cycles to widen a key, and two blocks halve that for 128 heads.
       sparse_prefill: {query_tiles: [64], bulk_copies: false, score_flops: 10, widen_flops: 22}

@@ -13,6 +13,7 @@ training:
   overlap_data_parallel: false
   overlap_tensor_parallel: gradients
   overlap_interleaved: true
+  overlap_sms: 24  # NCCL takes one for each channel, unless it is told otherwise
   placeholder_gradients: true
   keeps_narrow_inputs: true
   fragmentation: 0.25  # with expandable segments, as the launcher sets them

@@ -6,6 +6,7 @@ training:
   overlap_data_parallel: true
   overlap_tensor_parallel: products
   overlap_experts: across_nodes
+  overlap_sms: 12
   selective: latent
   deduplicates_tokens: true
   narrow_weights: true

@@ -103,6 +103,7 @@ void OperatorShape::adapt_to_kind() {
       variations_.insert("lengths");
     }
   } else if (const auto* gemm = std::get_if<Gemm>(&operator_)) {
+    variations_.erase("promotes_sums");  // a kernel sums as its code does
     // Without narrow_input such a product quantises its input, so neither case is the plain one.
     const Precision& precision = gemm->precision;
     if (size_of(precision.activation) < std::min(size_of(precision.result), Bytes(2))) {

@@ -171,7 +171,8 @@ Seconds estimate_step(const LayerTemplate& layers, const StageFrame& frame, cons
   for (const Stages& stages : frame.stages)
     add_load(after, costs.emplace_back(formula.of(stages)).load, as_double(stages.count));
   Seconds longest;
-  Seconds busiest;
+  std::vector<BusyStages> busy;
+  busy.reserve(costs.size());
   StageLoad before;
   const Pipeline pipeline = job.pipeline();
   const double visits =
@@ -188,10 +189,11 @@ Seconds estimate_step(const LayerTemplate& layers, const StageFrame& frame, cons
           (costs[index].hidden - costs[index].latency) * std::max<Count>(0, pairs - apart);
       const StageView view{stage, own, before, after, costs.front().load, costs[index].latency};
       longest = std::max(longest, job.schedule->time_paced_by(pipeline, view) - hidden);
-      busiest = std::max(busiest, own.all() * visits - hidden);
+      busy.back().busy = std::max(busy.back().busy, own.all() * visits - hidden);
     };
     // Among equal stages, the first or the last is the worst placed.
     const Stages& stages = frame.stages[index];
+    busy.push_back({.count = stages.count});
     add_load(after, own, -1);
     consider(stages.first);
     add_load(before, own, as_double(stages.count - 1));
@@ -199,7 +201,7 @@ Seconds estimate_step(const LayerTemplate& layers, const StageFrame& frame, cons
     consider(stages.first + stages.count - 1);
     add_load(before, own, 1);
   }
-  return longest + wait_for_late_ranks(busiest, job, timer).time + frame.update;
+  return longest + wait_for_late_ranks(busy, job, timer).time + frame.update;
 }
 
 }  // namespace rooftile

@@ -239,14 +239,13 @@ class StepBuilder {
                           done, next.stage);
   }
 
-  [[nodiscard]] Seconds busiest_stage() const {
-    Seconds most;
+  [[nodiscard]] std::vector<BusyStages> busy_stages() const {
+    std::vector<BusyStages> all;
     for (const Stage& stage : stages_) {
-      Seconds busy;
+      Seconds& busy = all.emplace_back().busy;
       for (const GraphIndex pass : stage.passes) busy += step_.demands[pass].duration;
-      most = std::max(most, busy);
     }
-    return most;
+    return all;
   }
 
   // Every stage's gradients go into one norm, so the optimizers start together.
@@ -261,7 +260,7 @@ class StepBuilder {
     }
     const GraphIndex barrier =
         communicate(0, Stream::reduce, "gradient norm", norm_reduction(job_), no_index);
-    const RunTime late = wait_for_late_ranks(busiest_stage(), job_, timer_);
+    const RunTime late = wait_for_late_ranks(busy_stages(), job_, timer_);
     const WorkId waiting = work_.wait(late);
     for (Count stage = 0; stage < pipeline_.stages; ++stage) {
       for (const auto& [stream, last] : stages_[stage].latest) {

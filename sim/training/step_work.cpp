@@ -1,5 +1,6 @@
 #include "sim/training/step_work.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace rooftile {
@@ -29,12 +30,26 @@ Work optimizer_work(const StageParameters& parameters, const TrainingJob& job,
   return work;
 }
 
-// The greatest of n normal values lies about sqrt(2 ln n) deviations above their mean, less a term
-// that makes this right to 3% from 4 ranks up, and 0 for one.
-RunTime wait_for_late_ranks(Seconds busy, const TrainingJob& job, const GraphTimer& timer) {
-  const double twice_log = 2 * std::log(as_double(job.layout.gpus()));
-  const double deviations = std::sqrt(twice_log - 1.25 * std::log1p(twice_log));
-  return timer.pause("waiting for late ranks", busy * (job.software.lateness * deviations),
+RunTime wait_for_late_ranks(std::span<const BusyStages> stages, const TrainingJob& job,
+                            const GraphTimer& timer) {
+  // The greatest of n normal values lies about sqrt(2 ln n) deviations above their mean, less a
+  // term that makes this right to 3% from 4 ranks up, and 0 for one.
+  const auto lead_among = [](double ranks) {
+    const double twice_log = 2 * std::log(ranks);
+    return std::sqrt(twice_log - 1.25 * std::log1p(twice_log));
+  };
+  const Seconds most = std::ranges::max(stages, {}, &BusyStages::busy).busy;
+  const Seconds deviation = most * job.software.lateness;
+  const double lead = lead_among(as_double(job.layout.gpus()));
+  // A stage with less work must be later by its slack to hold up the step. Its ranks count by how
+  // much rarer that is: the ratio of the normal density there to that at the lead.
+  double rivals = 0;
+  for (const BusyStages& each : stages) {
+    const double slack = deviation > Seconds(0) ? (most - each.busy) / deviation : 0;
+    rivals += as_double(each.count) * std::exp(-slack * (lead + slack / 2));
+  }
+  return timer.pause("waiting for late ranks",
+                     deviation * lead_among(rivals * ratio(job.layout.gpus(), job.layout.pp)),
                      "other GPUs");
 }
 

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 
 #include "sim/graph/graph_timer.h"
 #include "workloads/training/training_memory.h"
@@ -23,8 +24,15 @@ struct Work {
 Work optimizer_work(const StageParameters& parameters, const TrainingJob& job,
                     const GraphTimer& timer);
 
-// How long the mean rank waits for the last of the job's, after passes that take it `busy`.
-RunTime wait_for_late_ranks(Seconds busy, const TrainingJob& job, const GraphTimer& timer);
+// Some stages of a pipeline, whose passes take each of them `busy`.
+struct BusyStages {
+  Seconds busy;
+  Count count = 1;
+};
+
+// How much later than the busiest stage's mean rank the last of the job's is.
+RunTime wait_for_late_ranks(std::span<const BusyStages> stages, const TrainingJob& job,
+                            const GraphTimer& timer);
 
 // The distinct pieces of a training step, each timed once and as if it ran alone.
 class StepWork {

@@ -281,5 +281,16 @@ TEST(Breakdown, GivesALaunchItsTrafficOnTheChipAndItsExponentials) {
   EXPECT_GT(part.shared_memory_bytes(), part.l2_bytes());
 }
 
+TEST(Kernel, PromotedSumsHalveTheTileWhereTheTensorCoresNeedThem) {
+  const std::string product = "op=gemm m=8192 n=16384 k=8192 dtype=fp8 fidelity=analytic";
+  const schema::Result fast = run(product);
+  const schema::Result promoted = run(product + " promotes_sums=true");
+  EXPECT_THAT(fast.kernel().tiling(), HasSubstr("256x160"));
+  EXPECT_THAT(promoted.kernel().tiling(), HasSubstr("128x160"));
+  EXPECT_GT(promoted.time_us(), fast.time_us());
+  EXPECT_EQ(run(product + " device=b200-sxm promotes_sums=true").time_us(),
+            run(product + " device=b200-sxm").time_us());
+}
+
 }  // namespace
 }  // namespace rooftile

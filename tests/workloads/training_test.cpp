@@ -151,6 +151,17 @@ TEST(Training, Fp8NarrowsTheLayersAndNotTheHead) {
   EXPECT_EQ(narrow("forward lm_head"), 0);
 }
 
+TEST(Training, OnlyTheBackwardFp8ProductsPromoteTheirSums) {
+  const auto promoting = [&](const char* dtype, std::string_view name) {
+    return total(step({.precision = parse_precision(dtype)}), [&](const Task& task) {
+      return task.name == name && std::get<Gemm>(task.op).promotes_sums ? 1 : 0;
+    });
+  };
+  EXPECT_EQ(promoting("fp8", "forward qkv"), 0);
+  EXPECT_EQ(promoting("fp8", "backward qkv"), 4);
+  EXPECT_EQ(promoting("bf16", "backward qkv"), 0);
+}
+
 TEST(TrainingMemory, StateTakesEighteenBytesAParameterUntilZeroShardsIt) {
   for (Count zero = 0; zero <= 3; ++zero) {
     const MemoryUse use = training_memory(toy_model(), {.layout = {.copies = 4}, .zero = zero});

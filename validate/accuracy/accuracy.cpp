@@ -9,6 +9,8 @@
 
 #include "base/core/interrupt.h"
 #include "base/schema/rules.pb.h"
+#include "validate/accuracy/diagnosis.h"
+#include "validate/accuracy/ranking.h"
 #include "validate/accuracy/statistics.h"
 
 namespace rooftile {
@@ -26,6 +28,7 @@ struct Point {
   Estimate estimate;
   std::optional<Estimate> bound;
   std::string limit;
+  TimeShares shares;
 
   // Symmetric: predicting half the time counts as much as predicting twice the time.
   [[nodiscard]] double log_error() const { return std::abs(std::log(estimate.value / measured)); }
@@ -58,6 +61,7 @@ std::vector<Point> points_of(const Simulator& simulator, const Measurement& row)
       point.estimate = estimate.value_or(Estimate{});
       point.bound = estimate_of(result, "roofline_" + point.column);
       point.limit = limit_of(result, point.column);
+      point.shares = shares_of(result, point.column);
     }
   } catch (const InputError& error) {
     for (Point& point : points) point.error = error.what();
@@ -87,6 +91,28 @@ void summarize(const std::vector<const Point*>& points, schema::Accuracy& accura
   *accuracy.mutable_error() = summarize_errors(ratios);
   if (!bound_ratios.empty()) *accuracy.mutable_roofline() = summarize_errors(bound_ratios);
   accuracy.set_coverage_percent(100 * ratio(covered, std::ssize(ratios)));
+}
+
+// Adds the diagnosis and the ranking of a group of times or rates, where it has them.
+void explain(const RowGroup& group, const std::vector<const Point*>& points,
+             schema::Validation& report) {
+  std::vector<TimedRow> rows;
+  for (const Point* point : points) {
+    if (!point->error.empty()) continue;
+    const std::optional<TimedRow> row =
+        timed_row(point->row->scenario, point->column, point->measured, point->estimate.value);
+    if (!row) continue;
+    rows.push_back(*row);
+    rows.back().shares = &point->shares;
+  }
+  if (std::optional<schema::Diagnosis> diagnosis = diagnose(rows)) {
+    group.label(*diagnosis);
+    *report.add_diagnoses() = std::move(*diagnosis);
+  }
+  if (std::optional<schema::Ranking> ranking = rank_configurations(rows)) {
+    group.label(*ranking);
+    *report.add_rankings() = std::move(*ranking);
+  }
 }
 
 void add_worst(std::vector<const Point*> points, schema::Validation& report) {
@@ -168,6 +194,7 @@ std::vector<ComparedValue> add_accuracy(const Simulator& simulator,
     schema::Accuracy& accuracy = *report.add_groups();
     group.label(accuracy);
     summarize(points, accuracy);
+    explain(group, points, report);
   }
   add_worst(all, report);
   std::vector<ComparedValue> values;

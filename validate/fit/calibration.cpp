@@ -6,6 +6,7 @@
 
 #include "base/schema/message_text.h"
 #include "validate/accuracy/statistics.h"
+#include "validate/fit/findings.h"
 #include "validate/fit/fit_space.h"
 #include "validate/fit/spreads.h"
 
@@ -76,6 +77,7 @@ void report_fit(const Simulator& simulator, const std::vector<Measurement>& rows
     summarize_fit(points, accuracy);
   }
   report_parameters(fit, report);
+  for (std::string& finding : findings_of(fit)) report.add_findings(std::move(finding));
   for (std::size_t row = 0; row < fit.errors.size(); ++row) {
     if (fit.errors[row].empty()) continue;
     add_failure(rows[row].place(), fit.errors[row], *report.mutable_failures());

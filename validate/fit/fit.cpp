@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <regex>
 #include <set>
 #include <utility>
 
@@ -13,6 +12,8 @@
 #include "validate/fit/fit_row.h"
 #include "validate/fit/fit_space.h"
 #include "validate/fit/least_squares.h"
+#include "validate/fit/selection.h"
+#include "validate/fit/testimony.h"
 
 namespace rooftile {
 namespace {
@@ -22,13 +23,14 @@ struct Effort {
   int rounds;
   int iterations;
   std::size_t most_probes;
+  int trials;        // of a survey, across a parameter's range
   double step;       // of the finite differences, relative to the value
   double tolerance;  // loosens how well a parameter must be determined to be fitted
 };
-constexpr Effort for_kernels{5, 8, 32, 0.01, 1};
+constexpr Effort for_kernels{5, 8, 32, 5, 0.01, 1};
 // A model run takes a thousand times as long as a kernel, and there are few of them. It is nearly
 // linear in its parameters, except for small jumps in its schedule, which the wide step spans.
-constexpr Effort for_runs{3, 6, 2, 0.15, 2.5};
+constexpr Effort for_runs{3, 6, 2, 3, 0.15, 2.5};
 // Rows of one device, stack, operator and dtype have correlated errors, so however many there
 // are, they weigh no more than this many independent ones.
 constexpr double independent_rows = 200;
@@ -36,19 +38,13 @@ constexpr double independent_rows = 200;
 constexpr double first_noise = 0.05;
 constexpr double least_noise = 0.01;
 
-std::uint64_t stable_hash(std::string_view text) {
-  std::uint64_t hash = 0xCBF29CE484222325U;
-  for (const unsigned char c : text) hash = (hash ^ c) * 0x100000001B3U;
-  hash = (hash ^ (hash >> 32)) * 0x9E3779B97F4A7C15U;
-  return hash ^ (hash >> 29);
-}
-
-std::string shape_key(const schema::Scenario& scenario) {
-  std::string shape = std::filesystem::path(scenario.model()).stem().string() + scenario.op();
-  for (const FieldValue& field : list_fields(scenario)) {
-    if (field.number) shape += fmt::format(" {}={}", field.path, field.text);
-  }
-  return shape;
+// Rows of one kind run the same sort of kernels on one machine, so a few of them show which
+// parameters bear on all.
+std::string kind_of(const FitRow& row) {
+  const schema::Scenario& s = row.resolved.scenario;
+  return fmt::format("{} {} {} {} {} {} {} {} {} {}", row.machine, s.command(), s.op(), s.dtype(),
+                     s.kv_dtype(), s.instruction(), s.model(), s.draft_tokens() > 0, s.tp() > 1,
+                     s.ep() > 1);
 }
 
 class Fitter {
@@ -62,6 +58,7 @@ class Fitter {
     for (const FitParameter& parameter : space_.parameters()) {
       unknowns_.push_back({parameter.start, parameter.start, parameter.least, parameter.most});
     }
+    settled_.resize(unknowns_.size());
   }
 
   Fit run() && {
@@ -71,7 +68,13 @@ class Fitter {
                        "matches no parameter of these rows' descriptions; give a part of a name "
                        "such as h100-sxm:hbm.efficiency, or leave it out");
     }
-    if (!training_.empty()) fit_rounds();
+    std::map<std::optional<Testimony>, Rows> stages;
+    for (const std::size_t index : all_) {
+      if (rows_[index].left_out) continue;
+      stages[options_.only.empty() ? std::optional(testimony_of(rows_[index])) : std::nullopt]
+          .push_back(index);
+    }
+    for (auto& [testimony, rows] : stages) fit_stage(testimony, std::move(rows));
     report("predicting with the fitted values");
     move_to(unknowns_);
     each_row(all_, [&](Row& row) {
@@ -148,7 +151,6 @@ class Fitter {
       if (estimate == before.estimates.end() || estimate->second.value <= 0) continue;
       fit_.points.push_back({row.index, column, row.left_out, measured, estimate->second.value});
       corrections_.push_back(1);
-      weights_.push_back(row.left_out ? 0 : row.weight);
       row.columns.push_back(column);
     }
     if (row.columns.empty()) return;
@@ -159,12 +161,9 @@ class Fitter {
       row.kernel = read_kernel_case(row.resolved.scenario, *row.resolved.description,
                                     &simulator_.toolchain());
     }
-    const schema::Scenario& s = row.resolved.scenario;
-    const std::string kind = fmt::format("{} {} {} {} {} {}", row.machine, s.command(), s.op(),
-                                         s.dtype(), s.kv_dtype(), s.instruction());
-    row.kind = kinds_.try_emplace(kind, kinds_.size()).first->second;
+    row.kind = kinds_.try_emplace(kind_of(row), kinds_.size()).first->second;
+    row.shape = shape_hash(measurement.scenario);
     all_.push_back(rows_.size());
-    if (!row.left_out) training_.push_back(rows_.size());
     rows_.push_back(std::move(row));
   }
 
@@ -195,7 +194,7 @@ class Fitter {
 
   // The engine is the slow part, so its corrections are renewed in every other round only.
   void start_round(int round) {
-    const bool first = round == 0;
+    const bool first = round == 0 && fit_.moved.empty();
     move_to(unknowns_);
     each_row(training_, [&](Row& row) {
       const TrialMachine& on = *machines_[row.machine];
@@ -235,6 +234,9 @@ class Fitter {
     double step =
         std::max(std::abs(unknown.value), 0.2 * (unknown.most - unknown.least)) * effort_.step;
     if (unknown.value + step > unknown.most) step = -step;
+    // The selection weighs a value against its start, and a secant is exact at both.
+    if (testimony_ && !unknown.free && unknown.value != unknown.start)
+      step = unknown.start - unknown.value;
     Slopes slopes;
     std::optional<std::size_t> machine;
     std::unique_ptr<TrialMachine> changed;
@@ -295,11 +297,11 @@ class Fitter {
   // A resource that limits no row has no slope to follow, however wrong its value is. So each
   // parameter that the rows could not determine is tried across its range.
   void survey() {
-    constexpr int trials = 5;
+    const int trials = effort_.trials;
     constexpr double worthwhile = 0.97;
     for (std::size_t j = 0; j < unknowns_.size(); ++j) {
       Unknown& unknown = unknowns_[j];
-      if (unknown.free || reach_[j].empty()) continue;
+      if (unknown.free || informed_[j] || reach_[j].empty()) continue;
       const auto total = [&](double value) {
         const std::vector<double> each = losses(reach_[j], j, value);
         return std::accumulate(each.begin(), each.end(), 0.0);
@@ -331,6 +333,23 @@ class Fitter {
     return probes;
   }
 
+  [[nodiscard]] bool may_move(std::size_t parameter) const {
+    return !settled_[parameter] &&
+           (!testimony_ || burden_of(*testimony_, fit_.parameters[parameter]));
+  }
+
+  // Whether the rows tell the ends of the parameter's range apart. A cause must do so noticeably.
+  bool bears_on(const Rows& rows, std::size_t parameter) {
+    constexpr double noticeable = 0.01;
+    const std::vector<double> least = losses(rows, parameter, unknowns_[parameter].least);
+    const std::vector<double> most = losses(rows, parameter, unknowns_[parameter].most);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (std::abs(least[i] - most[i]) > (testimony_ ? noticeable * rows_[rows[i]].weight : 0))
+        return true;
+    }
+    return false;
+  }
+
   // Finds the rows that each parameter can affect, from a few of each kind at its extremes.
   void find_reach() {
     std::map<std::size_t, Rows> kinds;
@@ -339,49 +358,103 @@ class Fitter {
     for (const auto& [kind, members] : kinds) {
       const Rows sample = probes_of(members);
       for (const std::size_t j : space_.parameters_of(rows_[members.front()].machine)) {
-        if (losses(sample, j, unknowns_[j].least) == losses(sample, j, unknowns_[j].most)) continue;
+        if (!may_move(j) || !bears_on(sample, j)) continue;
         reach_[j].insert(reach_[j].end(), members.begin(), members.end());
       }
+    }
+  }
+
+  // Frees the few parameters that explain most, and returns the others to their starts.
+  void choose_causes(Testimony testimony, SelectionProblem problem) {
+    problem.shapes.resize(fit_.points.size());
+    for (const Row& row : rows_)
+      std::fill_n(&problem.shapes[row.first_point], row.columns.size(), row.shape);
+    for (std::size_t j = 0; j < unknowns_.size(); ++j) {
+      const Slopes& slopes = problem.slopes[j];
+      Unknown& unknown = unknowns_[j];
+      informed_[j] = is_determined(slopes, weights_, first_noise, unknown);
+      for (std::size_t i = 0; i < slopes.values.size(); ++i)
+        problem.residuals[slopes.residuals[i]] -=
+            slopes.values[i] * (unknown.value - unknown.start);
+      unknown.value = unknown.start;
+      if (!slopes.values.empty())
+        problem.suspects.push_back({j, burden_of(testimony, fit_.parameters[j]).value_or(0)});
+    }
+    selection_ = select_causes(problem);
+    for (const auto& [j, value] : selection_.choices) {
+      unknowns_[j].free = true;
+      unknowns_[j].value = value;
     }
   }
 
   void choose_parameters(double noise) {
     dependents_ = reach_;
     for (Unknown& unknown : unknowns_) unknown.free = false;
-    residuals(unknowns_);
-    choose_determined(slopes(unknowns_, true), weights_, noise, unknowns_);
+    std::vector<double> now = residuals(unknowns_);
+    std::vector<Slopes> all = slopes(unknowns_, true);
+    if (!testimony_) return choose_determined(all, weights_, noise, unknowns_);
+    choose_causes(*testimony_, {.residuals = std::move(now),
+                                .weights = weights_,
+                                .slopes = std::move(all),
+                                .unknowns = unknowns_});
   }
 
   void fit_rounds() {
     const LeastSquaresProblem problem{
         weights_, [&](const std::vector<Unknown>& at) { return residuals(at); },
         [&](const std::vector<Unknown>& at) { return slopes(at, false); }};
-    const bool has_kernels =
-        std::ranges::any_of(rows_, [](const Row& row) { return row.kernel.has_value(); });
-    effort_ = has_kernels ? for_kernels : for_runs;
     const int rounds = effort_.rounds;
     double noise = first_noise;
     for (int round = 0; round < rounds; ++round) {
-      report(fmt::format("fitting, round {} of {}", round + 1, rounds));
+      report(fmt::format("fitting {} rows, round {} of {}", training_.size(), round + 1, rounds));
       start_round(round);
       if (round == 0) find_reach();
       if (round > 0 && round + 1 < rounds) survey();
       // The last round refines the parameters that the earlier ones chose.
       if (round + 1 < rounds)
         choose_parameters(std::clamp(noise, least_noise, first_noise) / effort_.tolerance);
+      if (round > 0 && std::ranges::none_of(unknowns_, &Unknown::free)) return;
       noise = minimize(problem, effort_.iterations, unknowns_);
     }
+  }
+
+  // Records a stage's values, which become the start of the next. What its rows have determined
+  // stays, whether they moved it or found it right.
+  void settle() {
+    using Status = FitParameter::Status;
+    for (const Choice& choice : selection_.choices) fit_.moved.push_back(choice.unknown);
+    if (selection_.unchecked) fit_.unchecked.push_back(*selection_.unchecked);
     for (std::size_t j = 0; j < unknowns_.size(); ++j) {
-      const Unknown& unknown = unknowns_[j];
+      if (reach_[j].empty()) continue;
+      Unknown& unknown = unknowns_[j];
       FitParameter& parameter = fit_.parameters[j];
-      using Status = FitParameter::Status;
       const bool inside = unknown.value > unknown.least && unknown.value < unknown.most;
       parameter.value = unknown.value;
       parameter.uncertainty = unknown.free ? unknown.uncertainty : 0;
-      parameter.status = unknown.free        ? (inside ? Status::fitted : Status::at_bound)
-                         : reach_[j].empty() ? Status::unused
-                                             : Status::undetermined;
+      parameter.status = !unknown.free ? Status::undetermined
+                         : inside      ? Status::fitted
+                                       : Status::at_bound;
+      if (unknown.free && !testimony_) fit_.moved.push_back(j);
+      settled_[j] = unknown.free || (informed_[j] && !selection_.unchecked);
+      unknown.start = unknown.value;
+      unknown.free = false;
     }
+  }
+
+  // Without a testimony, the rows move all parameters that they determine.
+  void fit_stage(std::optional<Testimony> testimony, Rows rows) {
+    testimony_ = testimony;
+    training_ = std::move(rows);
+    weights_.assign(fit_.points.size(), 0);
+    informed_.assign(unknowns_.size(), false);
+    effort_ = for_runs;
+    for (const std::size_t index : training_) {
+      const Row& row = rows_[index];
+      std::fill_n(&weights_[row.first_point], row.columns.size(), row.weight);
+      if (row.kernel) effort_ = for_kernels;
+    }
+    fit_rounds();
+    settle();
   }
 
   const Simulator& simulator_;
@@ -392,13 +465,18 @@ class Fitter {
   std::vector<Row> rows_;
   std::map<std::string, std::size_t> kinds_;
   Rows all_;
-  Rows training_;
+  Rows training_;  // of the present stage
+  std::optional<Testimony> testimony_;
+  Selection selection_;
   // For each point.
   std::vector<double> weights_;
   std::vector<double> corrections_;
   std::vector<double> logs_;
   FitSpace space_;  // declared after the members that `prepare` fills
   std::vector<Unknown> unknowns_;
+  // For each parameter: whether an earlier stage has determined it, and whether this one does.
+  std::vector<bool> settled_;
+  std::vector<bool> informed_;
   std::vector<Rows> reach_;       // for each parameter, the rows that it can affect
   std::vector<Rows> dependents_;  // and those that it affects in this round
   std::vector<std::unique_ptr<TrialMachine>> machines_;
@@ -436,16 +514,6 @@ Fit fit_by_sources(const Simulator& simulator, const std::vector<Measurement>& r
 }
 
 }  // namespace
-
-std::string publisher_of(const schema::Scenario& scenario) {
-  static const std::regex release(R"(/.*|[-_ @]v?\d.*)");
-  return std::regex_replace(scenario.source(), release, "");
-}
-
-bool is_left_out(const schema::Scenario& scenario, double share) {
-  constexpr std::uint64_t parts = 10'000;
-  return ratio(stable_hash(shape_key(scenario)) % parts, parts) < share;
-}
 
 Fit fit_parameters(const Simulator& simulator, const std::vector<Measurement>& rows,
                    const FitOptions& options) {

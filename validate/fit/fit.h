@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "validate/accuracy/predict.h"
+#include "validate/fit/left_out.h"
 
 namespace rooftile {
 
@@ -14,8 +15,8 @@ struct FitOptions {
   bool leaves_out_sources = false;
   // At most this many rows of each device, stack, operator and dtype are used; 0 for all.
   Count rows_per_group = 0;
-  // Fits only parameters whose name, such as "h100-sxm:hbm.efficiency", contains one of these.
-  // Empty fits all.
+  // The caller names the causes: all parameters whose name, such as "h100-sxm:hbm.efficiency",
+  // contains one of these are fitted together to all rows. If it is empty, the fit looks for them.
   std::vector<std::string> only;
   std::vector<std::string> except;  // and none whose name contains one of these
   Parallelism parallelism;
@@ -28,7 +29,8 @@ struct FitParameter {
   Kind kind = Kind::device;
   std::string owner;  // the description's name
   std::string path;
-  std::string unit;  // for format_quantity; the numbers are in its base unit
+  std::string unit;     // for format_quantity; the numbers are in its base unit
+  std::string finding;  // as Rules.finding
   double least = 0;
   double most = 0;
   double start = 0;
@@ -38,7 +40,7 @@ struct FitParameter {
   enum class Status {
     fitted,
     at_bound,      // fitted, but the data would push it past `least` or `most`
-    undetermined,  // the rows depend on it too little, or only together with others: left alone
+    undetermined,  // the rows depend on it, but give no reason to move it
     unused,        // no row depends on it
   };
   Status status = Status::unused;
@@ -62,6 +64,10 @@ struct FitPoint {
 
 struct Fit {
   std::vector<FitParameter> parameters;
+  // Indices of `parameters`: those that were fitted, the weightiest of each kind of row first; and
+  // the likeliest causes where there were too few rows to check a change.
+  std::vector<std::size_t> moved;
+  std::vector<std::size_t> unchecked;
   std::vector<FitPoint> points;
   // For each row, why it could not be simulated, or "". Such rows have no points.
   std::vector<std::string> errors;
@@ -73,12 +79,6 @@ struct Fit {
 // engine's ratio to it. The same rows give the same fit on any number of threads.
 Fit fit_parameters(const Simulator& simulator, const std::vector<Measurement>& rows,
                    const FitOptions& options = {});
-
-// Who measured a row: its `source` up to a slash or a release's number.
-std::string publisher_of(const schema::Scenario& scenario);
-
-// Whether the fit leaves this row's shape out, when it leaves out `share` of them.
-bool is_left_out(const schema::Scenario& scenario, double share);
 
 // The `values` of a calibration: the parameters that were fitted.
 schema::Calibration fitted_values(const Fit& fit);

@@ -29,6 +29,7 @@ struct FitRow {
   ResolvedScenario resolved;
   std::size_t machine = 0;
   std::size_t kind = 0;  // rows of one kind run the same sort of kernels on one machine
+  std::size_t shape = 0;
   std::optional<KernelCase> kernel;
   kernel::Tiling frozen;
   std::size_t first_point = 0;

@@ -10,7 +10,7 @@
 namespace rooftile {
 namespace {
 
-const Message& fields_of(const MachineDescription& description, Kind kind) {
+const Message& message_of(const MachineDescription& description, Kind kind) {
   if (kind == Kind::device) return description.device.fields;
   if (kind == Kind::system) return description.system.fields;
   return description.stack.fields;
@@ -21,8 +21,33 @@ std::string origin_of(const Provenance& provenance, const std::string& path) {
   return found == provenance.origins.end() ? "" : found->second;
 }
 
+// A stack's overheads that it leaves at their defaults. Your server may have one all the same.
+std::vector<FieldValue> unstated_overheads(const schema::Stack& stack) {
+  const schema::KernelLibrary& kernels = stack.kernels();
+  const std::vector<std::pair<std::string, const Message*>> sections = {
+      {"training.", &stack.training()},         {"serving.", &stack.serving()},
+      {"kernels.layers.", &kernels.layers()},   {"kernels.gemm.", &kernels.gemm()},
+      {"kernels.prefill.", &kernels.prefill()}, {"kernels.decode.", &kernels.decode()},
+      {"kernels.rowwise.", &kernels.rowwise()}};
+  std::vector<FieldValue> values;
+  for (const auto& [prefix, section] : sections) {
+    for (const Field* field : fields_of(*section->GetDescriptor())) {
+      if (!rules_of(*field).has_fit_max() || section->GetReflection()->HasField(*section, field))
+        continue;
+      // Of a kernel's many values, only its waits mean something without a description of it.
+      const std::string& unit = rules_of(*field).unit();
+      if (prefix.starts_with("kernels.") && field->name() != "overhead" && unit != "cycles" &&
+          prefix != "kernels.layers.")
+        continue;
+      values.push_back({.path = prefix + field->name(), .field = field});
+      values.back().number = value_number(*section, *field, -1);
+    }
+  }
+  return values;
+}
+
 void set_value(MachineDescription& description, const FitParameter& parameter, double value) {
-  set_field(const_cast<Message&>(fields_of(description, parameter.kind)), parameter.path,
+  set_field(const_cast<Message&>(message_of(description, parameter.kind)), parameter.path,
             fmt::format("{}", value), "");
 }
 
@@ -63,7 +88,17 @@ std::string FitSpace::owner_of_path(Kind kind, const Provenance& provenance,
 void FitSpace::add_parameters(Kind kind, std::size_t machine, const std::vector<std::string>& only,
                               const std::vector<std::string>& except) {
   const Provenance& provenance = provenance_in(*machines_[machine], kind);
-  for (const FieldValue& field : list_fields(fields_of(*machines_[machine], kind))) {
+  std::vector<FieldValue> fields = list_fields(message_of(*machines_[machine], kind));
+  if (kind == Kind::stack) {
+    // A part of a name would match too many of these, so `only` must give one's whole path.
+    std::ranges::copy_if(unstated_overheads(machines_[machine]->stack.fields),
+                         std::back_inserter(fields), [&](const FieldValue& field) {
+                           return only.empty() || std::ranges::any_of(only, [&](const auto& text) {
+                                    return text.ends_with(field.path);
+                                  });
+                         });
+  }
+  for (const FieldValue& field : fields) {
     const schema::Rules& rules = rules_of(*field.field);
     if (!rules.has_fit_max() || origin_of(provenance, field.path).starts_with("--")) continue;
     // A what-if part may lie outside the range of real ones, and the fit must be able to stay
@@ -73,6 +108,7 @@ void FitSpace::add_parameters(Kind kind, std::size_t machine, const std::vector<
         .owner = owner_of_path(kind, provenance, field.path),
         .path = field.path,
         .unit = rules.unit(),
+        .finding = rules.finding(),
         .least = *field.number < rules.fit_min() ? std::max(rules.min(), *field.number / 2)
                                                  : rules.fit_min(),
         .most = *field.number > rules.fit_max() ? std::min(rules.max(), *field.number * 2)

@@ -122,6 +122,14 @@ void set_uncertainties(const std::vector<Slopes>& slopes, const std::vector<doub
 
 double robust_loss(double residual) { return std::hypot(quadratic_within, residual); }
 
+bool is_determined(const Slopes& slopes, const std::vector<double>& weights, double noise,
+                   const Unknown& unknown) {
+  double information = 0;
+  for (std::size_t i = 0; i < slopes.values.size(); ++i)
+    information += weights[slopes.residuals[i]] * std::pow(slopes.values[i] * scale_of(unknown), 2);
+  return information > std::pow(noise / determined_within, 2);
+}
+
 void choose_determined(const std::vector<Slopes>& slopes, const std::vector<double>& weights,
                        double noise, std::vector<Unknown>& unknowns) {
   std::vector<std::size_t> candidates;

@@ -32,6 +32,10 @@ struct LeastSquaresProblem {
 // Pseudo-Huber loss: quadratic for small residuals and linear for large ones, to resist outliers.
 double robust_loss(double residual);
 
+// Whether residuals of size `noise` would identify the unknown, if it were the only one.
+bool is_determined(const Slopes& slopes, const std::vector<double>& weights, double noise,
+                   const Unknown& unknown);
+
 // Frees the unknowns that are identifiable from residuals of size `noise`, the best determined
 // first. Of several collinear unknowns only one is freed. The others return to their start values.
 void choose_determined(const std::vector<Slopes>& slopes, const std::vector<double>& weights,

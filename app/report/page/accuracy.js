@@ -165,6 +165,28 @@ function validationTiles({ rows, failed, error = {}, roofline = {}, coverage_per
   ];
 }
 
+function addExplanations({ diagnoses = [], rankings = [] }) {
+  addCard("diagnoses", "The part of the time that the error goes with", "", (card) => card.add(
+    table([
+      ...groupColumns(),
+      keyColumn("part", "Goes with"),
+      column("Measured / predicted", (one) => one.factor),
+      signedColumn("Added time", (one) => one.added_us, "us"),
+      column("Mean error", (one) => one.mean_percent, "%"),
+      column("Without it", (one) => one.remaining_percent, "%"),
+    ], diagnoses)));
+  addCard("rankings", "Choosing among one problem's configurations", "", (card) => card.add(
+    table([
+      ...groupColumns(),
+      keyColumn("problems", "Problems"),
+      keyColumn("rows", "Rows"),
+      keyColumn("rank_correlation", "Rank correlation"),
+      column("Best found", (one) => one.best_found_percent, "%"),
+      column("Mean regret", (one) => one.mean_regret_percent, "%"),
+      column("Worst regret", (one) => one.worst_regret_percent, "%"),
+    ], rankings)));
+}
+
 function showValidation(report) {
   const { answer } = report;
   addHeader(report, "Predictions against measurements", filesText(answer.files));
@@ -182,6 +204,7 @@ function showValidation(report) {
     keyColumn("coverage_percent", "In the interval"),
     column("Roofline's mean", (group) => group.roofline?.mean_percent, "%"),
   ], answer.groups ?? [])));
+  addExplanations(answer);
   addCard("worst", "Worst rows", "", (card) => card.add(
     table(comparisonColumns((row) => unitOf(row.unit)), answer.worst ?? [])));
   const physicalColumns = comparisonColumns((row) => row.unit ?? "");
@@ -218,7 +241,7 @@ function addParameters({ parameters = [], undetermined = [] }) {
       column("Remark", (parameter) => (parameter.at_bound ? "at its bound" : "")),
     ], parameters),
     undetermined.length > 0 &&
-      note(`Left alone, as these rows do not determine them: ${undetermined.join(", ")}.`)));
+      note(`Left alone: ${undetermined.join(", ")}.`)));
 }
 
 function showCalibration(report) {
@@ -230,6 +253,7 @@ function showCalibration(report) {
   ];
   addHeader(report, "A fit to measurements", filesText(answer.files));
   addHeadline(() => fitTiles(answer));
+  addNotices(() => [notices("", "Found", answer.findings)]);
   addReadingNotices(answer);
   addParityCards(report, calibrationDatasets);
   addCard("groups", "Error of each group", "", (card) => card.add(table([

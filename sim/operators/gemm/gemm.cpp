@@ -24,7 +24,8 @@ Gemm read_product(schema::Scenario& s) {
       .layout = static_cast<Transposes>(std::ranges::find(layouts, s.layout()) - layouts.begin()),
       .sparse = s.sparse(),
       .input_overlap = std::max<Count>(1, s.input_overlap()),
-      .narrow_input = s.narrow_input()};
+      .narrow_input = s.narrow_input(),
+      .promotes_sums = s.promotes_sums()};
 }
 
 // As an implicit GEMM: a row for each output pixel, and a sum over the filter and the channels.
@@ -46,7 +47,8 @@ Gemm read_convolution(schema::Scenario& s) {
 std::vector<Spelling<Gemm>> Gemm::spellings() {
   return {
       {{"gemm", "gemm", "m n k",
-        "weight_dtype activation_dtype batch layout sparse accumulates narrow_input input_overlap",
+        "weight_dtype activation_dtype batch layout sparse accumulates narrow_input promotes_sums "
+        "input_overlap",
         "weights instruction tile_m tile_n tile_k stages warps split_k stream_k group_m raster "
         "swizzle cluster_m cluster_n registers shared_bytes blocks_per_sm twin"},
        read_product},
@@ -68,6 +70,7 @@ void Gemm::write(schema::Scenario& fields) const {
   if (sparse) fields.set_sparse(true);
   if (accumulates) fields.set_accumulates(true);
   if (narrow_input) fields.set_narrow_input(true);
+  if (promotes_sums) fields.set_promotes_sums(true);
   if (input_overlap > 1) fields.set_input_overlap(input_overlap);
 }
 

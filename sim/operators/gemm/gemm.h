@@ -19,6 +19,7 @@ struct Gemm {
   bool sparse = false;        // the weights are 2:4
   Count input_overlap = 1;    // places in the m x k input that hold each value, as in a convolution
   bool narrow_input = false;  // the operator before has quantised it
+  bool promotes_sums = false;  // an fp8 product without fast accumulation
 
   static constexpr KernelFamily family = KernelFamily::gemm;
   static std::vector<Spelling<Gemm>> spellings();

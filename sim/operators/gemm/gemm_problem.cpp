@@ -65,7 +65,17 @@ GemmProblem::GemmProblem(const Gemm& gemm, const Target& on, const GemmKernels& 
     per_weight_ = library.widen;
   } else if (op.precision.weight == DType::fp8_block) {
     per_product_ = library.rescale / scale_block;
+  } else if (promotes()) {
+    per_product_ = Flops(2) / scale_block;  // one addition
   }
+}
+
+bool GemmProblem::promotes() const {
+  return op.promotes_sums && op.precision.weight == DType::fp8 && library.promotes_fp8;
+}
+
+Bytes GemmProblem::held_sums(Count tile_m, Count tile_n) const {
+  return fp32_size * product(tile_m, tile_n, promotes() ? 2 : 1);
 }
 
 double GemmProblem::rows() const {

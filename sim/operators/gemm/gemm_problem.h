@@ -28,6 +28,11 @@ struct GemmProblem {
   [[nodiscard]] Count row_tiles(Count tile_m) const;
   // Two SMs share the tile of weights, each keeping half.
   [[nodiscard]] bool paired(const Tiling& tiling) const;
+  // Whether it adds the tensor cores' fp8 sums to a second set, in fp32, after each 128 of its
+  // depth.
+  [[nodiscard]] bool promotes() const;
+  // The registers or the tensor memory that a tile's sums take.
+  [[nodiscard]] Bytes held_sums(Count tile_m, Count tile_n) const;
   [[nodiscard]] TileProduct step_of(const Tiling& tiling) const;
   [[nodiscard]] Bytes stage_bytes(const Tiling& tiling) const;
   // Of a stage's size, in shared memory or on their way through registers.

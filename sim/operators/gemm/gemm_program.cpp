@@ -101,7 +101,7 @@ class GemmBuilder {
     constexpr double fewest_working = 24;
     // ptxas gives up about so many registers where one more block then fits.
     constexpr double trimmed = 1.07;
-    const Bytes sums = fp32_size * product(tiling_.m, tiling_.n);
+    const Bytes sums = problem_.held_sums(tiling_.m, tiling_.n);
     const double threads = product(tiling_.warps, device_.sm.warp_size);
     double working = problem_.working_registers(tiling_);
     Bytes held = sums;

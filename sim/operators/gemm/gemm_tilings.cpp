@@ -75,7 +75,7 @@ class Screening {
     for (auto m = rows.rbegin(); m != rows.rend(); ++m) {
       const Edge row{*m, problem_.row_tiles(*m)};
       for (auto n = columns.rbegin(); n != columns.rend(); ++n) {
-        const bool fits = fp32_size * product(*m, *n) <= room_for_sums_ && unit_.fits(*m, *n);
+        const bool fits = problem_.held_sums(*m, *n) <= room_for_sums_ && unit_.fits(*m, *n);
         const bool last_resort = best_.empty() && m + 1 == rows.rend() && n + 1 == columns.rend();
         if (fits || last_resort) consider(row, {*n, ceil_div(op_.n, *n)});
       }
@@ -136,7 +136,7 @@ class Screening {
       return;
 
     Tiling tiling{.m = row.size, .n = column.size};
-    const Bytes sums = fp32_size * product(row.size, column.size);
+    const Bytes sums = problem_.held_sums(row.size, column.size);
     tiling.warps = wanted_.warps > 0 ? wanted_.warps : warps_for(sums);
     tiling.k = wanted_.k > 0
                    ? wanted_.k

@@ -98,6 +98,23 @@ TEST(Step, AllRanksWaitForTheLatestWhichGrowsWithTheJob) {
   EXPECT_NEAR(waiting(400), 0.02968, 4e-4);
 }
 
+TEST(Step, OnlyTheRanksOfStagesWithoutSlackAreWaitedFor) {
+  const auto waiting = [](const std::vector<Count>& layers) {
+    const StepTime step = step_of(toy_model(8),
+                                  {.layout = {.pp = 2, .copies = 4},
+                                   .seq = 4,
+                                   .micro_batches = 4,
+                                   .chunk_layers = layers,
+                                   .software = {.lateness = 0.01}},
+                                  {});
+    const Seconds wait = step.run.parts.at("waiting for late ranks").time;
+    return wait / (std::max(step.stages[0].busy, step.stages[1].busy) - wait);
+  };
+  // Harter's means for the greatest of 8 and of 4.
+  EXPECT_NEAR(waiting({4, 4}), 0.01424, 4e-4);
+  EXPECT_NEAR(waiting({3, 5}), 0.01029, 4e-4);
+}
+
 TEST(Step, AVShapedPlacementTurnsRoundOnTheLastStageAndTiesOnTheFirst) {
   const PipelineSchedule& schedule = dualpipe_v();
   Model model = toy_model(4);
