@@ -11,7 +11,7 @@ training:
   deduplicates_tokens: true
   narrow_weights: true
   trains_predictors: true
-  micro_batch_overhead: 0 ms  # the host runs ahead of captured graphs
+  micro_batch_overhead: 0 ms  # the host runs ahead of the GPU
   layer_passes: 8
   step_overhead: 5 ms
 kernels:
