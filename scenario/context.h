@@ -28,6 +28,8 @@ struct Artifacts {
 struct Recording {
   std::shared_ptr<const Trace> trace;
   std::shared_ptr<const MachineDescription> machine;
+  // False where the target only stands in for the recording's GPU, which may be any other.
+  bool is_known = true;
 };
 
 // What a command's runner is given beside its scenario.

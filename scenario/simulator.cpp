@@ -256,6 +256,7 @@ Recording Simulator::read_recording(schema::Scenario& scenario,
     const std::string cause = trace.card.empty()
                                   ? "the trace does not name its GPU"
                                   : "no built-in device fits " + in_quotes(trace.card);
+    recording.is_known = trace.is_profile() && trace.card.empty();
     if (!scenario.has_device())
       throw InputError("--device", cause + "; give it, and --recorded-on if that is another");
     if (std::ranges::any_of(trace.nodes, [](const GraphNode& node) {
@@ -266,7 +267,17 @@ Recording Simulator::read_recording(schema::Scenario& scenario,
     }
     scenario.set_recorded_on(scenario.device());
   }
-  if (!scenario.has_recorded_on()) scenario.set_recorded_on(trace.recorded_on);
+  if (!scenario.has_recorded_on()) {
+    const std::vector<std::string>& alike = trace.lookalikes;
+    const bool is_target = std::ranges::count(alike, scenario.device()) > 0;
+    scenario.set_recorded_on(is_target ? scenario.device() : trace.recorded_on);
+    if (alike.size() > 1) {
+      warnings.push_back(
+          fmt::format("the trace does not name its GPU, whose size fits {}; it is taken to be {}, "
+                      "and --recorded-on names another",
+                      fmt::join(alike, " and "), scenario.recorded_on()));
+    }
+  }
   schema::Scenario before;
   before.set_device(scenario.recorded_on());
   before.set_stack(scenario.stack());
@@ -348,6 +359,8 @@ schema::Scenario with_default_stack(schema::Scenario scenario) {
   if (scenario.stack().empty() && scenario.command() == "kernel" &&
       family_of_op(scenario.op()) == "exchange")
     scenario.set_stack("deepep");
+  if (scenario.stack().empty() && scenario.command() == "replay" && scenario.has_model())
+    scenario.set_stack(std::string(runner_of("infer").default_stack));
   if (scenario.stack().empty()) {
     const bool communicates =
         scenario.command() == "kernel" && family_of_op(scenario.op()) == "collective";

@@ -99,8 +99,7 @@ Command simulation(Command command) {
                                                   .help = "also write a trace that Perfetto opens",
                                                   .output = Output::timeline},
                                                  run_code_option()});
-  if (command.name != "kernel" && command.name != "replay")
-    command.options.push_back(models_option());
+  if (command.name != "kernel") command.options.push_back(models_option());
   for (const ArtifactFlag& flag : artifact_flags()) {
     if (std::ranges::count(flag.commands, command.name) > 0) command.options.push_back(flag.option);
   }
@@ -164,13 +163,15 @@ Command replay_command() {
       {.name = "replay",
        .summary = "Predict a profiled job, a Chakra trace or an operator graph on any machine",
        .words = "TRACE",
-       .words_help =
-           "TRACE is a PyTorch profiler or Chakra trace, a folder with one for each rank, or "
-           "an operator graph's CSV.",
+       .words_help = "TRACE is a PyTorch profiler or Chakra trace, Nsight Systems' SQLite export, "
+                     "rocprofv3's JSON, a folder with one for each rank, or an operator graph's "
+                     "CSV. A captured decode step has no shapes; --model, --batch and --context "
+                     "give it the model's.",
        .most_words = 1,
-       .examples = {"replay trace.json.gz --device b200-sxm",
-                    "replay trace.json.gz --scale hbm.bandwidth=2 --durations scaled",
-                    "replay examples/graph.csv --device h100-sxm"}});
+       .examples = {
+           "replay trace.json.gz --device b200-sxm", "replay trace.json.gz --scale hbm.bandwidth=2",
+           "replay decode.sqlite --model qwen3-8b --batch 32 --context 1024 --device h200-sxm",
+           "replay examples/graph.csv --device h100-sxm"}});
 }
 
 }  // namespace rooftile

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int most_operators = 12;
 // Without recorded times, the names take the room of the columns that compare with them.
-constexpr std::size_t widest_compared_name = 54;
+constexpr std::size_t widest_compared_name = 50;
 constexpr std::size_t widest_lone_name = 80;
 
 std::string time_text(double microseconds) {
@@ -33,7 +33,29 @@ Cells cells_of(const schema::ReplayedKernels& line, bool is_recorded) {
           is_recorded ? time_text(line.recorded_time_us()) : "",
           time_text(line.time_us()),
           compares ? fmt::format("{:.2f}", line.time_us() / line.recorded_time_us()) : "",
+          line.has_model_time_us()
+              ? fmt::format("{:.2f}", line.model_time_us() / line.recorded_time_us())
+              : "",
           is_recorded ? line.treatment() : ""};
+}
+
+std::string model_text(const schema::Result& result) {
+  std::vector<std::string> parts;
+  if (result.has_model_match()) {
+    const schema::ModelMatch& match = result.model_match();
+    parts.push_back(fmt::format("{} decode pass{} of {}", count_text(match.passes()),
+                                match.passes() > 1 ? "es" : "", result.scenario().model()));
+    parts.push_back(fmt::format("{} kernels matched, with {} of the recorded time",
+                                count_text(match.kernels()), percent_text(match.matched_share())));
+    if (!match.unmatched_operators().empty())
+      parts.push_back(
+          fmt::format("not matched: {}", fmt::join(match.unmatched_operators(), " and ")));
+  }
+  if (result.has_model_ratio())
+    parts.push_back(
+        fmt::format("by itself it gives {:.2f} of the recorded time of the kernels with shapes",
+                    result.model_ratio()));
+  return parts.empty() ? "" : listing("Model", parts);
 }
 
 }  // namespace
@@ -41,10 +63,11 @@ Cells cells_of(const schema::ReplayedKernels& line, bool is_recorded) {
 std::string replay_text(const schema::Result& result) {
   const bool is_recorded = result.recorded_time_us() > 0;
   std::vector<Cells> rows = {{"Kernels", "calls", is_recorded ? "recorded" : "", "predicted",
-                              is_recorded ? "ratio" : "", ""}};
+                              is_recorded ? "ratio" : "", result.has_model_ratio() ? "model" : "",
+                              ""}};
   for (const schema::ReplayedKernels& family : result.families())
     rows.push_back(cells_of(family, is_recorded));
-  rows.push_back({"Longest operators", "", "", "", "", ""});
+  rows.push_back({"Longest operators", "", "", "", "", "", ""});
   for (int at = 0; at < std::min(most_operators, result.operators_size()); ++at)
     rows.push_back(cells_of(result.operators(at), is_recorded));
   std::vector<std::string> recorded = {
@@ -53,11 +76,15 @@ std::string replay_text(const schema::Result& result) {
   if (is_recorded) recorded.push_back("recorded as " + time_text(result.recorded_time_us()));
   if (result.has_recorded_span_us())
     recorded.push_back("over a span of " + time_text(result.recorded_span_us()));
-  return table_text(rows, "lrrrrl", 0) + "\n" + listing("Trace", recorded) +
-         listing("Time",
-                 {percent_text(result.simulated_share()) + " simulated from shapes",
-                  percent_text(result.scaled_share()) + " scaled from the recording",
-                  "no kernel runs for " + percent_text(result.idle_share()) + " of the span"});
+  std::vector<std::string> shares = {
+      percent_text(result.simulated_share()) + " simulated from shapes",
+      percent_text(result.scaled_share()) + " scaled from the recording",
+      "no kernel runs for " + percent_text(result.idle_share()) + " of the span"};
+  if (result.has_peer_wait_us())
+    shares.push_back("collectives wait " + time_text(result.peer_wait_us()) +
+                     " for peers, as recorded");
+  return table_text(rows, "lrrrrrl", 0) + "\n" + listing("Trace", recorded) +
+         listing("Time", shares) + model_text(result);
 }
 
 }  // namespace rooftile

@@ -40,12 +40,11 @@ std::string shortened(std::string text, std::size_t width) {
 
 std::string title_text(const schema::Scenario& scenario) {
   const std::string count = scenario.gpus() > 1 ? fmt::format("{} x ", scenario.gpus()) : "";
-  const std::string op = scenario.has_code() ? scenario.code() : scenario.op();
+  const std::string op = scenario.has_code() ? scenario.code() : scenario.op() + scenario.trace();
   const std::string joiner = op.empty() || scenario.model().empty() ? "" : " of ";
   return paragraph(scenario.command(),
-                   fmt::format("{} on {}{} with {}, at {} fidelity",
-                               op + joiner + scenario.model() + scenario.trace(), count,
-                               scenario.device(), scenario.stack(), scenario.fidelity()));
+                   fmt::format("{} on {}{} with {}, at {} fidelity", op + joiner + scenario.model(),
+                               count, scenario.device(), scenario.stack(), scenario.fidelity()));
 }
 
 std::string scenario_text(const schema::Scenario& resolved, const schema::Scenario& given) {

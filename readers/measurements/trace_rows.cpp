@@ -12,6 +12,12 @@ namespace rooftile {
 std::vector<Measurement> rows_of_trace(const std::filesystem::path& path,
                                        const schema::Scenario& overrides) {
   const Trace trace = read_trace(path);
+  if (trace.counts.format() != "pytorch") {
+    throw InputError(path,
+                     "has kernels' times but not their shapes, which only the PyTorch profiler "
+                     "records, with record_shapes=True; `replay` reads this file, and with --model "
+                     "sets the model's time against each operator of a decode step");
+  }
   std::map<GraphIndex, std::vector<Seconds>> times;
   for (const GraphNode& node : trace.nodes) {
     if (node.shape != no_index && node.recorded > Seconds(0))

@@ -13,6 +13,7 @@
 #include "base/schema/chakra.pb.h"
 #include "base/text/text.h"
 #include "readers/traces/torch_operators.h"
+#include "readers/traces/trace_formats.h"
 #include "workloads/graph/kernel_names.h"
 
 namespace rooftile {
@@ -131,9 +132,8 @@ class ChakraRank {
 
   [[noreturn]] void refuse_record(const std::string& cause) const {
     if (nodes_.empty() && record_ <= 2) {
-      throw InputError(file_, fmt::format("is not a PyTorch profiler trace, a Chakra trace or an "
-                                          "operator graph (as Chakra, its record {} {})",
-                                          record_, cause));
+      throw InputError(
+          file_, fmt::format("{} (as Chakra, its record {} {})", no_known_format, record_, cause));
     }
     throw InputError(file_, fmt::format("record {} {}", record_, cause));
   }

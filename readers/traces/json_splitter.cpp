@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <utility>
@@ -24,11 +25,12 @@ constexpr std::array<bool, 256> structural = [] {
 
 class Splitter {
  public:
-  Splitter(ByteStream& stream, std::string start, std::string_view list_key,
+  Splitter(ByteStream& stream, std::string start,
+           const std::function<bool(const JsonPiece&)>& enters,
            const std::function<void(const JsonPiece&)>& each)
-      : stream_(stream), buffer_(std::move(start)), list_key_(list_key), each_(each) {}
+      : stream_(stream), buffer_(std::move(start)), enters_(enters), each_(each) {}
 
-  bool run() && {
+  void run() && {
     do {
       const std::size_t size = buffer_.size();
       buffer_.append(json_padding, ' ');
@@ -42,10 +44,14 @@ class Splitter {
         refuse("has one value of over " + to_text(largest_piece));
     } while (stream_.read_into(buffer_));
     if (depth_ > 0) refuse("is cut short: it ends inside an object or a list");
-    return found_;
   }
 
  private:
+  struct Entered {
+    std::size_t path_length = 0;
+    bool is_list = false;
+  };
+
   [[noreturn]] void refuse(const std::string& cause) const {
     throw InputError(fmt::format("{}:{}", stream_.name(), line_), cause);
   }
@@ -70,7 +76,7 @@ class Splitter {
       if (c == '"') {
         const std::size_t end = string_end(size);
         if (end == none) return;
-        if (depth_ == 1 && list_depth_ != 1) key_ = buffer_.substr(at_ + 1, end - at_ - 1);
+        if (piece_ == none) key_ = buffer_.substr(at_ + 1, end - at_ - 1);
         at_ = end;
       } else if (c == '\n') {
         ++line_;
@@ -88,37 +94,40 @@ class Splitter {
     if (++depth_ > deepest_nesting)
       refuse(fmt::format("is nested more than {} deep", deepest_nesting));
     if (piece_ != none) return;
-    if (bracket == '[' && list_depth_ == 0 && (depth_ == 1 || key_ == list_key_)) {
-      if (found_) refuse(fmt::format("has {} twice; keep one", list_key_));
-      key_ = list_key_;
-      list_depth_ = depth_;
-      found_ = true;
-    } else if (depth_ > 1) {
-      piece_ = at_;
-      piece_depth_ = depth_;
-      piece_line_ = line_;
+    if (!entered_.empty()) {
+      path_.resize(entered_.back().path_length);
+      // A slash in a key would read as a step down.
+      std::ranges::replace(key_, '/', ' ');
+      path_.append("/").append(entered_.back().is_list ? "*" : key_.c_str());
     }
+    if (enters_({path_, std::string_view(&bracket, 1), line_}))
+      return entered_.push_back({path_.size(), bracket == '['});
+    piece_ = at_;
+    piece_depth_ = depth_;
+    piece_line_ = line_;
   }
 
   void close() {
     if (depth_ == 0) refuse("is not JSON: a bracket closes nothing");
-    if (piece_ != none && depth_ == piece_depth_) {
-      each_({key_, std::string_view(buffer_).substr(piece_, at_ + 1 - piece_), piece_line_});
+    if (piece_ == none) {
+      entered_.pop_back();
+    } else if (depth_ == piece_depth_) {
+      each_({path_, std::string_view(buffer_).substr(piece_, at_ + 1 - piece_), piece_line_});
       piece_ = none;
     }
-    if (depth_-- == list_depth_) list_depth_ = 0;
+    --depth_;
   }
 
   ByteStream& stream_;
   std::string buffer_;
-  std::string_view list_key_;
+  const std::function<bool(const JsonPiece&)>& enters_;
   const std::function<void(const JsonPiece&)>& each_;
   std::size_t at_ = 0;
   Count line_ = 1;
   int depth_ = 0;
-  int list_depth_ = 0;
   bool begun_ = false;
-  bool found_ = false;
+  std::vector<Entered> entered_;
+  std::string path_;
   std::string key_;
   std::size_t piece_ = none;
   int piece_depth_ = 0;
@@ -127,9 +136,10 @@ class Splitter {
 
 }  // namespace
 
-bool split_json(ByteStream& stream, std::string start, std::string_view list_key,
+void split_json(ByteStream& stream, std::string start,
+                const std::function<bool(const JsonPiece&)>& enters,
                 const std::function<void(const JsonPiece&)>& each) {
-  return Splitter(stream, std::move(start), list_key, each).run();
+  Splitter(stream, std::move(start), enters, each).run();
 }
 
 }  // namespace rooftile

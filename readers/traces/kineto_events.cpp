@@ -1,50 +1,25 @@
 #include "readers/traces/kineto_events.h"
 
 #include <fmt/format.h>
-#include <simdjson.h>
 
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
-#include "arch/card_name.h"
 #include "base/core/error.h"
 #include "base/text/text.h"
-#include "readers/traces/json_splitter.h"
+#include "readers/traces/json_values.h"
 #include "readers/traces/torch_operators.h"
 #include "workloads/graph/kernel_names.h"
 
 namespace rooftile {
 namespace {
 
-using simdjson::dom::element;
-using Value = simdjson::simdjson_result<element>;
-
-static_assert(json_padding >= simdjson::SIMDJSON_PADDING);
-
-constexpr double longest_microseconds = 1e13;
-
-std::string_view text_of(Value value) {
-  std::string_view text;
-  return value.get(text) == simdjson::SUCCESS ? text : "";
-}
-
-double number_of(Value value, double otherwise = 0) {
-  double number = 0;
-  return value.get(number) == simdjson::SUCCESS ? number : otherwise;
-}
-
-Count count_of(Value value, Count otherwise = 0) {
-  const double number = number_of(value, as_double(otherwise));
-  return std::abs(number) < 1e18 ? std::llround(number) : otherwise;
-}
-
-template <class Visit>
-void each_item(Value list, Visit visit) {
-  simdjson::dom::array items;
-  if (list.get(items) != simdjson::SUCCESS) return;
-  std::size_t index = 0;
-  for (const element item : items) visit(index++, Value(element(item)));
-}
+using json_values::count_of;
+using json_values::each_item;
+using json_values::number_of;
+using json_values::text_of;
+using json_values::Value;
 
 Dims dims_of(Value list) {
   Dims dims;
@@ -119,26 +94,37 @@ class EventReader {
   EventReader(const std::string& file, std::optional<double>& origin, Trace& trace)
       : file_(file), origin_(origin), trace_(trace) {}
 
+  // The events are the items of traceEvents, or of a file that is itself a list.
+  bool enters(const JsonPiece& piece) {
+    const bool lists_events =
+        piece.text == "[" && (piece.path.empty() || piece.path == "/traceEvents");
+    line_ = piece.line;
+    if (lists_events && std::exchange(has_events_, true)) refuse("has traceEvents twice; keep one");
+    return lists_events || piece.path.empty();
+  }
+
   void read(const JsonPiece& piece) {
-    const bool is_event = piece.key == "traceEvents";
-    if (!is_event && piece.key != "deviceProperties" && piece.key != "distributedInfo") return;
+    const bool is_event = piece.path.ends_with("/*");
+    if (!is_event && piece.path != "/deviceProperties" && piece.path != "/distributedInfo") return;
     line_ = piece.line;
     if (is_event) trace_.counts.set_events(trace_.counts.events() + 1);
     const Value value = parser_.parse(piece.text.data(), piece.text.size(), false);
     if (value.error() != simdjson::SUCCESS) {
-      if (!is_event) refuse(fmt::format("{} is not valid JSON", piece.key));
+      if (!is_event) refuse(fmt::format("{} is not valid JSON", piece.path.substr(1)));
       return skip_invalid_event(piece.text);
     }
     is_event ? read_event(value) : read_metadata(value);
   }
 
   RankProfile finish() && {
-    if (trace_.card.empty() && !cards_.empty()) {
-      const auto& [name, memory] =
-          cards_.contains(used_card_) ? cards_.at(used_card_) : cards_.begin()->second;
-      trace_.card = name;
-      trace_.recorded_on = device_of_card(name, memory);
+    if (!has_events_) {
+      throw InputError(file_,
+                       "is JSON, but has no traceEvents; name the file that torch.profiler's "
+                       "export_chrome_trace wrote, or the results of rocprofv3");
     }
+    if (!cards_.empty())
+      note_card(cards_.contains(used_card_) ? cards_.at(used_card_) : cards_.begin()->second,
+                trace_);
     if (unreadable_ > 0) {
       trace_.warnings.push_back(
           fmt::format("of the events of {}, {} could not be read as JSON and were passed over; "
@@ -166,7 +152,8 @@ class EventReader {
     if (value.is_array()) {
       return each_item(value, [&](std::size_t index, Value card) {
         cards_[count_of(card["id"], static_cast<Count>(index))] = {
-            std::string(text_of(card["name"])), Bytes(number_of(card["totalGlobalMem"]))};
+            std::string(text_of(card["name"])), Bytes(number_of(card["totalGlobalMem"])),
+            count_of(card["numSms"])};
       });
     }
     const double rank = number_of(value["rank"], -1);
@@ -227,8 +214,7 @@ class EventReader {
     const Value args = event["args"];
     if (is_kernel && used_card_ < 0) used_card_ = count_of(args["device"]);
     const Dims grid = dims_of(args["grid"]);
-    const double blocks = values_in(grid);
-    if (!grid.empty() && blocks >= 1 && blocks < 1e15) work.blocks = std::llround(blocks);
+    if (!grid.empty()) work.blocks = block_count(values_in(grid));
     if (trace_.text(work.name).starts_with("nccl"))
       set_shape(described_collective(args), args, work);
   }
@@ -264,7 +250,8 @@ class EventReader {
   simdjson::dom::parser parser_;
   RankProfile profile_;
   std::string lane_;
-  std::map<Count, std::pair<std::string, Bytes>> cards_;
+  std::map<Count, CardFacts> cards_;
+  bool has_events_ = false;
   Count used_card_ = -1;
   Count line_ = 0;
   Count unreadable_ = 0;
@@ -275,12 +262,8 @@ class EventReader {
 RankProfile read_profile(ByteStream& stream, std::string start, std::optional<double>& origin,
                          Trace& trace) {
   EventReader reader(stream.name(), origin, trace);
-  if (!split_json(stream, std::move(start), "traceEvents",
-                  [&](const JsonPiece& piece) { reader.read(piece); })) {
-    throw InputError(stream.name(),
-                     "is JSON, but has no traceEvents; name the file that "
-                     "torch.profiler's export_chrome_trace wrote");
-  }
+  split_json(stream, std::move(start), std::bind_front(&EventReader::enters, &reader),
+             std::bind_front(&EventReader::read, &reader));
   return std::move(reader).finish();
 }
 

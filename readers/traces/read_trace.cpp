@@ -8,48 +8,21 @@
 #include "base/core/error.h"
 #include "base/files/file_watch.h"
 #include "base/tables/csv.h"
-#include "base/text/encoding.h"
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
 #include "readers/traces/chakra.h"
 #include "readers/traces/graph_file.h"
-#include "readers/traces/kineto_graph.h"
-#include "readers/traces/kineto_kernels.h"
+#include "readers/traces/kineto_events.h"
+#include "readers/traces/nsys_export.h"
+#include "readers/traces/profile_graph.h"
+#include "readers/traces/profile_kernels.h"
+#include "readers/traces/rocprof_results.h"
+#include "readers/traces/trace_formats.h"
 
 namespace rooftile {
 namespace {
 
 namespace fs = std::filesystem;
-
-enum class Format { profile, chakra, graph };
-
-// UTF-16 has to be decoded whole.
-constexpr Bytes largest_recoded = 256 * mebibyte;
-constexpr std::size_t sniffed = 4096;
-
-std::string rest_of(ByteStream& stream, std::string start, Bytes limit) {
-  while (stream.read_into(start)) {
-    if (Bytes(start.size()) > limit)
-      throw InputError(
-          stream.name(),
-          fmt::format("is larger than the limit of {} MiB for such a file", limit / mebibyte));
-  }
-  return decode_text(start, stream.name());
-}
-
-// Detects the format from the first bytes. Chakra has no magic number, but its records hold control
-// bytes that text does not. A zero among the first four bytes means UTF-16 or UTF-32.
-Format format_of(ByteStream& stream, std::string& start) {
-  stream.read_into(start);
-  if (start.find('\0') < sizeof(char32_t))
-    start = rest_of(stream, std::move(start), largest_recoded);
-  const std::string_view head = std::string_view(start).substr(0, sniffed);
-  if (head.empty()) throw InputError(stream.name(), "is empty");
-  const auto is_binary = [](unsigned char c) { return c < '\t' || (c > '\r' && c < 0x1a); };
-  if (std::ranges::any_of(head, is_binary)) return Format::chakra;
-  const std::size_t first = head.find_first_not_of("\ufeff \t\r\n");
-  return first < head.size() && first == head.find_first_of("{[") ? Format::profile : Format::graph;
-}
 
 // The last number in "prefix.3.et" or "rank-3.json.gz".
 std::optional<GraphIndex> rank_in(const fs::path& file) {
@@ -69,26 +42,37 @@ std::vector<fs::path> files_of(const fs::path& path) {
   if (!is_folder && fs::exists(path, ignored)) return {path};
   const std::string prefix = is_folder ? "" : path.filename().string() + ".";
   std::vector<fs::path> files;
+  std::vector<fs::path> others;
   const fs::path folder = is_folder ? path : path.parent_path();
   note_reading(folder.empty() ? "." : folder);
   for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
     const std::string name = entry.path().filename();
     const std::string plain = lower(name.ends_with(".gz") ? name.substr(0, name.size() - 3) : name);
-    if (name.starts_with(prefix) && !name.starts_with('.') &&
-        (plain.ends_with(".et") || (is_folder && plain.ends_with(".json"))))
+    if (!name.starts_with(prefix) || name.starts_with('.')) continue;
+    if (plain.ends_with(".et") || (is_folder && plain.ends_with(".json"))) {
       files.push_back(entry.path());
+    } else if (is_folder && entry.is_regular_file(ignored)) {
+      others.push_back(entry.path());
+    }
   }
   // Chakra's files can have their groups' JSON, or the profiles that they came from, beside them.
   const auto is_chakra = [](const fs::path& file) {
     return contains(lower(file.filename().string()) + ".", ".et.");
   };
-  if (std::ranges::any_of(files, is_chakra))
+  if (std::ranges::any_of(files, is_chakra)) {
     std::erase_if(files, std::not_fn(is_chakra));
-  else if (std::ranges::any_of(files, is_profiler_trace))
+  } else if (std::ranges::any_of(files, is_profiler_trace)) {
     std::erase_if(files,
                   [](const fs::path& file) { return !rank_in(file) && !is_profiler_trace(file); });
-  if (files.empty() && is_folder)
-    throw InputError(path, "holds no .json, .json.gz or .et file of a trace");
+  } else if (std::ranges::any_of(others, is_profiler_trace)) {
+    files.clear();
+    std::ranges::copy_if(others, std::back_inserter(files), is_profiler_trace);
+  }
+  if (files.empty() && is_folder) {
+    std::ranges::sort(others);
+    for (const fs::path& file : others) refuse_unread_format(file, "");
+    throw InputError(path, "holds no .json, .json.gz, .sqlite or .et file of a trace");
+  }
   if (files.empty()) return {path};
   std::ranges::sort(files, {}, [](const fs::path& file) { return std::pair(rank_in(file), file); });
   return files;
@@ -99,35 +83,50 @@ class TraceReader {
   explicit TraceReader(const fs::path& path) { trace_.file = path; }
 
   Trace read(const std::vector<fs::path>& files) && {
-    std::optional<Format> format;
     for (const fs::path& file : files) {
       ByteStream stream(file);
       std::string start;
-      const Format own = format_of(stream, start);
-      if (own == Format::graph && files.size() == 1) return read_graph(stream, std::move(start));
-      if (own == Format::graph || own != format.value_or(own))
-        throw InputError(file, "is not a trace of the same kind as the others in its folder");
-      format = own;
-      const GraphIndex listed = rank_in(file).value_or(static_cast<GraphIndex>(ranks_.size()));
-      if (own == Format::chakra) {
-        chakra_.add_rank(stream, std::move(start), claim(listed, file));
-      } else {
-        add_rank(read_profile(stream, std::move(start), origin_, trace_),
-                 files.size() > 1 ? listed : 0, file);
+      stream.read_into(start);
+      const std::string head = start.substr(0, telling_bytes);
+      try {
+        const TraceFormat own = format_of(stream, start);
+        if (own == TraceFormat::graph && files.size() == 1)
+          return read_graph(stream, std::move(start));
+        if (own == TraceFormat::graph || own != format_.value_or(own))
+          throw InputError(file, "is not a trace of the same kind as the others in its folder");
+        format_ = own;
+        read_ranks(stream, std::move(start), files.size() > 1);
+      } catch (const InputError&) {
+        refuse_unread_format(file, head);
+        throw;
       }
     }
-    trace_.counts.set_format(format == Format::chakra ? "chakra" : "pytorch");
-    format == Format::chakra ? chakra_.finish() : finish_profiles();
+    trace_.counts.set_format(std::string(name_of(*format_)));
+    format_ == TraceFormat::chakra ? chakra_.finish() : finish_profiles(files.size() > 1);
     return std::move(trace_);
   }
 
  private:
   static Trace read_graph(ByteStream& stream, std::string start) {
     std::optional<Trace> trace =
-        parse_graph(rest_of(stream, std::move(start), largest_table), stream.name());
+        parse_graph(text_of_stream(stream, std::move(start), largest_table), stream.name());
     if (trace) return std::move(*trace);
-    throw InputError(stream.name(),
-                     "is not a PyTorch profiler trace, a Chakra trace or an operator graph");
+    throw InputError(stream.name(), std::string(no_known_format));
+  }
+
+  void read_ranks(ByteStream& stream, std::string start, bool has_others) {
+    const fs::path file = stream.name();
+    const auto next = [&] { return static_cast<GraphIndex>(ranks_.size()); };
+    const GraphIndex listed = rank_in(file).value_or(next());
+    if (format_ == TraceFormat::chakra)
+      return chakra_.add_rank(stream, std::move(start), claim(listed, file));
+    if (format_ == TraceFormat::pytorch)
+      return add_rank(read_profile(stream, std::move(start), origin_, trace_),
+                      has_others ? listed : 0, file);
+    // These profilers know no ranks, and the number in a file's name is often a process's id.
+    const auto read_file = format_ == TraceFormat::nsys ? read_nsys_export : read_rocprof_results;
+    for (RankProfile& profile : read_file(stream, std::move(start), clock_, trace_))
+      add_rank(std::move(profile), next(), file);
   }
 
   GraphIndex claim(GraphIndex rank, const fs::path& file) {
@@ -138,14 +137,21 @@ class TraceReader {
                           rank, entry->second.filename().string()));
   }
 
+  [[noreturn]] void refuse_no_kernels(const fs::path& file) const {
+    throw InputError(file, fmt::format("has no GPU kernels; profile with {}",
+                                       format_ == TraceFormat::nsys ? "nsys profile --trace=cuda"
+                                       : format_ == TraceFormat::rocprof
+                                           ? "rocprofv3 --kernel-trace"
+                                           : "ProfilerActivity.CUDA among the activities"));
+  }
+
   void add_rank(RankProfile profile, GraphIndex listed, const fs::path& file) {
     std::vector<std::pair<Seconds, Seconds>> spans;
     for (const GpuEvent& work : profile.work) {
       if (work.is_kernel) spans.emplace_back(work.start, work.end);
     }
-    if (spans.empty())
-      throw InputError(
-          file, "has no GPU kernels; profile with ProfilerActivity.CUDA among the activities");
+    if (spans.empty()) refuse_no_kernels(file);
+    lacks_calls_ |= profile.calls.empty();
     std::sort(spans.begin(), spans.end());
     Seconds until = spans.front().first;
     for (const auto& [start, end] : spans) {
@@ -177,7 +183,8 @@ class TraceReader {
     }
   }
 
-  void finish_profiles() {
+  void finish_profiles(bool has_several_clocks) {
+    if (starts_.empty()) refuse_no_kernels(trace_.file);
     auto [first, last] = kernel_spans_.front();
     Seconds earliest = starts_.front().second;
     for (std::size_t at = 0; at < starts_.size(); ++at) {
@@ -188,14 +195,23 @@ class TraceReader {
     trace_.recorded_span = last - first;
     // The ranks' hosts began as far apart as their clocks say.
     for (const auto& [node, start] : starts_) trace_.nodes[node].recorded = start - earliest;
-    refuse_ranks_apart();
+    if (has_several_clocks) refuse_ranks_apart();
+    if (lacks_calls_) {
+      trace_.warnings.push_back(fmt::format(
+          "the trace has none of the host's calls, so the gaps between kernels last as long on "
+          "any device{}",
+          format_ == TraceFormat::rocprof ? "; rocprofv3 --hip-runtime-trace records them" : ""));
+    }
     keep_matching_rendezvous(trace_);
   }
 
   Trace trace_;
   ChakraReader chakra_{trace_};
   std::map<GraphIndex, fs::path> ranks_;
+  std::optional<TraceFormat> format_;
   std::optional<double> origin_;
+  NanosecondClock clock_;
+  bool lacks_calls_ = false;
   std::vector<std::pair<GraphIndex, Seconds>> starts_;
   std::vector<std::pair<Seconds, Seconds>> kernel_spans_;
 };
@@ -206,11 +222,17 @@ Trace read_trace(const fs::path& path) { return TraceReader(path).read(files_of(
 
 bool is_profiler_trace(const fs::path& file) {
   const std::string name = lower(file.filename().string());
-  if (!name.ends_with(".json") && !name.ends_with(".gz")) return false;
+  const auto ends_with = [&](const char* ending) { return name.ends_with(ending); };
+  if (std::ranges::none_of(std::array{".json", ".gz", ".sqlite", ".sqlite3", ".db"}, ends_with))
+    return false;
   ByteStream stream(file);
   std::string start;
-  return format_of(stream, start) == Format::profile &&
-         (contains(start, "\"traceEvents\"") || contains(start, "\"ph\""));
+  stream.read_into(start);
+  const TraceFormat format = format_of(stream, start);
+  if (format == TraceFormat::nsys) return contains(start, "StringIds");
+  return format == TraceFormat::rocprof ||
+         (format == TraceFormat::pytorch &&
+          (contains(start, "\"traceEvents\"") || contains(start, "\"ph\"")));
 }
 
 }  // namespace rooftile

@@ -6,9 +6,9 @@
 
 namespace rooftile {
 
-// Reads a PyTorch profiler trace, a Chakra trace or an operator graph, gzipped or not, and detects
-// which from the content. `path` may also be a folder with a trace for each rank, or the PREFIX of
-// files PREFIX.RANK.et.
+// Reads a trace of the PyTorch profiler, Nsight Systems, rocprofv3 or Chakra, or an operator graph,
+// gzipped or not, and detects which from the content. `path` may also be a folder with a trace for
+// each rank, or the PREFIX of files PREFIX.RANK.et.
 Trace read_trace(const std::filesystem::path& path);
 
 // Whether a file begins as a profiler's trace does.

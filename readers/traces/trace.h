@@ -16,12 +16,17 @@ class Trace : public OperatorGraph {
  public:
   std::string card;         // as its driver names it
   std::string recorded_on;  // the built-in device that matches the card
-  Count gpus = 0;           // of the whole job, if the trace says
+  // For a card without a name, all the built-in devices of its size. The first is `recorded_on`.
+  std::vector<std::string> lookalikes;
+  Count gpus = 0;  // of the whole job, if the trace says
   std::optional<Seconds> recorded_span;
   schema::TraceCounts counts;
   std::vector<std::string> warnings;
 
   Trace();
+
+  // Whether a profiler wrote it, and it is not a graph or a Chakra trace.
+  [[nodiscard]] bool is_profile() const { return recorded_span.has_value(); }
 
   // These intern a text or a shape, and return its index.
   GraphIndex add_text(std::string_view text);

@@ -74,6 +74,12 @@ constexpr double estimate_uncertainty = 0.2;
 constexpr double feature_uncertainty = 0.1;
 constexpr double uncertainty_per_doubling = 0.06;
 constexpr double most_range_uncertainty = 0.3;
+// The model's bias cancels in a replay's scaled times, so they have uncertainties of their own:
+// that of a second run, a share of the log of the machine's change, and another device's other
+// kernels.
+constexpr double repeat_uncertainty = 0.02;
+constexpr double uncertainty_per_change = 0.2;
+constexpr double other_kernels_uncertainty = 0.15;
 // A prediction this near to the measured range counts as inside it.
 constexpr double range_slack = 1.25;
 
@@ -135,18 +141,22 @@ class IntervalWriter {
 
   // The host's part of the span is as recorded, and has no error of the model's.
   void write_replay() {
-    const bool as_recorded = result_.simulated_share() + result_.scaled_share() == 0;
     const Basis basis{find_in_family("gemm"), true};
-    if (as_recorded) kernel_time.set(result_, result_.time_us(), result_.time_us());
-    if (!as_recorded) write_time(kernel_time, basis, 0);
+    const auto [fast, slow] = factors_of(basis, default_time_factor, uncertainty_of(basis));
+    // Without a known recording machine, a scaled time is no surer than a simulated one.
+    const bool is_carried = result_.has_change_factor();
+    const double carried = is_carried ? std::exp(scaled_uncertainty()) : 1;
+    const auto end_at = [&](double simulated, double scaled) {
+      return result_.time_us() * (1 + result_.simulated_share() * (simulated - 1) +
+                                  result_.scaled_share() * ((is_carried ? scaled : simulated) - 1));
+    };
+    kernel_time.set(result_, end_at(fast, 1 / carried), end_at(slow, carried));
     const double busy = result_.time_us() > 0 ? (1 - result_.idle_share()) / result_.time_us() : 0;
     const auto span_at = [&](double time) {
       return result_.span_us() * (1 + busy * (time - result_.time_us()));
     };
     replayed_span.set(result_, span_at(result_.low_time_us()), span_at(result_.high_time_us()));
-    result_.set_interval_basis(as_recorded   ? "none: the times are as recorded"
-                               : basis.cases ? sources_of("a trace's kernels", basis)
-                                             : "a default factor, which rests on no measurement");
+    result_.set_interval_basis(replay_basis(basis));
   }
 
   void write_training() {
@@ -300,6 +310,37 @@ class IntervalWriter {
                       std::min(high, power.limit.value()));
       if (!basis.cases) explain_default(board_power, default_power_factor);
     }
+  }
+
+  [[nodiscard]] bool replays_elsewhere() const {
+    return result_.scenario().device() != result_.scenario().recorded_on();
+  }
+
+  [[nodiscard]] double scaled_uncertainty() const {
+    const double elsewhere = std::hypot(
+        other_kernels_uncertainty, machine_.device.fields.estimated() ? estimate_uncertainty : 0);
+    return std::hypot(repeat_uncertainty,
+                      uncertainty_per_change * std::log(result_.change_factor()),
+                      replays_elsewhere() ? elsewhere : 0);
+  }
+
+  [[nodiscard]] std::string replay_basis(const Basis& basis) const {
+    constexpr double least_change = 1.001;
+    if (result_.simulated_share() + result_.scaled_share() == 0)
+      return "none: the times are as recorded";
+    std::string simulated = basis.cases ? sources_of("a trace's kernels", basis)
+                                        : "a default factor, which rests on no measurement";
+    if (!result_.has_change_factor()) return simulated;
+    const std::string scaled =
+        result_.change_factor() < least_change && !replays_elsewhere()
+            ? "a judgement of how a second run differs; nothing changed, so the scaled times are "
+              "the recording's own and do not test the model"
+            : fmt::format(
+                  "a judgement for the scaled times, which grows with the change from the "
+                  "recording machine: a factor of {:.2f}{}",
+                  result_.change_factor(),
+                  replays_elsewhere() ? " and another device's kernels" : "");
+    return result_.simulated_share() > 0 ? simulated + "; " + scaled : scaled;
   }
 
   void explain_default(const Figure& figure, double factor) {

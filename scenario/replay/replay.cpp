@@ -10,7 +10,9 @@
 #include "scenario/bindings/binding_log.h"
 #include "scenario/context.h"
 #include "scenario/kernel/kernel.h"
+#include "scenario/replay/model_match.h"
 #include "scenario/replay/replay_report.h"
+#include "sim/replay/peer_waits.h"
 
 namespace rooftile {
 namespace {
@@ -112,25 +114,59 @@ void warn_of_gaps(const Trace& trace, const ReplaySetting& setting, schema::Resu
   }
   result.mutable_warnings()->Add(widenings.begin(), widenings.end());
   if (setting.shaped != Treatment::recorded && trace.counts.format() == "pytorch" &&
-      trace.counts.operators_with_dims() == 0)
+      trace.counts.operators_with_dims() == 0 && !scenario.has_model())
     result.add_warnings(
         "the trace has no shapes, so kernels are only scaled; profile with record_shapes=True");
+}
+
+void warn_of_impossible_times(const Trace& trace, const std::vector<NodeTime>& times,
+                              schema::Result& result) {
+  constexpr double least_share = 0.05;
+  Seconds impossible;
+  for (std::size_t at = 0; at < times.size(); ++at) {
+    if (times[at].beats_roofline) impossible += *trace.nodes[at].recorded * trace.nodes[at].repeats;
+  }
+  if (impossible / microsecond <= least_share * result.recorded_time_us()) return;
+  result.add_warnings(
+      fmt::format("{} of kernels were recorded as faster than the roofline of their shapes on {}; "
+                  "check --recorded-on",
+                  to_text(impossible), result.scenario().recorded_on()));
+}
+
+// A profile of a known machine is better evidence than the model, and so is the graph that was
+// dumped from one. A roofline asks for the bound instead.
+bool scales_by_default(const Context& context, const Trace& trace) {
+  return context.recording->is_known && context.fidelity != Fidelity::roofline &&
+         (trace.is_profile() || !trace.recorded_on.empty());
+}
+
+// Profiled collectives that keep their recorded times have the waits for their peers in them.
+std::vector<Span> run_graph(const Trace& trace, const std::vector<NodeTime>& times,
+                            Treatment shaped) {
+  std::vector<Demand> demands;
+  demands.reserve(times.size());
+  for (const NodeTime& time : times) demands.push_back(time.demand);
+  if (shaped == Treatment::scaled) return execute_with_waits(trace, demands);
+  return execute(trace, demands,
+                 shaped == Treatment::simulated || trace.counts.format() == "chakra" ||
+                     (trace.counts.format() == "graph" && trace.recorded_on.empty()));
 }
 
 }  // namespace
 
 void run_replay(const Context& context, schema::Result& result) {
-  const Trace& trace = *context.recording->trace;
+  const Trace& read = *context.recording->trace;
   schema::Scenario& scenario = *result.mutable_scenario();
-  if (scenario.has_dtype())
-    throw InputError("--dtype",
-                     "does not apply to a replay; edit the graph that --dump-graph writes");
-  if (!scenario.has_durations()) scenario.set_durations("simulated");
-  if (!scenario.has_load()) scenario.set_load(is_sustained(trace) ? "sustained" : "burst");
+  if (!scenario.has_durations())
+    scenario.set_durations(scales_by_default(context, read) ? "scaled" : "simulated");
+  if (!scenario.has_load()) scenario.set_load(is_sustained(read) ? "sustained" : "burst");
   const bool hot = scenario.load() == "sustained";
   const auto machine_of = [&](const MachineDescription& described) -> const Machine& {
     return hot ? described.hot_machine : described.machine;
   };
+  const std::optional<Trace> matched =
+      match_model(context, machine_of(*context.recording->machine), result);
+  const Trace& trace = matched ? *matched : read;
   const ReplaySetting setting{
       machine_of(*context.recording->machine),
       machine_of(context.description),
@@ -139,22 +175,17 @@ void run_replay(const Context& context, schema::Result& result) {
       : scenario.durations() == "scaled"  ? Treatment::scaled
                                           : Treatment::recorded,
       resolve_gpus(trace, context.machine.system, result),
-      context.binding_log};
+      context.binding_log,
+      context.recording->is_known};
   const std::vector<NodeTime> times = time_nodes(trace, setting);
-  std::vector<Demand> demands;
-  demands.reserve(times.size());
-  for (const NodeTime& time : times) demands.push_back(time.demand);
-  // A profiled collective's time includes the wait for its peers, so ranks rendezvous only where
-  // the times are simulated or do not come from a profiler.
-  const bool synchronizes = setting.shaped == Treatment::simulated ||
-                            trace.counts.format() == "chakra" ||
-                            (trace.counts.format() == "graph" && trace.recorded_on.empty());
-  const std::vector<Span> spans = execute(trace, demands, synchronizes);
+  const std::vector<Span> spans = run_graph(trace, times, setting.shaped);
   report_replay(trace, times, spans, result);
+  if (!setting.knows_recording) result.clear_change_factor();
   if (trace.recorded_span) result.set_recorded_span_us(*trace.recorded_span / microsecond);
   *result.mutable_trace_counts() = trace.counts;
   warn_of_gaps(trace, setting, result);
   warn_of_unknown_operators(trace, result);
+  warn_of_impossible_times(trace, times, result);
   if (std::string* graph = context.wanted(&Artifacts::graph))
     *graph = graph_text(trace, trace.gpus, trace.recorded_on);
   if (Timeline* timeline = context.wanted(&Artifacts::timeline))

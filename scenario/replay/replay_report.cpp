@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "scenario/model_run.h"
 
@@ -26,11 +27,13 @@ Seconds taken(const NodeTime& time, const Span& span) {
 struct Tally {
   Count kernels = 0;
   Seconds recorded;
+  Seconds modelled;
   Part part;
 
   void add(const GraphNode& node, const NodeTime& time, const Span& span) {
     kernels += node.repeats;
     recorded += node.recorded.value_or(Seconds()) * node.repeats;
+    modelled += time.modelled;
     part.add(taken(time, span), time.roofline, time.limit);
     part.calls += node.repeats;
     part.flops += time.flops;
@@ -108,9 +111,37 @@ void report_operators(const Trace& trace, const std::map<OperatorKey, Tally>& op
     const auto& [name, shape, treatment] = entry->first;
     schema::ReplayedKernels& line = entry->second.write(trace.text(name), *result.add_operators());
     if (shape != no_index) line.set_shape(trace.shapes[shape].text());
+    if (entry->second.modelled > Seconds(0))
+      line.set_model_time_us(entry->second.modelled / microsecond);
     line.set_treatment(treatment_names.at(static_cast<std::size_t>(treatment)));
     line.set_limit(std::string(entry->second.part.main_limit()));
   }
+}
+
+// What the prediction owes to the recording, and how the model alone compares with that.
+void report_evidence(const Trace& trace, const std::vector<NodeTime>& times,
+                     schema::Result& result) {
+  Seconds modelled;
+  Seconds recorded;
+  Seconds scaled;
+  Seconds changed;
+  Seconds waiting;
+  for (std::size_t at = 0; at < times.size(); ++at) {
+    const GraphNode& node = trace.nodes[at];
+    const NodeTime& time = times[at];
+    if (node.kind != GraphNode::Kind::kernel) continue;
+    waiting += time.peer_wait;
+    if (time.treatment == Treatment::scaled) {
+      scaled += time.demand.duration;
+      changed += time.demand.duration * time.change;
+    }
+    if (time.modelled == Seconds(0) || time.family == KernelFamily::communication) continue;
+    modelled += time.modelled;
+    recorded += *node.recorded * node.repeats;
+  }
+  if (recorded > Seconds(0)) result.set_model_ratio(modelled / recorded);
+  if (scaled > Seconds(0)) result.set_change_factor(std::exp(changed / scaled));
+  if (waiting > Seconds(0)) result.set_peer_wait_us(waiting / microsecond);
 }
 
 }  // namespace
@@ -149,6 +180,7 @@ void report_replay(const Trace& trace, const std::vector<NodeTime>& times,
     if (families[family].kernels > 0)
       families[family].write(family_labels[family], *result.add_families());
   }
+  report_evidence(trace, times, result);
   report_operators(trace, operators, result);
   report_ranks(ranks, result);
 }

@@ -16,6 +16,9 @@ struct ReplaySetting {
   Treatment shaped = Treatment::simulated;  // for nodes with a shape; `recorded` is for all
   Count gpus = 1;                           // of the whole job
   const OwnKernels* own = nullptr;          // on the target; the recording ran the library's
+  // False where `recording` only stands in for an unknown machine, whose times the model cannot
+  // explain.
+  bool knows_recording = true;
 };
 
 struct NodeTime {
@@ -26,6 +29,14 @@ struct NodeTime {
   std::string_view limit;
   Flops flops;
   Bytes dram_bytes;
+  // The model's own time on the recording machine, where it was worked out; otherwise 0.
+  Seconds modelled;
+  // The part of a collective's duration that is its recorded wait for peers which the run lacks.
+  Seconds peer_wait;
+  // Of a scaled node: the largest |log| of a ratio between the machines that it may depend on.
+  double change = 0;
+  // The recorded time is below the roofline of its shape on the recording machine.
+  bool beats_roofline = false;
 };
 
 std::vector<NodeTime> time_nodes(const OperatorGraph& graph, const ReplaySetting& setting);

@@ -192,7 +192,7 @@ void read_any_trace(const std::string& bytes) { read_trace(as_file(bytes)); }
 }  // namespace
 
 const std::map<std::string, Parser>& parsers() {
-  // The last three are told apart by content, so their examples keep the fuzzer on each.
+  // The last five are told apart by content, so their examples keep the fuzzer on each.
   static const std::map<std::string, Parser> all = {
       {"amdgcn", read_amd_assembly},     {"ptx", read_ptx_kernel},
       {"sass", read_machine_code},       {"values", read_values},
@@ -202,7 +202,8 @@ const std::map<std::string, Parser>& parsers() {
       {"config", read_config},           {"study", read_study_or_variants},
       {"program", read_tile_program},    {"measurements", read_table_or_log},
       {"requests", read_requests},       {"profile", read_any_trace},
-      {"chakra", read_any_trace},        {"graph", read_any_trace}};
+      {"chakra", read_any_trace},        {"graph", read_any_trace},
+      {"nsys", read_any_trace},          {"rocprof", read_any_trace}};
   return all;
 }
 

@@ -39,6 +39,8 @@ CASES = {
         2,
     ),
     "graph/layer.csv": ("replay {} --device h100", "kernel_count", 6),
+    "nsys/two-gpus.sqlite": ("replay {}", "recorded_time_us", 340),
+    "rocprof/results.json": ("replay {}", "recorded_time_us", 150),
     "measurements/kernels.csv": ("validate {}", "overall.rows", 2),
     "measurements/runs.csv": ("validate {} --fidelity analytic", "overall.rows", 2),
     "measurements/all_reduce.log": ("validate {}", "overall.rows", 2),

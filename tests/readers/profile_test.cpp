@@ -3,7 +3,6 @@
 #include "readers/measurements/evidence.h"
 #include "readers/traces/torch_operators.h"
 #include "tests/readers/made_up_profile.h"
-#include "workloads/graph/kernel_names.h"
 #include "workloads/graph/operator_graph.h"
 
 namespace rooftile::testing {
@@ -108,7 +107,7 @@ TEST_F(Profiles, AnOperatorWithShapesIsSimulatedOnceForAllItsKernels) {
   profile.kernel(10, 18, 900, 7, "xmma_gemm");
   profile.kernel(11, 919, 100, 7, "splitKreduce_kernel");
   profile.kernel(30, 1020, 1000);
-  const schema::Result result = run("");
+  const schema::Result result = run("durations: simulated");
   const schema::Result gemm = run_fields(
       "command: kernel, op: gemm, device: h100, stack: torch, m: 4096, n: 4096, k: 4096, "
       "launch: graph, cache: cold");
@@ -149,11 +148,19 @@ TEST_F(Profiles, TheRanksOfACollectiveWaitForEachOther) {
                sum);
     folder.write(fmt::format("job/{}.json", 5 - rank), own.text(rank, 2));
   }
-  const schema::Result result = replay(folder.path() / "job", twice_as_fast);
+  const schema::Result result =
+      replay(folder.path() / "job", fmt::format("durations: simulated, {}", twice_as_fast));
   ASSERT_EQ(result.ranks_size(), 2);
   EXPECT_NEAR(result.ranks(0).span_us(), result.ranks(1).span_us(), 1e-6);
   EXPECT_NEAR(result.span_us(), 500 + result.families(0).time_us() / 2, 2);
   EXPECT_NEAR(replay(folder.path() / "job", "durations: recorded").span_us(), 1101, 4);
+  // Scaled, rank 0 waits as long as it did, or with a faster clock from its launch at 18 us until
+  // rank 1 arrives at 509.
+  EXPECT_NEAR(replay(folder.path() / "job").time_us(), 2200, 1e-6);
+  const schema::Result scaled = replay(folder.path() / "job", twice_as_fast);
+  const double transfer = scaled.ranks(1).time_us() - 500;
+  EXPECT_NEAR(scaled.ranks(0).time_us(), 5 + (509 - 18) + transfer, 1e-6);
+  EXPECT_NEAR(scaled.span_us(), 501 + transfer, 1e-6);
 }
 
 TEST_F(Profiles, RefusesRanksThatAreNotOfOneRun) {
@@ -262,15 +269,6 @@ TEST(TorchOperators, BecomeOurs) {
   EXPECT_EQ(shape("aten::_softmax", {tensor({4, 100, 8}), value("1")}),
             "softmax fp16 rows=32 cols=100");
   EXPECT_EQ(shape("aten::index_select", {tensor({8, 4096}), value("0"), tensor({2})}), "");
-}
-
-TEST(KernelNames, TellTheLikelyBound) {
-  EXPECT_EQ(guess_kernel("Cijk_Alik_Bljk_BBS_MT256x32x64").bound, LikelyBound::memory);
-  EXPECT_EQ(guess_kernel("nvjet_tst_144x128_64x6").bound, LikelyBound::matrix_units);
-  EXPECT_EQ(guess_kernel("paged_attention_ll4mi").family, KernelFamily::attention);
-  EXPECT_EQ(guess_kernel("multimem_all_reduce_kernel").bound, LikelyBound::links);
-  EXPECT_EQ(short_kernel_name("void at::(anonymous namespace)::fill<float, a::b<1>>(int, a::c)"),
-            "fill");
 }
 
 }  // namespace

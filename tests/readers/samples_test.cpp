@@ -57,7 +57,7 @@ TEST(Samples, SimulatedProductsSumToTheRecordedOnes) {
   for (const char* name : {"h100-qwen1.5-0.5b.json.gz", "b200-llm-rank0-of-8.json.gz"}) {
     double simulated = 0;
     double recorded = 0;
-    const schema::Result result = replay(kineto(name), "fidelity: cycle");
+    const schema::Result result = replay(kineto(name), "fidelity: cycle, durations: simulated");
     for (const schema::ReplayedKernels& each : result.operators()) {
       if (each.name() != "aten::mm" && each.name() != "aten::addmm") continue;
       EXPECT_EQ(each.treatment(), "simulated");
@@ -74,8 +74,8 @@ TEST(Samples, OneVendorsTracePredictsTheOthers) {
   SKIP_WITHOUT_SHARED();
   for (const auto& [from, to] : {std::pair{"h100", "mi300x"}, std::pair{"mi300x", "h100"}}) {
     const std::string model = "-qwen1.5-0.5b.json.gz";
-    const schema::Result predicted =
-        replay(kineto(from + model), fmt::format("device: {}, fidelity: cycle", to));
+    const schema::Result predicted = replay(
+        kineto(from + model), fmt::format("device: {}, fidelity: cycle, durations: simulated", to));
     const schema::Result recorded = replay(kineto(to + model));
     for (const int family : {0, 2})
       EXPECT_NEAR(
@@ -83,6 +83,50 @@ TEST(Samples, OneVendorsTracePredictsTheOthers) {
           0.2)
           << to;
   }
+}
+
+TEST(Samples, TheIntervalOfScaledTimesHoldsTheOtherVendorsRecording) {
+  SKIP_WITHOUT_SHARED();
+  for (const auto& [from, to] : {std::pair{"h100", "mi300x"}, std::pair{"mi300x", "h100"}}) {
+    const std::string model = "-qwen1.5-0.5b.json.gz";
+    const schema::Result predicted = replay(kineto(from + model), fmt::format("device: {}", to));
+    const schema::Result recorded = replay(kineto(to + model));
+    // The traces differ in the work that was queued before them, so only launched kernels count.
+    double launched = 0;
+    double truth = 0;
+    for (const int family : {0, 1, 2}) {
+      launched += predicted.families(family).time_us();
+      truth += recorded.families(family).recorded_time_us();
+    }
+    EXPECT_GT(truth / launched, predicted.low_time_us() / predicted.time_us()) << to;
+    EXPECT_LT(truth / launched, predicted.high_time_us() / predicted.time_us()) << to;
+  }
+}
+
+TEST(Samples, OtherProfilersFilesHaveTheirCountsAndSpans) {
+  SKIP_WITHOUT_SHARED();
+  for (const auto& [file, device, kernels, sum] :
+       {std::tuple{"nsys-t4-power-iteration.sqlite", "t4", 300, 91401.609},
+        std::tuple{"rocprofv3-mi350x-training.json", "mi350x", 200, 11034.955}}) {
+    const schema::Result result =
+        replay(shared_path(std::string("samples/recent/profiles/") + file));
+    EXPECT_EQ(result.scenario().device(), device);
+    EXPECT_EQ(result.kernel_count(), kernels);
+    EXPECT_NEAR(result.recorded_time_us(), sum, 1e-3);
+    EXPECT_NEAR(result.span_us() / result.recorded_span_us(), 1, 0.01);
+  }
+}
+
+TEST(Samples, ACapturedDecodeStepIsMatchedToItsModelAndNoOther) {
+  SKIP_WITHOUT_SHARED();
+  const std::string file = kineto("mi300x-qwen3-8b-graph-decode.json.gz");
+  const schema::ModelMatch match =
+      replay(file, "model: qwen3-8b, batch: 32, context: 1025").model_match();
+  EXPECT_EQ(match.passes(), 1);
+  EXPECT_GT(match.matched_share(), 0.9);
+  EXPECT_TRUE(match.unmatched_operators().empty());
+  EXPECT_THAT(refusal([&] { replay(file, "model: llama-3-8b, batch: 32"); }),
+              ::testing::HasSubstr("does not fit"));
 }
 
 }  // namespace

@@ -33,25 +33,30 @@ function familiesChart(families, recordedOn) {
   };
 }
 
-function addRecordedAgainstSimulated({ scenario, operators = [], changes = [] }) {
+function addRecordedAgainstSimulated({ operators = [] }) {
   addCard("recorded", "Simulated against recorded", "half", (card) => {
-    if (scenario.recorded_on !== scenario.device || changes.length > 0) return;
-    const simulated = operators.filter(
-      (row) => row.treatment === "simulated" && row.recorded_time_us > 0 && row.time_us > 0);
+    const simulated = operators.filter((row) => row.recorded_time_us > 0 && row.model_time_us > 0);
     if (simulated.length === 0) return;
     const points = simulated.map((row) => ({
       x: row.recorded_time_us / row.kernels,
-      y: row.time_us / row.kernels,
+      y: row.model_time_us / row.kernels,
       tip: () => [
         operatorName(row),
         countText(row.kernels, "kernel"),
-        ...agreementLines(row.recorded_time_us / row.kernels, row.time_us / row.kernels, "us"),
+        ...agreementLines(
+          row.recorded_time_us / row.kernels, row.model_time_us / row.kernels, "us"),
       ],
     }));
-    card.add(note("The mean kernel of each operator and shape that was simulated."));
+    card.add(note("The model's own time on the recording device, for each shape's mean kernel."));
     addChart(card, 340,
       () => parityChart([dots("operators", "blue", points)], "us", "Recorded", "Simulated"));
-    card.add(foldedTable(replayColumns("Operator"), simulated));
+    card.add(foldedTable([
+      column("Operator", operatorName),
+      keyColumn("kernels", "Kernels"),
+      column("Recorded", recordedTime, "us"),
+      column("Simulated", (row) => row.model_time_us, "us"),
+      column("Ratio", (row) => row.model_time_us / row.recorded_time_us),
+    ], simulated));
   });
 }
 

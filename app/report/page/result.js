@@ -8,7 +8,7 @@ const HEADLINE_KEYS = {
     "usd_per_million_tokens"],
   infer: REQUEST_HEADLINE,
   serve: REQUEST_HEADLINE,
-  replay: ["span_us", "time_us", "kernel_count", "simulated_share"],
+  replay: ["span_us", "time_us", "kernel_count", "simulated_share", "model_ratio"],
 };
 const TIMELINE_TITLES = {
   kernel: "Blocks on the SMs",

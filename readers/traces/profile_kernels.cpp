@@ -1,4 +1,4 @@
-#include "readers/traces/kineto_kernels.h"
+#include "readers/traces/profile_kernels.h"
 
 #include <fmt/format.h>
 
@@ -100,7 +100,7 @@ GraphIndex add_kernels(RankProfile& profile, const std::vector<GraphIndex>& laun
     }
     const bool communicates = guess.family == KernelFamily::communication;
     GraphNode node{.kind = work.is_kernel ? GraphNode::Kind::kernel : GraphNode::Kind::copy,
-                   .launched = launches[at] != no_index,
+                   .launched = launches[at] != no_index || profile.calls.empty(),
                    .rank = rank,
                    .name = op == no_index || communicates ? short_name : profile.operators[op].name,
                    .kernel = work.name,
@@ -118,7 +118,8 @@ GraphIndex add_kernels(RankProfile& profile, const std::vector<GraphIndex>& laun
     schema::TraceCounts& counts = trace.counts;
     counts.set_nccl_kernels(counts.nccl_kernels() +
                             (trace.text(work.name).starts_with("nccl") ? 1 : 0));
-    counts.set_kernels_without_launch(counts.kernels_without_launch() + (node.launched ? 0 : 1));
+    counts.set_kernels_without_launch(counts.kernels_without_launch() +
+                                      (launches[at] != no_index ? 0 : 1));
   }
   share_operators(operators, first, profile.operators.size(), trace);
   return first;

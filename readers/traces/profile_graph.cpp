@@ -1,11 +1,11 @@
-#include "readers/traces/kineto_graph.h"
+#include "readers/traces/profile_graph.h"
 
 #include <algorithm>
 #include <queue>
 #include <utility>
 
 #include "base/text/text.h"
-#include "readers/traces/kineto_kernels.h"
+#include "readers/traces/profile_kernels.h"
 
 namespace rooftile {
 namespace {
@@ -40,7 +40,7 @@ class GraphBuilder {
     chain_streams();
     for (GraphIndex call = 0; call < std::ssize(profile_.calls); ++call) add_call(call);
     add_recorded_waits();
-    set_delays();
+    profile_.calls.empty() ? keep_recorded_gaps() : set_delays();
     return {root_, origin_};
   }
 
@@ -238,6 +238,26 @@ class GraphBuilder {
       trace_.nodes[first_ + at].gap = std::max(gap, Seconds(0));
       trace_.nodes[first_ + at].launch_delay =
           launches_[at] != no_index ? std::max(delay, Seconds(0)) : Seconds(0);
+    }
+  }
+
+  // Without the host's calls, nothing says why a stream was idle. Work that began late follows the
+  // latest work that had ended on any stream, and every gap keeps its recorded length.
+  void keep_recorded_gaps() {
+    for (GraphIndex at = 0; at < std::ssize(profile_.work); ++at) {
+      const GpuEvent& own = work(at);
+      for (; !running_.empty() && running_.top().first <= own.start; running_.pop())
+        ended_ = running_.top();
+      GraphIndex earlier = places_[at] > 0 ? streams_[own.lane].work[places_[at] - 1] : no_index;
+      if (ended_ && (earlier == no_index || own.start - work(earlier).end > stall) &&
+          earlier != ended_->second) {
+        earlier = ended_->second;
+        trace_.follow(first_ + earlier, first_ + at);
+      }
+      GraphNode& node = trace_.nodes[first_ + at];
+      if (earlier == no_index) node.launch_delay = own.start - origin_;
+      if (earlier != no_index) node.gap = std::max(own.start - work(earlier).end, Seconds(0));
+      running_.emplace(own.end, at);
     }
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "readers/traces/kineto_events.h"
+#include "readers/traces/profile.h"
 
 namespace rooftile {
 
