@@ -36,7 +36,7 @@ foreach(folder IN LISTS ROOFTILE_FOLDERS)
 endforeach()
 if(ROOFTILE_FUZZ)
   # Only the folders with parsers pay for the fuzzer's counters.
-  foreach(name base arch compiled configs requests traces measurements kernel study)
+  foreach(name base arch compiled configs requests traces results measurements kernel study)
     target_compile_options(rooftile_${name} PRIVATE -fsanitize=fuzzer-no-link)
     # Clang refuses a precompiled header that was built with other sanitizers.
     set_target_properties(rooftile_${name} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)

@@ -305,7 +305,7 @@ rules:
   - {names: [num_experts], field: experts}
   - {names: [topk], field: top_k}
 
-  # What was measured. Medians and percentiles are other figures, and stay unused.
+  # What was measured.
   - {names: [latency_us, kernel_time_us, mean_time_us, avg_time_us], field: time_us}
   - {names: [latency], beside: [gemm_dtype, moe_dtype, attn_dtype], for: [kernel], sets: {time_us: $ ms}}
   - {names: [iteration_time_s, iter_time_s, elapsed_time_per_iteration_s, train_step_timing_in_s],
@@ -315,6 +315,20 @@ rules:
   - {names: [mean_tpot_ms, avg_tpot_ms, time_per_output_token_ms], field: tpot_ms}
   - {names: [mean_e2el_ms, mean_e2e_latency_ms, e2e_latency_ms, request_latency_ms, mean_latency_ms,
              avg_latency_ms], field: latency_ms}
+  - {names: [median_ttft_ms, p50_ttft_ms], field: ttft_p50_ms}
+  - {names: [p90_ttft_ms], field: ttft_p90_ms}
+  - {names: [p99_ttft_ms], field: ttft_p99_ms}
+  - {names: [median_tpot_ms, p50_tpot_ms], field: tpot_p50_ms}
+  - {names: [p90_tpot_ms], field: tpot_p90_ms}
+  - {names: [p99_tpot_ms], field: tpot_p99_ms}
+  - {names: [median_itl_ms, p50_itl_ms], field: itl_p50_ms}
+  - {names: [p90_itl_ms], field: itl_p90_ms}
+  - {names: [p99_itl_ms], field: itl_p99_ms}
+  - {names: [median_e2el_ms, p50_e2el_ms, median_e2e_latency_ms, p50_e2e_latency_ms,
+             median_latency_ms, p50_latency_ms], field: latency_p50_ms}
+  - {names: [p90_e2el_ms, p90_e2e_latency_ms, p90_latency_ms], field: latency_p90_ms}
+  - {names: [p99_e2el_ms, p99_e2e_latency_ms, p99_latency_ms], field: latency_p99_ms}
+  - {names: [kv_cache_gib], field: kv_capacity_gib}
   - {names: [output_throughput, output_token_throughput], field: output_tokens_per_s}
   - {names: [ttft], beside: *aiconfigurator, field: ttft_ms}
   - {names: [tpot], beside: *aiconfigurator, field: tpot_ms}

@@ -1,3 +1,3 @@
-foreach(folder compiled configs requests traces measurements)
+foreach(folder compiled configs requests traces results measurements)
   add_subdirectory(${folder})
 endforeach()

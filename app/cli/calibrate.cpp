@@ -199,7 +199,7 @@ Answer run_calibrate(const Arguments& arguments, Console& console) {
   }
   const FitOptions options = fit_options_of(arguments, console);
   const Simulator simulator({models_folder_of(arguments), simulator_options_of(arguments).consent});
-  Evidence evidence = read_evidence(paths_of(arguments), settings);
+  Evidence evidence = read_evidence(paths_of(arguments), settings, models_folder_of(arguments));
   check_overrides(simulator, settings, evidence.rows);
   review_columns(simulator, evidence, console);
   check_outputs(arguments, simulator, evidence, console.reads);
@@ -217,7 +217,7 @@ Answer run_calibrate(const Arguments& arguments, Console& console) {
                                     arguments.file("device_out", Output::draft), console.reads,
                                     report));
     // Read again: rows whose card matched no built-in device can use the drafted one.
-    evidence = read_evidence(paths_of(arguments), settings);
+    evidence = read_evidence(paths_of(arguments), settings, models_folder_of(arguments));
   } else if (evidence.rows.empty()) {
     throw InputError("there are no timed rows to fit; microbenchmarks are for --device-out");
   } else {
@@ -268,8 +268,9 @@ Command calibrate_command() {
       .summary = "Fit physical parameters to measurements",
       .words = "FILE_OR_DIR...",
       .words_help =
-          "Each is a CSV table with measured columns, an nccl-tests log, a PyTorch profiler trace, "
-          "or a folder of them such as rooftile-measure writes.",
+          "Each is a CSV table with measured columns, an nccl-tests log, a result or log of "
+          "vLLM, SGLang, AIPerf, Megatron or torchtitan, a PyTorch profiler trace, or a folder of "
+          "them such as rooftile-measure writes.",
       .least_words = 1,
       .most_words = std::numeric_limits<std::size_t>::max(),
       .options = std::move(options),

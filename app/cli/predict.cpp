@@ -6,7 +6,6 @@
 #include <charconv>
 #include <cmath>
 #include <ostream>
-#include <set>
 
 #include "app/cli/common_options.h"
 #include "base/documents/json.h"
@@ -84,15 +83,21 @@ void report_obstacles(const std::vector<Prediction>& predictions, Console& conso
 
 void keep_left_out(MeasurementFile& file) {
   const double share = FitOptions().left_out_share;
-  std::erase_if(file.rows,
-                [&](const Measurement& row) { return !is_left_out(row.scenario, share); });
-  std::set<Count> lines;
-  for (const Measurement& row : file.rows) lines.insert(row.line);
-  std::erase_if(file.table.rows, [&](const CsvRow& row) { return !lines.contains(row.line); });
+  std::vector<Measurement> rows;
+  std::vector<CsvRow> cells;
+  for (std::size_t index = 0; index < file.rows.size(); ++index) {
+    if (!is_left_out(file.rows[index].scenario, share)) continue;
+    rows.push_back(std::move(file.rows[index]));
+    cells.push_back(std::move(file.table.rows[index]));
+  }
+  file.rows = std::move(rows);
+  file.table.rows = std::move(cells);
 }
 
 Answer run_predict(const Arguments& arguments, Console& console) {
-  const MeasurementOptions options{.overrides = scenario_of(arguments), .read_measured = false};
+  const MeasurementOptions options{.overrides = scenario_of(arguments),
+                                   .read_measured = false,
+                                   .models_folder = arguments.value("models")};
   const Parallelism parallelism{threads_of(arguments), progress_of(console, "rows")};
   const Simulator simulator(simulator_options_of(arguments));
   const std::string path = arguments.words.front() == "-" ? "/dev/stdin" : arguments.words.front();
@@ -119,14 +124,15 @@ Command predict_command() {
       .summary = "Write a table of scenarios again, with a prediction for each row",
       .words = "FILE",
       .words_help =
-          "FILE is a CSV table whose columns are scenario fields, an nccl-tests log, "
-          "or - for standard input.",
+          "FILE is a CSV table whose columns are scenario fields, an nccl-tests log, a "
+          "result or log of vLLM, SGLang, AIPerf, Megatron or torchtitan, or - for standard input.",
       .least_words = 1,
       .most_words = 1,
       .options = row_options(
           {{.name = "left_out", .help = "only the shapes that `calibrate` leaves out by default"}}),
       .examples = {"predict rows.csv --models configs > predicted.csv",
-                   "predict rows.csv --device mi300x --fidelity analytic"},
+                   "predict rows.csv --device mi300x --fidelity analytic",
+                   "predict vllm-bench.json --device h100-sxm --tp 8"},
       .run = run_predict};
 }
 

@@ -57,7 +57,8 @@ Answer run_validate(const Arguments& arguments, Console& console) {
   const Parallelism parallelism{threads_of(arguments), progress_of(console, "rows")};
   const Simulator simulator({models_folder_of(arguments), simulator_options_of(arguments).consent});
   Evidence evidence = arguments.words.empty() ? shipped_evidence(overrides)
-                                              : read_evidence(paths_of(arguments), overrides);
+                                              : read_evidence(paths_of(arguments), overrides,
+                                                              models_folder_of(arguments));
   check_overrides(simulator, overrides, evidence.rows);
   review_columns(simulator, evidence, console);
   if (arguments.has("left_out") || arguments.has("leave_out")) {
@@ -93,8 +94,9 @@ Command validate_command() {
           .summary = "Compare predictions with measurements from real GPUs",
           .words = "[FILE_OR_DIR...]",
           .words_help =
-              "Each is a CSV table with measured columns, an nccl-tests log, a PyTorch profiler "
-              "trace, a folder of them such as rooftile-measure writes, or an Nsight Compute CSV, "
+              "Each is a CSV table with measured columns, an nccl-tests log, a result or log of "
+              "vLLM, SGLang, AIPerf, Megatron or torchtitan, a PyTorch profiler trace, a folder of "
+              "them such as rooftile-measure writes, or an Nsight Compute CSV, "
               "whose kernel is given by --op and the flags of 'rooftile kernel'. With none, the "
               "built-in cited figures are used.",
           .most_words = std::numeric_limits<std::size_t>::max(),

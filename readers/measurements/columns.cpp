@@ -12,11 +12,23 @@
 namespace rooftile {
 namespace {
 
-constexpr std::array<std::string_view, 6> conditions = {"implementation", "mbarriers", "spread_us",
-                                                        "samples",        "clock_mhz", "power_w"};
+constexpr std::array<std::string_view, 8> conditions = {
+    "implementation", "mbarriers", "spread_us",       "samples",
+    "clock_mhz",      "power_w",   "failed_requests", "tokens_per_s_per_gpu"};
+constexpr std::array<std::string_view, 15> details = {
+    "ttft_p50_ms",    "ttft_p90_ms",    "ttft_p99_ms", "tpot_p50_ms",     "tpot_p90_ms",
+    "tpot_p99_ms",    "itl_p50_ms",     "itl_p90_ms",  "itl_p99_ms",      "latency_p50_ms",
+    "latency_p90_ms", "latency_p99_ms", "weights_gib", "kv_capacity_gib", "kv_cache_tokens"};
 // kernels/measure described each kernel's design with these, before it saved the code.
 constexpr std::array<std::string_view, 5> retired = {"prefetch", "overlapped", "specialized",
                                                      "bulk_copies", "persistent"};
+
+std::vector<std::string> server_columns() {
+  std::vector<std::string> columns = {"ttft_ms", "tpot_ms", "latency_ms", "output_tokens_per_s",
+                                      "gpu_power_w"};
+  columns.insert(columns.end(), details.begin(), details.end());
+  return columns;
+}
 
 }  // namespace
 
@@ -25,8 +37,8 @@ const std::vector<std::string>& measured_columns(std::string_view command) {
       {"kernel", {"time_us"}},
       {"replay", {"span_us"}},
       {"train", {"step_time_s", "peak_memory_gib", "needed_memory_gib"}},
-      {"infer", {"ttft_ms", "tpot_ms", "latency_ms", "output_tokens_per_s", "gpu_power_w"}},
-      {"serve", {"ttft_ms", "tpot_ms", "latency_ms", "output_tokens_per_s", "gpu_power_w"}}};
+      {"infer", server_columns()},
+      {"serve", server_columns()}};
   return columns.at(command);
 }
 
@@ -55,6 +67,14 @@ bool is_measured_column(const std::string& column) {
     return all;
   }();
   return measured.contains(column);
+}
+
+bool is_detail(const std::string& column) { return std::ranges::count(details, column) > 0; }
+
+bool gives_column(const CsvTable& table, const std::string& measured) {
+  return std::ranges::any_of(table.columns, [&](const std::string& column) {
+    return std::ranges::count(rules_for(column), measured, &ColumnRule::field) > 0;
+  });
 }
 
 bool is_condition(const std::string& column) { return std::ranges::count(conditions, column) > 0; }

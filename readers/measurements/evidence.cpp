@@ -41,8 +41,8 @@ bool is_device(const std::string& name) {
 
 class Reader {
  public:
-  explicit Reader(const schema::Scenario& overrides)
-      : options_{.overrides = overrides, .needs_rows = false} {}
+  explicit Reader(const schema::Scenario& overrides, const fs::path& models_folder = {})
+      : options_{.overrides = overrides, .needs_rows = false, .models_folder = models_folder} {}
 
   void read_path(const fs::path& path) {
     std::error_code ignored;
@@ -50,8 +50,11 @@ class Reader {
       read_folder(path);
     } else if (is_profiler_trace(path)) {
       read_trace(path, path);
-    } else if (lower(path.extension().string()) == ".json") {
-      if (!read_card(path)) throw InputError(path, "is not a GPU's properties: it has no sm_count");
+    } else if (lower(path.extension().string()) == ".json" && !is_json_result(path)) {
+      if (read_card(path)) return;
+      throw InputError(path,
+                       "is not a GPU's properties: it has no sm_count. Nor is it a result of vLLM, "
+                       "SGLang or AIPerf");
     } else {
       read_text(read_text_file(path, largest_table), path);
       evidence_.files.push_back(short_name(path, path));
@@ -79,6 +82,7 @@ class Reader {
       if (!row.card.empty()) note_match(row.card, row.scenario.device());
       match(*row.scenario.mutable_device(), row.error);
     }
+    note_warnings();
     for (MicroRow& row : evidence_.micro) {
       if (overrides.has_device()) row.device = overrides.device();
       if (!overrides.has_device() && !row.device.empty()) match(row.device, row.error);
@@ -156,6 +160,17 @@ class Reader {
     return card.has_value();
   }
 
+  // Each warning is said once, at its first row.
+  void note_warnings() {
+    std::set<std::string> said;
+    for (const Measurement& row : evidence_.rows) {
+      for (const std::string& warning : row.warnings) {
+        if (row.error.empty() && said.insert(warning).second)
+          evidence_.notes.push_back(fmt::format("{}: {}", row.place(), warning));
+      }
+    }
+  }
+
   void note_match(const std::string& card, const std::string& device) {
     if (card == device || !noted_.insert(card).second) return;
     evidence_.notes.push_back(fmt::format("the card {} is taken to be {}; --device names another",
@@ -186,8 +201,9 @@ class Reader {
 
 }  // namespace
 
-Evidence read_evidence(const std::vector<fs::path>& paths, const schema::Scenario& overrides) {
-  Reader reader(overrides);
+Evidence read_evidence(const std::vector<fs::path>& paths, const schema::Scenario& overrides,
+                       const fs::path& models_folder) {
+  Reader reader(overrides, models_folder);
   for (const fs::path& path : paths) reader.read_path(path);
   return reader.finish();
 }

@@ -34,11 +34,12 @@ struct Evidence {
   std::vector<std::string> unused_columns;
 };
 
-// Reads tables, logs and Nsight Compute profiles, and the microbenchmarks and properties.json
-// beside them. A row whose device is a driver's card name gets the matching built-in, or else an
-// error.
+// Reads tables, logs, results and Nsight Compute profiles, and the microbenchmarks and
+// properties.json beside them. A row whose device is a driver's card name gets the matching
+// built-in, or else an error.
 Evidence read_evidence(const std::vector<std::filesystem::path>& paths,
-                       const schema::Scenario& overrides = {});
+                       const schema::Scenario& overrides = {},
+                       const std::filesystem::path& models_folder = {});
 
 // The published measurements that are built in from data/measurements.
 Evidence shipped_evidence(const schema::Scenario& overrides = {});

@@ -8,13 +8,16 @@
 
 #include "arch/catalog.h"
 #include "base/core/error.h"
+#include "base/files/byte_stream.h"
 #include "base/files/file.h"
 #include "base/tables/column_names.h"
 #include "base/text/quantity_text.h"
 #include "base/text/text.h"
 #include "readers/measurements/columns.h"
 #include "readers/measurements/nccl_log.h"
+#include "readers/measurements/result_rows.h"
 #include "readers/measurements/row_values.h"
+#include "readers/results/results.h"
 #include "scenario/kernel/twin_case.h"
 #include "scenario/vocabulary.h"
 
@@ -41,7 +44,8 @@ void check_columns(const CsvTable& table, const std::vector<std::string>& comman
     const Field* field = scenario_field(column);
     // Without code, its fields are too like columns of other meanings, such as "clock" or "node".
     if (field != nullptr && is_only_for_code(*field) && !table.find("code")) return true;
-    return column == "card" || is_condition(column) ||
+    // Tools write more percentiles than are read, and p95 is no slip for p99.
+    return column == "card" || is_condition(column) || is_detail(column) ||
            std::ranges::none_of(commands, [&](const std::string& command) {
              return takes_field(command, "", column);
            });
@@ -203,7 +207,6 @@ std::optional<CsvTable> table_in(std::string_view text, const std::string& file,
 }
 
 MeasurementFile read_rows(CsvTable table, const MeasurementOptions& options) {
-  standardize_numbers(table, numbers_in_column);
   MeasurementFile file{.table = std::move(table), .commands = scenario_commands()};
   RowReader reader(file.table, options);
   std::set<std::string> commands;
@@ -227,6 +230,23 @@ MeasurementFile read_rows(CsvTable table, const MeasurementOptions& options) {
   return file;
 }
 
+MeasurementFile read_table(CsvTable table, const MeasurementOptions& options) {
+  standardize_numbers(table, numbers_in_column);
+  return read_rows(std::move(table), options);
+}
+
+std::optional<MeasurementFile> read_results(std::string_view text, const std::string& file,
+                                            const MeasurementOptions& options) {
+  std::optional<ResultRows> results = result_rows(text, file, options);
+  if (!results) return std::nullopt;
+  MeasurementFile read = read_rows(std::move(results->table), options);
+  for (std::size_t index = 0; index < read.rows.size(); ++index)
+    read.rows[index].warnings = std::move(results->warnings[index]);
+  // The user chose none of these columns, so there is nothing to tell them about any.
+  read.unused.clear();
+  return read;
+}
+
 bool has_measured_column(const CsvTable& table) {
   return std::ranges::any_of(table.columns, [&](const std::string& column) {
     return std::ranges::any_of(rules_for(column), [&](const ColumnRule* rule) {
@@ -241,6 +261,7 @@ bool has_measured_column(const CsvTable& table) {
 void check_measured_spelling(const CsvTable& table) {
   std::vector<std::string> measured = known_columns();
   std::erase_if(measured, std::not_fn(is_measured_column));
+  std::erase_if(measured, is_detail);
   for (std::size_t index = 0; index < table.columns.size(); ++index)
     check_spelling(table, index, measured);
 }
@@ -251,8 +272,8 @@ std::vector<fs::path> tables_under(const fs::path& folder) {
   try {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
       const fs::path& path = entry.path();
-      if (extensions.contains(lower(path.extension().string())) && entry.is_regular_file() &&
-          !path.filename().string().starts_with('.')) {
+      if (entry.is_regular_file() && !path.filename().string().starts_with('.') &&
+          (extensions.contains(lower(path.extension().string())) || is_json_result(path))) {
         paths.push_back(path);
       }
     }
@@ -269,12 +290,27 @@ void add_file(MeasurementFile file, MeasurementSet& set) {
   std::ranges::move(file.rows, std::back_inserter(set.rows));
 }
 
+// Whether the results of a printed summary or a CSV export are also beside it as JSON, which has
+// more.
+bool is_copy_of_json(const fs::path& path) {
+  return !is_json_result(path) && (is_json_result(fs::path(path).replace_extension(".json")) ||
+                                   is_json_result(fs::path(path).replace_extension(".jsonl")));
+}
+
 void add_folder(const fs::path& folder, const MeasurementOptions& options, MeasurementSet& set) {
   const std::size_t before = set.files.size();
   for (const fs::path& path : tables_under(folder)) {
-    std::optional<CsvTable> table = table_in(read_text_file(path, largest_table), path, options);
+    const std::string text = read_text_file(path, largest_table);
+    if (std::optional<MeasurementFile> results = read_results(text, path, options)) {
+      // A server's log may have the name of its benchmark's file, and is no copy of that.
+      if (gives_column(results->table, "weights_gib") || !is_copy_of_json(path))
+        add_file(std::move(*results), set);
+      continue;
+    }
+    if (is_json_result(path)) continue;
+    std::optional<CsvTable> table = table_in(text, path, options);
     if (table && has_measured_column(*table)) {
-      add_file(read_rows(std::move(*table), options), set);
+      add_file(read_table(std::move(*table), options), set);
     } else {
       if (table && (table->find("op") || table->find("model"))) check_measured_spelling(*table);
       set.skipped.push_back(path);
@@ -289,15 +325,33 @@ void add_folder(const fs::path& folder, const MeasurementOptions& options, Measu
 
 std::string Measurement::place() const { return fmt::format("{}:{}", file, line); }
 
+bool is_json_result(const fs::path& path) {
+  const std::string extension = lower(path.extension().string());
+  std::error_code ignored;
+  if ((extension != ".json" && extension != ".jsonl") || !fs::is_regular_file(path, ignored))
+    return false;
+  // Profiles and lists of requests can have gigabytes, so only the start is read.
+  std::string start;
+  ByteStream stream(path);
+  while (Bytes(start.size()) < mebibyte && stream.read_into(start)) {
+  }
+  std::erase(start, '\0');  // as UTF-16 has between its letters
+  return results::has_result_keys(start);
+}
+
 MeasurementFile parse_measurements(std::string_view text, const std::string& file,
                                    const MeasurementOptions& options) {
-  std::optional<CsvTable> table = table_in(text, file, options);
+  if (std::optional<MeasurementFile> results = read_results(text, file, options))
+    return std::move(*results);
+  std::optional<CsvTable> table =
+      trim(text).starts_with('{') ? std::nullopt : table_in(text, file, options);
   if (!table) {
     throw InputError(file,
                      "has no header that names scenario fields, such as "
-                     "device,op,dtype,m,n,k, and is no nccl-tests log");
+                     "device,op,dtype,m,n,k, and is no nccl-tests log, and no result of "
+                     "vLLM, SGLang, AIPerf, Megatron or torchtitan");
   }
-  return read_rows(std::move(*table), options);
+  return read_table(std::move(*table), options);
 }
 
 MeasurementSet read_measurements(const std::vector<fs::path>& paths,

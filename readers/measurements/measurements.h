@@ -34,6 +34,8 @@ struct Measurement {
     double value = 0;
   };
   std::vector<Stated> stated_model;
+  // What a result file says of the run that the scenario cannot.
+  std::vector<std::string> warnings;
 
   [[nodiscard]] std::string place() const;
 };
@@ -42,7 +44,8 @@ struct MeasurementOptions {
   // Its fields replace each row's, except that `set` and `scale` are added to the row's own.
   schema::Scenario overrides;
   bool read_measured = true;
-  bool needs_rows = true;  // throw for a folder that holds no measurements
+  bool needs_rows = true;               // throw for a folder that holds no measurements
+  std::filesystem::path models_folder;  // in which a result file's name for its model is looked up
 };
 
 struct MeasurementFile {
@@ -52,8 +55,8 @@ struct MeasurementFile {
   std::vector<std::string> unused;    // the columns that no row is read from, as written
 };
 
-// Parses a CSV table or an nccl-tests log. A bad row gets an `error`. Throws for a bad header, or
-// for another tool's setting that cannot be simulated.
+// Parses a CSV table, an nccl-tests log, or the results of a benchmark or a trainer. A bad row gets
+// an `error`. Throws for a bad header, or for a setting in a table that cannot be simulated.
 MeasurementFile parse_measurements(std::string_view text, const std::string& file,
                                    const MeasurementOptions& options = {});
 
@@ -66,7 +69,10 @@ struct MeasurementSet {
   std::vector<std::string> notes;
 };
 
-// Reads files, and searches folders recursively for tables and logs, in order of path.
+// Whether it is a .json or .jsonl file that starts as a benchmark's results do.
+bool is_json_result(const std::filesystem::path& path);
+
+// Reads files, and searches folders recursively for tables, logs and results, in order of path.
 MeasurementSet read_measurements(const std::vector<std::filesystem::path>& paths,
                                  const MeasurementOptions& options = {});
 

@@ -194,6 +194,7 @@ class RowTranslator::Translation {
     const auto [entry, fresh] = result_.values.try_emplace(field, RowValues::Value{text, column});
     const RowValues::Value& first = entry->second;
     if (fresh || !result_.refusal.empty() || values_agree(field, first.text, text)) return;
+    result_.refused_column = column;
     result_.refusal = fmt::format("{} and {} give {} as {} and as {}; keep one of these columns",
                                   setting(first.column), setting(column), field,
                                   in_quotes(first.text), in_quotes(text));
@@ -204,8 +205,9 @@ class RowTranslator::Translation {
   }
 
   void refuse(std::size_t column, const std::string& cause) {
-    if (result_.refusal.empty())
-      result_.refusal = fmt::format("{} cannot be followed: {}", setting(column), cause);
+    if (!result_.refusal.empty()) return;
+    result_.refused_column = column;
+    result_.refusal = fmt::format("{} cannot be followed: {}", setting(column), cause);
   }
 
   const RowTranslator& owner_;

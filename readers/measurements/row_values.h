@@ -21,6 +21,7 @@ struct RowValues {
   std::map<std::string, Value> values;
   // The first setting that cannot be followed, or the first two that disagree; usually empty.
   std::string refusal;
+  std::size_t refused_column = 0;  // that setting, or the later of those two
   // For each column, whether a rule read it, or would have if its cell were not empty.
   std::vector<bool> used;
 

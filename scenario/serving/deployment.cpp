@@ -289,6 +289,10 @@ ServerMemory report_server_memory(const Model& model, const Deployment& deployme
                        copies;
   result.set_max_concurrency(fitting);
   result.set_kv_capacity_gib(std::max(0.0, memory.cache_budget / gibibyte));
+  result.set_weights_gib(memory.weights / gibibyte);
+  if (const Bytes token = memory.cache.per_token + memory.cache.per_windowed_token;
+      token > Bytes(0))
+    result.set_kv_cache_tokens(std::floor(std::max(0.0, memory.cache_budget / token)));
   report_memory(memory.use(each * room.sequences), memory.allowed(), context.machine.system.host,
                 result);
   if (result.fits() || context.figures_only) return memory;

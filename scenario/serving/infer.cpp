@@ -44,7 +44,7 @@ StaticBatch resolve_batch(schema::Scenario& scenario) {
 
 // Every request of a static batch has the same times.
 void report_equal_requests(const StaticBatch& batch, Seconds prefill, Seconds decode,
-                           const Context& context, schema::Result& result) {
+                           const TokenGaps& gaps, const Context& context, schema::Result& result) {
   const Count count = result.scenario().concurrency();
   const Count listed = wants_each_request(context) ? count : 1;
   const RequestLoad load{
@@ -54,6 +54,7 @@ void report_equal_requests(const StaticBatch& batch, Seconds prefill, Seconds de
           listed, {.first_token = prefill, .finished = prefill + decode, .fate = Fate::completed}),
       prefill + decode};
   run.weight = ratio(count, listed);
+  run.gaps = gaps;
   for (Count index = 0; index < listed; ++index)
     run.outcomes[index].replica = static_cast<std::int32_t>(index % result.scenario().replicas());
   report_requests(load, run, result);
@@ -85,10 +86,11 @@ void run_static(const Model& model, const Deployment& deployment, const Context&
   });
   const Seconds prefill = run_static_prefill(deployment, batch, passes);
   RunTime whole = by_phase("prefill", passes.take_total());
-  const Seconds decode = run_static_decode(deployment, batch, passes);
+  TokenGaps gaps;
+  const Seconds decode = run_static_decode(deployment, batch, passes, &gaps);
   whole.add(by_phase("decode", passes.take_total()));
   const double tokens = product(concurrency, batch.output_tokens);
-  report_equal_requests(batch, prefill, decode, context, result);
+  report_equal_requests(batch, prefill, decode, gaps, context, result);
   write_parts(whole, *result.mutable_breakdown());
   report_cost(whole.time, whole.energy, context.machine, layout, tokens, result);
   if (context.figures_only) return;

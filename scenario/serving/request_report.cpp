@@ -185,6 +185,10 @@ void report_requests(const RequestLoad& load, const ServerRun& run, schema::Resu
   set_statistics("ttft", std::move(first_tokens), result);
   set_statistics("tpot", std::move(per_token), result);
   set_statistics("latency", std::move(latencies), result);
+  if (run.gaps.empty()) return;
+  result.set_itl_p50_ms(run.gaps.percentile(50) / millisecond);
+  result.set_itl_p90_ms(run.gaps.percentile(90) / millisecond);
+  result.set_itl_p99_ms(run.gaps.percentile(99) / millisecond);
 }
 
 PerSecond demand_of(const schema::Result& result) {

@@ -251,6 +251,19 @@ bool Replica::drains_pipeline() const {
          std::ranges::all_of(prefilling_, is_whole);
 }
 
+// Counts the gaps that end in `passes` decoding passes from now. The first ones include any stall
+// for prompts.
+void Replica::count_gaps(Seconds each, Count passes, bool is_observed) {
+  if (TokenGaps* gaps = surroundings_.gaps; gaps != nullptr && is_observed) {
+    const Count sequences = std::ssize(decoding_);
+    for (const Seconds since : first_tokens_) gaps->add(now_ + each - since, 1);
+    gaps->add(now_ + each - last_tokens_, as_double(sequences - std::ssize(first_tokens_)));
+    gaps->add(each, product(sequences, passes - 1));
+  }
+  first_tokens_.clear();
+  last_tokens_ = now_ + each * passes;
+}
+
 void Replica::advance(Batch batch, Count passes) {
   const Bytes before = cache_.used();
   if (!decoding_.empty() && (batch.prompts == 0 || software_.mixes_batches)) {
@@ -263,6 +276,7 @@ void Replica::advance(Batch batch, Count passes) {
   }
   const bool is_observed = now_ >= surroundings_.observed.from && now_ < surroundings_.observed.to;
   const Seconds each = timer_.run(batch, is_observed ? as_double(passes) : 0, drains_pipeline());
+  if (batch.decoding > 0) count_gaps(each, passes, is_observed);
   now_ += each * passes;
   running_seconds_ += each * passes * running();
   if (batch.prompts > 0) last_prompts_ = pass_;
@@ -309,6 +323,7 @@ void Replica::end_prompts() {
 
 void Replica::start_decoding(Sequence sequence) {
   sequence.since = pass_;
+  first_tokens_.push_back(now_);
   contexts_ += cache_.length_of(sequence);
   growth_ += sequence.growth;
   answers_left_ += sequence.growth * tokens_left(sequence);

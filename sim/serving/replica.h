@@ -6,6 +6,7 @@
 #include "sim/serving/answer_reserve.h"
 #include "sim/serving/pass_timer.h"
 #include "sim/serving/replica_cache.h"
+#include "sim/serving/token_gaps.h"
 
 namespace rooftile {
 
@@ -19,6 +20,7 @@ struct Surroundings {
   // Returns when they will have come. Without it, they come at once.
   std::function<Seconds(std::size_t request, Bytes bytes, Seconds now)> pulls;
   Period observed;
+  TokenGaps* gaps = nullptr;  // if set, it gets those of the observed period
 };
 
 // One copy of the model with its scheduler. It runs pass by pass while there are prompts, and
@@ -69,6 +71,7 @@ class Replica {
   Count passes_until_change();
   [[nodiscard]] bool drains_pipeline() const;
   void advance(Batch batch, Count passes);
+  void count_gaps(Seconds each, Count passes, bool is_observed);
   void end_prompts();
   void start_decoding(Sequence sequence);
   void stop_decoding(std::map<Count, Sequence>::iterator entry);
@@ -103,6 +106,10 @@ class Replica {
   std::map<Count, Sequence> decoding_;                   // the newest last
   std::unordered_map<std::size_t, Sequence> prefilled_;  // whose caches have yet to be sent
   std::priority_queue<Ending, std::vector<Ending>, std::greater<>> endings_;
+  // When the sequences that began to decode since the last decoding pass had their first token.
+  // The others had their latest one at last_tokens_.
+  std::vector<Seconds> first_tokens_;
+  Seconds last_tokens_;
   Bytes starting_answers_;  // answer_room, summed over loading_ and prefilling_
   double contexts_ = 0;     // sums over decoding_
   Bytes growth_;

@@ -71,7 +71,8 @@ class Cluster {
   void add_replica(PassTimer& timer) {
     const std::size_t index = replicas_.size();
     Surroundings around{.leaves = std::bind_front(&Cluster::leave, this),
-                        .observed = server_.observed};
+                        .observed = server_.observed,
+                        .gaps = &run_.gaps};
     const std::optional<PrefillPool>& pool = server_.prefill;
     if (pool && index < prefilling_) {
       replicas_.emplace_back(*pool->deployment, pool->capacity, Duty::prefill, *pool->timer, load_,

@@ -50,6 +50,7 @@ struct ServerRun {
   Count prefill_replicas = 0;
   // How many of the whole server's requests each of the outcomes stands for.
   double weight = 1;
+  TokenGaps gaps;
 };
 
 ServerRun run_server(const Server& server, const RequestLoad& load, PassTimer& timer);

@@ -50,15 +50,17 @@ Seconds run_static_prefill(const Deployment& deployment, const StaticBatch& batc
   return total + timer.run(pass_of(batch.requests - before_last * full), 1, true);
 }
 
-Seconds run_static_decode(const Deployment& deployment, const StaticBatch& batch,
-                          PassTimer& timer) {
+Seconds run_static_decode(const Deployment& deployment, const StaticBatch& batch, PassTimer& timer,
+                          TokenGaps* gaps) {
   const double yield = deployment.speculation.tokens_per_pass();
   double context = as_double(batch.input_tokens + 1);
   Seconds total;
   for (double left = std::ceil(as_double(batch.output_tokens - 1) / yield); left > 0;) {
     const double passes = std::min(left, std::ceil(most_growth * context / yield));
-    total +=
-        timer.run({as_double(batch.requests), context + yield * (passes - 1) / 2}, passes) * passes;
+    const Seconds each =
+        timer.run({as_double(batch.requests), context + yield * (passes - 1) / 2}, passes);
+    total += each * passes;
+    if (gaps != nullptr) gaps->add(each, passes);
     context += yield * passes;
     left -= passes;
   }

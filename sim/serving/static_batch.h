@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/serving/pass_timer.h"
+#include "sim/serving/token_gaps.h"
 
 namespace rooftile {
 
@@ -15,6 +16,7 @@ struct StaticBatch {
 // longer prompt goes in chunks that follow each other.
 Seconds run_static_prefill(const Deployment& deployment, const StaticBatch& batch,
                            PassTimer& timer);
-Seconds run_static_decode(const Deployment& deployment, const StaticBatch& batch, PassTimer& timer);
+Seconds run_static_decode(const Deployment& deployment, const StaticBatch& batch, PassTimer& timer,
+                          TokenGaps* gaps = nullptr);
 
 }  // namespace rooftile

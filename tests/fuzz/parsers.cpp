@@ -104,6 +104,13 @@ void read_table_or_log(const std::string& bytes) {
   }
 }
 
+// A run that cannot be used counts as refused, unless it only lacks a flag.
+void read_result_file(const std::string& bytes) {
+  for (const Measurement& row : parse_measurements(decode_text(bytes, "input"), "input").rows) {
+    if (!row.error.empty() && !row.error.starts_with("give ")) throw InputError(row.error);
+  }
+}
+
 void read_amd_assembly(const std::string& bytes) { compiled::read_amdgcn(bytes, "k"); }
 
 // One on each line, but none that names a file, which could be any.
@@ -192,7 +199,8 @@ void read_any_trace(const std::string& bytes) { read_trace(as_file(bytes)); }
 }  // namespace
 
 const std::map<std::string, Parser>& parsers() {
-  // The last three are told apart by content, so their examples keep the fuzzer on each.
+  // Those that share a function are told apart by content, so their examples keep the fuzzer on
+  // each.
   static const std::map<std::string, Parser> all = {
       {"amdgcn", read_amd_assembly},     {"ptx", read_ptx_kernel},
       {"sass", read_machine_code},       {"values", read_values},
@@ -201,8 +209,11 @@ const std::map<std::string, Parser>& parsers() {
       {"description", read_description}, {"twins", read_twins},
       {"config", read_config},           {"study", read_study_or_variants},
       {"program", read_tile_program},    {"measurements", read_table_or_log},
-      {"requests", read_requests},       {"profile", read_any_trace},
-      {"chakra", read_any_trace},        {"graph", read_any_trace}};
+      {"benchmark", read_result_file},   {"aiperf", read_result_file},
+      {"megatron", read_result_file},    {"torchtitan", read_result_file},
+      {"startup", read_result_file},     {"requests", read_requests},
+      {"profile", read_any_trace},       {"chakra", read_any_trace},
+      {"graph", read_any_trace}};
   return all;
 }
 

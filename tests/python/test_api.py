@@ -133,6 +133,24 @@ def test_frames_are_predicted_validated_and_fitted(scratch):
     assert fitted.overall.error.mean_percent < 1
 
 
+def test_a_benchmark_with_only_medians_is_fitted_to(scratch):
+    server = {"model": "llama-3.2-1b", "device": "h100-sxm", "tp": 1, "fidelity": "analytic"}
+    slower = {"stack": "sglang", "set": {"stack.serving.step_overhead": "2 ms"}}
+    load = {"mode": "closed", "requests": 40, "input_tokens": 100, "output_tokens": 20}
+    with open("runs.jsonl", "w") as file:
+        for clients in range(1, 13):
+            run = rooftile.infer(concurrency=clients, **server, **slower, **load)
+            record = {"backend": "sglang", "max_concurrency": clients, "completed": 40}
+            record |= {"total_input_tokens": 4000, "total_output_tokens": 800}
+            record |= {"output_throughput": 0, "median_itl_ms": run.itl_p50_ms}
+            print(json.dumps(record), file=file)
+    assert rooftile.predict("runs.jsonl", **server)[11].concurrency == 12
+    assert rooftile.validate("runs.jsonl", **server).overall.error.mean_percent > 30
+    rooftile.calibrate("runs.jsonl", only="serving.step_overhead", out="lab.yaml", **server)
+    fitted = rooftile.validate("runs.jsonl", calibration="lab.yaml", **server)
+    assert fitted.overall.error.mean_percent < 3
+
+
 def test_descriptions_are_listed_and_described():
     assert "mi300x" in {device.name for device in rooftile.builtin("devices")}
     assert rooftile.describe("model", "llama-3-8b").total_parameters == 8_030_261_248

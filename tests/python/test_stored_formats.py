@@ -12,6 +12,7 @@ import pytest
 
 FORMATS = Path(__file__).parents[1] / "formats"
 INFER = "infer --model llama-3-8b --device h100-sxm --fidelity analytic --output-tokens 4"
+RESULTS = "validate {} --fidelity analytic"
 # A line for each file, with a key of the answer and what the file implies for it.
 CASES = {
     "description/device.yaml": ("describe device {}", "clock_hz", 2e9),
@@ -46,6 +47,12 @@ CASES = {
     "measurements/counters.csv": ("validate {}", "profiles", 2),
     "measurements/designs.csv": ("validate {}", "overall.rows", 2),
     "measurements/twin.csv": ("validate {}", "overall.rows", 1),
+    "benchmark/vllm.json": (f"{RESULTS} --device h100 --tp 1", "overall.rows", 7),
+    "benchmark/summary.txt": (f"{RESULTS} --device h100 --tp 1", "overall.rows", 4),
+    "aiperf/export.json": (f"{RESULTS} --tp 1", "overall.rows", 6),
+    "megatron/train.log": (f"{RESULTS} --device h100", "overall.rows", 2),
+    "torchtitan/train.log": (RESULTS, "overall.rows", 1),
+    "startup/vllm.log": (f"{RESULTS} --device h100", "overall.rows", 3),
 }
 
 

@@ -1,1 +1,1 @@
-rooftile_tests(readers rooftile_validate ZLIB::ZLIB)
+rooftile_tests(readers rooftile_validate rooftile_results ZLIB::ZLIB)

@@ -142,11 +142,11 @@ TEST(ColumnRules, AStatedShapeMustBeTheModels) {
 
 TEST(ColumnRules, OtherColumnsAreNamedAsUnused) {
   EXPECT_THAT(
-      parse_measurements("input_tokens,Notes,p99_ttft_ms,time_us,samples,predicted_ttft_ms,osl\n"
+      parse_measurements("input_tokens,Notes,p95_ttft_ms,time_us,samples,predicted_ttft_ms,osl\n"
                          "1,x,2,3,4,5,\n",
                          "f")
           .unused,
-      ElementsAre("Notes", "p99_ttft_ms", "time_us"));
+      ElementsAre("Notes", "p95_ttft_ms", "time_us"));
 }
 
 TEST(ColumnRules, EveryFieldThatARuleSetsExistsAndTakesItsValue) {

@@ -35,17 +35,17 @@ std::string refusal_of(const std::string& text) {
 
 TEST(Model, BuiltInsHaveTheirPublishedParameterCounts) {
   const std::map<std::string, Count> counts = {
-      {"llama-2-7b", 6'738'415'616},         {"llama-2-13b", 13'015'864'320},
-      {"llama-2-70b", 68'976'648'192},       {"llama-3-8b", 8'030'261'248},
-      {"Llama-3.1-70B", 70'553'706'496},     {"llama-3-405b", 405'853'388'800},
-      {"llama-3.2-1b", 1'235'814'400},       {"mistral-7b", 7'241'732'096},
-      {"qwen2.5-7b", 7'615'616'512},         {"qwen3-0.6b", 596'049'920},
-      {"qwen3-8b", 8'190'735'360},           {"qwen3-32b", 32'762'123'264},
-      {"gemma-2-9b", 9'241'705'984},         {"gemma-3-27b", 27'009'346'304},
-      {"deepseek-v3", 671'026'404'352},      {"glm-4.5", 352'797'814'784},
-      {"gpt-oss-120b", 116'829'156'672},     {"llama-4-scout", 107'769'861'120},
-      {"mixtral-8x7b", 46'702'792'704},      {"qwen3-30b-a3b", 30'532'122'624},
-      {"qwen3-next-80b-a3b", 79'674'391'296}};
+      {"llama-2-7b", 6'738'415'616},      {"llama-2-13b", 13'015'864'320},
+      {"llama-2-70b", 68'976'648'192},    {"llama-3-8b", 8'030'261'248},
+      {"Llama-3.1-70B", 70'553'706'496},  {"llama-3-405b", 405'853'388'800},
+      {"llama-3.2-1b", 1'235'814'400},    {"mistral-7b", 7'241'732'096},
+      {"qwen2.5-7b", 7'615'616'512},      {"qwen3-0.6b", 596'049'920},
+      {"qwen2.5-72b", 72'706'203'648},    {"qwen3-8b", 8'190'735'360},
+      {"qwen3-32b", 32'762'123'264},      {"gemma-2-9b", 9'241'705'984},
+      {"gemma-3-27b", 27'009'346'304},    {"deepseek-v3", 671'026'404'352},
+      {"glm-4.5", 352'797'814'784},       {"gpt-oss-120b", 116'829'156'672},
+      {"llama-4-scout", 107'769'861'120}, {"mixtral-8x7b", 46'702'792'704},
+      {"qwen3-30b-a3b", 30'532'122'624},  {"qwen3-next-80b-a3b", 79'674'391'296}};
   for (const auto& [name, count] : counts)
     EXPECT_EQ(total_parameters(load_model(name)), count) << name;
   for (const std::string& name : builtin_names(Kind::model)) {

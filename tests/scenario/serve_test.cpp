@@ -27,6 +27,19 @@ TEST(Serve, TimeToFirstTokenIncludesWaiting) {
   EXPECT_LT(quiet.gpu_power_w(), saturated.gpu_power_w() / 2);
 }
 
+TEST(Serve, InterTokenLatencyHasThePromptsStallsOnlyInItsTail) {
+  const std::string load = "request_rate: 4, requests: 200, input_tokens: 3000, output_tokens: 50";
+  for (const std::string mixes : {"true", "false"}) {
+    const schema::Result busy = serve(load + ", set: [stack.serving.mixes_batches=" + mixes + "]");
+    EXPECT_LT(busy.itl_p50_ms(), 0.9 * busy.tpot_ms()) << mixes;
+    EXPECT_GT(busy.itl_p99_ms(), 3 * busy.itl_p50_ms()) << mixes;
+  }
+  const schema::Result alone = serve("request_rate: 0.001, requests: 5, output_tokens: 50");
+  EXPECT_NEAR(alone.itl_p50_ms() / alone.tpot_ms(), 1, 0.01);
+  EXPECT_NEAR(alone.itl_p99_ms() / alone.tpot_ms(), 1, 0.01);
+  EXPECT_FALSE(serve("requests: 5, output_tokens: 1").has_itl_p50_ms());
+}
+
 TEST(Serve, OverloadFollowsFromTheCapacityHoweverShortTheRun) {
   const schema::Result light = serve("gpus: 8, max_ttft_ms: 1000");
   const double capacity = light.capacity_requests_per_s();

@@ -16,7 +16,8 @@ Prediction predict_row(const Simulator& simulator, const Measurement& row) {
   if (!row.error.empty()) return {.error = row.error};
   try {
     const schema::Result result = simulator.run(row.scenario);
-    Prediction prediction{.warnings = {result.warnings().begin(), result.warnings().end()}};
+    Prediction prediction{.warnings = row.warnings};
+    std::ranges::copy(result.warnings(), std::back_inserter(prediction.warnings));
     prediction.uses_binding = std::ranges::any_of(result.bindings(), &schema::BindingUse::shapes);
     if (result.has_fits()) prediction.fits = result.fits();
     if (result.has_rejected_requests()) prediction.rejected_requests = result.rejected_requests();
@@ -49,6 +50,14 @@ std::optional<double> number_at(const schema::Result& result, const std::string&
 std::optional<Estimate> estimate_of(const schema::Result& result, const std::string& column) {
   const std::optional<double> value = number_at(result, column);
   if (!value) return std::nullopt;
+  if (const std::size_t percentile = column.find("_p");
+      is_detail(column) && percentile != std::string::npos) {
+    // A percentile has its mean's relative interval, and the gaps have that of the time per token.
+    const std::string figure = column.starts_with("itl") ? "tpot" : column.substr(0, percentile);
+    const std::optional<Estimate> mean = estimate_of(result, figure + "_ms");
+    if (!mean || !mean->low || !mean->high || mean->value <= 0) return Estimate{*value};
+    return Estimate{*value, *value * *mean->low / mean->value, *value * *mean->high / mean->value};
+  }
   return Estimate{*value, number_at(result, "low_" + column), number_at(result, "high_" + column)};
 }
 
@@ -90,6 +99,7 @@ CsvTable with_predictions(const MeasurementFile& file, const std::vector<Predict
   for (const std::string& command : file.commands) {
     for (const std::string& column : measured_columns(command)) {
       if (std::ranges::count(measured, column) > 0) continue;
+      if (is_detail(column) && !gives_column(file.table, column)) continue;
       measured.push_back(column);
       for (const char* prefix : {"predicted_", "low_", "high_"}) added.push_back(prefix + column);
     }

@@ -39,9 +39,10 @@ std::vector<Prediction> predict(const Simulator& simulator, const std::vector<Me
 void check_overrides(const Simulator& simulator, const schema::Scenario& overrides,
                      const std::vector<Measurement>& rows);
 
-// The file's own columns, then predicted_, low_ and high_ for each measured column of its form,
-// then `fits`, `rejected_requests`, `warnings` and `error`. Columns of those names from an earlier
-// run are replaced, and the user's own get "given_" before their names.
+// The file's own columns, then predicted_, low_ and high_ for each measured column of its form (of
+// percentiles and memory, only those that it has), then `fits`, `rejected_requests`, `warnings` and
+// `error`. Columns of those names from an earlier run are replaced, and the user's own get "given_"
+// before their names.
 CsvTable with_predictions(const MeasurementFile& file, const std::vector<Prediction>& predictions);
 
 }  // namespace rooftile

@@ -141,9 +141,13 @@ class Result(Report):
     output_tokens_per_s: float
     max_concurrency: int
     kv_capacity_gib: float
+    kv_cache_tokens: float
+    weights_gib: float
     request_kv_bytes: float
     ttft_p99_ms: float
     tpot_p99_ms: float
+    itl_p50_ms: float
+    itl_p99_ms: float
     completed_requests: int
     rejected_requests: int
     short_pool: str | None
