@@ -48,6 +48,7 @@ RowValues translate_settings(Run& run) {
     const std::string& name = table.columns[values.refused_column];
     if (name == "quantization") {
       run.needs.emplace_back("dtype");
+      settings.erase({"dtype"});  // which is only that of the layers that are not quantised
     } else {
       run.warnings.push_back(fmt::format("{} {} is not modelled, and is left out", name,
                                          in_quotes(row.cells[values.refused_column])));

@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/core/error.h"
+#include "base/tables/column_names.h"
 #include "base/tables/csv_numbers.h"
 #include "base/text/text.h"
 #include "readers/results/client_load.h"
@@ -76,23 +79,26 @@ void set_card(const Facts& record, Run& run) {
 
 // Whether the line is the header of one of the export's tables.
 bool is_header(std::string_view line) {
-  const std::string start = lower(trim(line.substr(0, 40)));
-  const std::size_t end = start.find_first_of(",;\t|");
-  const std::string first = python_value(start.substr(0, end));
-  return end != std::string::npos && (first == "metric" || first == "endpoint");
+  std::string cells = lower(line);
+  for (const char* separator : {";", "\t", "|"})
+    cells = replace_all(std::move(cells), separator, ",");
+  const std::vector<std::string> names = split(cells, ',');
+  return names.size() > 1 && std::ranges::count(names, "metric", python_value) > 0;
 }
 
 // Adds a table's rows as the metrics of the JSON export, whose tags are their names in lower case.
 void add_table(const std::string& text, const std::string& file, Facts& record) {
   std::optional<CsvTable> table = parse_csv(text, file, {"metric", "avg", "value", "p50", "p99"});
-  if (!table || table->columns.front() != "metric") return;
+  const std::optional<std::size_t> names = table ? table->find("metric") : std::nullopt;
+  // The GPUs' telemetry has a row for each GPU, and no metric of the requests.
+  if (!table || !names || table->find("endpoint")) return;
   standardize_numbers(*table, [](const std::string& column) {
     return column == "metric" ? Numbers::none : Numbers::real;
   });
   for (const CsvRow& row : table->rows) {
     if (!row.problem.empty()) throw InputError(table->place(row.line), row.problem);
-    const std::vector<std::string> name = split(row.cells.front() + '(', '(');
-    const std::string tag = canonical_key(name[0]) + '.';
+    const std::vector<std::string> name = split(row.cells[*names] + '(', '(');
+    const std::string tag = column_key(name[0]) + '.';
     record.set(tag + "unit", name[1].substr(0, name[1].find(')')));
     for (const std::string_view column : {"avg", "value", "p50", "p90", "p99", "std"}) {
       if (const auto index = table->find(column))
@@ -170,8 +176,16 @@ std::vector<Run> read_aiperf_tables(const Log& log) {
     }
     table.clear();
   };
+  // The tool ends each figure with two decimals and each line with a line end.
+  const std::size_t last_line = log.text.rfind('\n') + 1;
+  const std::string_view ending = log.text.substr(last_line);
+  const std::size_t mark = ending.find_last_of(".,");
+  const bool is_cut = !trim(ending).empty() && !ending.ends_with('"') &&
+                      (mark == std::string_view::npos || mark + 3 != ending.size() ||
+                       (ending[mark] == ',' && !contains(ending, ";")));
   Count number = 1;
-  for (std::string_view rest = log.text; !rest.empty(); ++number) {
+  for (std::string_view rest = is_cut ? log.text.substr(0, last_line) : log.text; !rest.empty();
+       ++number) {
     const std::string_view line = take_line(rest);
     if (is_header(line)) {
       end_table();
@@ -181,6 +195,8 @@ std::vector<Run> read_aiperf_tables(const Log& log) {
   }
   end_table();
   end_run();
+  if (is_cut && !runs.empty())
+    runs.back().warnings.emplace_back("the file's last line may be cut short, and is not read");
   check_run_count(runs.size(), log.file);
   return runs;
 }

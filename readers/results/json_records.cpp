@@ -52,7 +52,7 @@ class Flattener : public nlohmann::json_sax<nlohmann::json> {
   bool number_float(number_float_t value, const string_t& text) override {
     return text == huge_number ? add("inf") : add_number(value);
   }
-  bool string(string_t& value) override { return add(value); }
+  bool string(string_t& value) override { return add(trim(value)); }
   bool binary(binary_t& /*value*/) override { return true; }
   bool key(string_t& name) override {
     key_ = name;
@@ -83,9 +83,10 @@ class Flattener : public nlohmann::json_sax<nlohmann::json> {
     return end_object();
   }
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const nlohmann::json::exception& /*error*/) override {
+                   const nlohmann::json::exception& error) override {
     if (levels_.empty()) records_.emplace_back();
-    const bool is_cut = offset() == json_.size();
+    const bool is_cut = offset() == json_.size() &&
+                        (!trim(json_).ends_with('}') || contains(error.what(), "end of input"));
     records_.back() = {
         .line = line(),
         .problem = is_cut ? "the JSON stops before its end, so the file was cut short"

@@ -33,7 +33,10 @@ void add_experts(const Facts& arguments, Facts& shape) {
   // Either a period, or a list with a 1 for each layer of experts.
   const std::string layers = arguments.text({"moe_layer_freq", "expert_interval"});
   const auto dense = std::ranges::count(layers.substr(0, layers.find('1')), '0');
-  if (layers.starts_with('[') && dense == std::ranges::count(layers, '0')) {
+  if (const std::size_t zeros = layers.find("[0]*"); zeros <= 1) {
+    // Primus leaves the list as it was typed, such as ([0]*3+[1]*58).
+    shape.set("first_k_dense_replace", leading_number(layers.substr(zeros + 4)));
+  } else if (layers.starts_with('[') && dense == std::ranges::count(layers, '0')) {
     if (dense > 0) shape.set("first_k_dense_replace", as_double(dense));
   } else if (layers != "1") {
     shape.set("moe_layer_freq", layers);
@@ -202,6 +205,8 @@ void add_megatron_arguments(const Facts& arguments, Run& run) {
                             "optimizer_cpu_offload",
                             "distribute_saved_activations"});
   if (arguments.is_true("fp8_hybrid") || arguments.is_true("fp8_e4m3")) settings.set("fp8", "true");
+  if (arguments.text({"params_dtype"}) == "float32" && !settings.has("fp8"))
+    run.columns.set("dtype", "fp32");
   if (arguments.is_true("deepspeed")) {
     settings.erase({"use_distributed_optimizer"});
     settings.copy(arguments, {"zero_stage"});
@@ -215,6 +220,9 @@ void add_megatron_arguments(const Facts& arguments, Run& run) {
   if (experts_in(arguments)) {
     settings.copy(arguments, {"expert_model_parallel_size", "expert_tensor_parallel_size",
                               "overlap_moe_expert_parallel_comm", "moe_expert_capacity_factor"});
+    // Before experts had a degree of their own, they were split as the attention is.
+    if (!settings.has("expert_tensor_parallel_size"))
+      run.columns.set("expert_tp", arguments.text({"tensor_model_parallel_size"}));
     if (!settings.has("expert_model_parallel_size"))
       run.columns.set("ep", arguments.text({"moe_expert_parallel_size"}));
     run.columns.set("mtp_modules", arguments.number({"mtp_num_layers"}).value_or(0));

@@ -20,9 +20,24 @@ constexpr std::array<LogReader, 6> log_readers = {read_serving_summaries, read_v
                                                   read_aiperf_tables,     read_megatron_log,
                                                   read_torchtitan_log,    read_vllm_startup};
 
+// Whether the line is a comment or a Markdown fence, as come with pasted JSON.
+bool is_remark(std::string_view line) {
+  line = trim(line);
+  return line.starts_with("```") || line.starts_with("//") || line.starts_with('#');
+}
+
+std::string without_remarks(std::string_view text) {
+  std::string json;
+  while (!text.empty()) {
+    const std::string_view line = take_line(text);
+    json.append(is_remark(line) ? "" : line).append(text.empty() ? "" : "\n");
+  }
+  return json;
+}
+
 // A log's first line may start with a bracket too, as in [rank0].
 bool is_json(std::string_view text) {
-  text = trim(text);
+  for (text = trim(text); is_remark(text); text = trim(text)) take_line(text);
   if (text.starts_with('[')) text = trim(text.substr(1));
   return text.starts_with('{') && trim(text.substr(1)).starts_with('"');
 }
@@ -52,7 +67,7 @@ std::vector<Run> runs_of_records(const std::vector<JsonRecord>& records, const s
 
 std::vector<Run> read_runs(std::string_view text, const std::string& file, const Facts& flags) {
   std::vector<JsonRecord> records;
-  if (is_json(text)) records = json_records(text, file);
+  if (is_json(text)) records = json_records(without_remarks(text), file);
   // Some logs begin with a print of their configuration as JSON.
   const bool may_be_log = records.empty() || !has_result_keys(text);
   for (const LogReader read : log_readers) {

@@ -52,8 +52,8 @@ std::string release_of(const std::string& stack, std::string_view version) {
 std::string_view vllm_version_on(std::string_view date) {
   const std::string_view start = date.substr(0, 8);
   if (start.size() < 8 || !is_digits(start)) return "";
-  // The V1 engine became the default in March 2025, with 0.8.
-  if (start < "20250318") return "0.6";
+  // Release 0.6, of September 2024, moved most of the host's work out from between the passes.
+  if (start < "20240904") return "0.5";
   return start < "20260101" ? "0.10" : "";
 }
 

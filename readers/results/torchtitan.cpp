@@ -120,8 +120,8 @@ class TitanReader {
     } else if (lines_.has("Building ") && lines_.has("Args(")) {
       run_.model.shape = shape_of(lines_.after("Building "), python_facts(lines_.after("Args(")));
       job_.set("max_seq_len", lines_.number_after("max_seq_len=", ","));
-    } else if (const auto count = lines_.number_after(" size: ", "total parameters")) {
-      run_.model.name = lines_.after("Model ", " size: ");
+    } else if (const auto count = lines_.number_after("size: ", "total parameters")) {
+      run_.model.name = lines_.after("Model ", "size: ");
       run_.model.parameters = *count;
     } else if (lines_.has("local batch size")) {
       job_.set("local_batch", lines_.number_after("local batch size", ","));

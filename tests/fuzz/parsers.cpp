@@ -104,10 +104,17 @@ void read_table_or_log(const std::string& bytes) {
   }
 }
 
-// A run that cannot be used counts as refused, unless it only lacks a flag.
-void read_result_file(const std::string& bytes) {
-  for (const Measurement& row : parse_measurements(decode_text(bytes, "input"), "input").rows) {
-    if (!row.error.empty() && !row.error.starts_with("give ")) throw InputError(row.error);
+void read_benchmark(const std::string& bytes) {
+  parse_measurements(decode_text(bytes, "input"), "input");
+}
+
+// A log states all but the device, so a row with an error counts as refused.
+void read_job_log(const std::string& bytes) {
+  MeasurementOptions options;
+  options.overrides.set_device("h100-sxm");
+  for (const Measurement& row :
+       parse_measurements(decode_text(bytes, "input"), "input", options).rows) {
+    if (!row.error.empty()) throw InputError(row.error);
   }
 }
 
@@ -209,9 +216,9 @@ const std::map<std::string, Parser>& parsers() {
       {"description", read_description}, {"twins", read_twins},
       {"config", read_config},           {"study", read_study_or_variants},
       {"program", read_tile_program},    {"measurements", read_table_or_log},
-      {"benchmark", read_result_file},   {"aiperf", read_result_file},
-      {"megatron", read_result_file},    {"torchtitan", read_result_file},
-      {"startup", read_result_file},     {"requests", read_requests},
+      {"benchmark", read_benchmark},     {"aiperf", read_benchmark},
+      {"megatron", read_job_log},        {"torchtitan", read_job_log},
+      {"startup", read_job_log},         {"requests", read_requests},
       {"profile", read_any_trace},       {"chakra", read_any_trace},
       {"graph", read_any_trace}};
   return all;

@@ -137,7 +137,7 @@ def test_a_benchmark_with_only_medians_is_fitted_to(scratch):
     server = {"model": "llama-3.2-1b", "device": "h100-sxm", "tp": 1, "fidelity": "analytic"}
     slower = {"stack": "sglang", "set": {"stack.serving.step_overhead": "2 ms"}}
     load = {"mode": "closed", "requests": 40, "input_tokens": 100, "output_tokens": 20}
-    with open("runs.jsonl", "w") as file:
+    with (scratch / "runs.jsonl").open("w") as file:
         for clients in range(1, 13):
             run = rooftile.infer(concurrency=clients, **server, **slower, **load)
             record = {"backend": "sglang", "max_concurrency": clients, "completed": 40}
