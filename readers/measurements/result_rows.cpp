@@ -117,7 +117,7 @@ class RunFinisher {
   const results::ModelMatch& match_of(const results::StatedModel& stated) {
     const auto [entry, is_new] =
         matches_.try_emplace({stated.name, stated.shape.all(), stated.parameters,
-                              stated.counted_layers, stated.is_partial});
+                              stated.counted_layers, stated.counted_experts, stated.is_partial});
     if (is_new) entry->second = results::match_model(stated, folder_);
     return entry->second;
   }
@@ -163,7 +163,8 @@ class RunFinisher {
   std::filesystem::path folder_;
   ModelCache models_;
   Facts flags_;
-  std::map<std::tuple<std::string, Facts::Map, double, double, bool>, results::ModelMatch> matches_;
+  std::map<std::tuple<std::string, Facts::Map, double, double, double, bool>, results::ModelMatch>
+      matches_;
 };
 
 }  // namespace

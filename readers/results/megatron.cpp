@@ -89,11 +89,17 @@ class MegatronReader {
     const auto number = [&](std::string_view name) {
       return arguments_.positive({name}).value_or(1);
     };
-    if (model.shape.has("num_experts") || !arguments_.has("first_rank_parameters") ||
-        arguments_.has("decoder_first_pipeline_num_layers") ||
-        arguments_.has("pipeline_model_parallel_layout"))
-      return;
-    model.parameters = number("first_rank_parameters") * number("tensor_model_parallel_size");
+    const bool is_uneven = arguments_.has("decoder_first_pipeline_num_layers") ||
+                           arguments_.has("decoder_last_pipeline_num_layers") ||
+                           arguments_.has("pipeline_model_parallel_layout") ||
+                           arguments_.is_true("account_for_embedding_in_pipeline_split") ||
+                           arguments_.is_true("account_for_loss_in_pipeline_split") ||
+                           arguments_.is_true("standalone_embedding_stage");
+    if (is_uneven || !arguments_.has("first_rank_parameters")) return;
+    const double tp = number("tensor_model_parallel_size");
+    model.parameters = number("first_rank_parameters") * tp;
+    model.counted_experts = tp / number("expert_model_parallel_size") /
+                            arguments_.positive({"expert_tensor_parallel_size"}).value_or(tp);
     if (const double stages = number("pipeline_model_parallel_size"); stages > 1)
       model.counted_layers = number("num_layers") / stages;
   }

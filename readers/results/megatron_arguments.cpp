@@ -211,6 +211,10 @@ void add_megatron_arguments(const Facts& arguments, Run& run) {
     settings.erase({"use_distributed_optimizer"});
     settings.copy(arguments, {"zero_stage"});
   }
+  if (const auto ranks = arguments.number({"ds_sequence_parallel_size"}); ranks > 1) {
+    settings.set("context_parallel_size", ranks);
+    run.columns.set("cp_method", "all_to_all");  // DeepSpeed-Ulysses
+  }
   if (arguments.number({"pipeline_model_parallel_size"}) > 1)
     settings.copy(arguments, {"overlap_p2p_comm"});
   if (arguments.number({"context_parallel_size"}) > 1)

@@ -113,7 +113,14 @@ std::optional<double> counted_vocabulary(const StatedModel& stated) {
   const std::optional<ModelSummary> summary = summary_of(config_text(part));
   if (!summary) return std::nullopt;
   const double row = product(summary->hidden_size(), summary->tied_embeddings() ? 1 : 2);
-  const double rows = trial + (stated.parameters - as_double(summary->total_parameters())) / row;
+  const double experts =
+      product(summary->expert_layers(), summary->experts(), summary->expert_size(),
+              summary->hidden_size(), summary->gated_mlp() ? 3 : 2);
+  const double counted =
+      as_double(summary->total_parameters()) - experts * (1 - stated.counted_experts);
+  // The prediction modules have experts too, which the summary does not tell apart.
+  if (stated.counted_layers == 0 && summary->prediction_modules() > 0) return std::nullopt;
+  const double rows = trial + (stated.parameters - counted) / row;
   constexpr double most_rows = 1 << 20;
   return rows >= trial && rows <= most_rows ? std::optional(std::round(rows)) : std::nullopt;
 }
@@ -138,11 +145,13 @@ bool has_shape(const ModelSummary& known, const ModelSummary& stated, bool is_pa
 ModelMatch model_of_shape(const StatedModel& stated, const fs::path& folder) {
   Facts shape = stated.shape;
   std::optional<double> vocabulary = shape.positive({"vocab_size"});
-  if (!vocabulary && !stated.is_partial) vocabulary = counted_vocabulary(stated);
   // The name may be only a tokenizer's, which tells the vocabulary and nothing else.
   if (const auto named = summary_of(model_named(stated.name, folder), folder); named && !vocabulary)
     vocabulary = as_double(named->vocab_size());
-  shape.set("vocab_size", vocabulary.value_or(1024));
+  // With experts, the count is less exact, and so serves only where no built-in fits.
+  const auto counted = vocabulary || stated.is_partial ? std::nullopt : counted_vocabulary(stated);
+  if (counted && !shape.has("num_experts")) vocabulary = counted;
+  shape.set("vocab_size", vocabulary.value_or(counted.value_or(1024)));
   ModelSummary own;
   try {
     own = summarize(load_model(config_text(shape)));
@@ -160,7 +169,7 @@ ModelMatch model_of_shape(const StatedModel& stated, const fs::path& folder) {
   if (fitting.size() == 1 || (vocabulary && !fitting.empty())) return {fitting.front()};
   if (stated.is_partial)
     return {.problem = "its recurrent, sparse or windowed layers are not read"};
-  if (!vocabulary) return {.problem = "the size of its vocabulary is missing"};
+  if (!vocabulary && !counted) return {.problem = "the size of its vocabulary is missing"};
   return {config_text(shape)};
 }
 
@@ -187,6 +196,9 @@ std::string format_in_name(const std::string& name) {
       {"fp8", "fp8"},     {"w4a16", "w4a16"}, {"w8a16", "w8a16"}, {"int4", "w4a16"},
       {"w8a8", "int8"},   {"int8", "int8"},   {"awq", "w4a16"},   {"gptq", "w4a16"},
       {"bf16", "bf16"},   {"fp16", "fp16"}};
+  // GPTQ quantises the weights alone.
+  if (std::ranges::count(words, "gptq") > 0 && std::ranges::count(words, "int8") > 0)
+    return "w8a16";
   for (const auto& [word, format] : formats) {
     if (std::ranges::count(words, word) > 0) return std::string(format);
   }

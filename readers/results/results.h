@@ -19,6 +19,7 @@ struct StatedModel {
   // head if these are all the layers. 0 layers stands for all.
   double parameters = 0;
   double counted_layers = 0;
+  double counted_experts = 1;  // the share of those layers' experts that the count has
   // Whether `shape` leaves out a part of the layers, and so can only pick a built-in.
   bool is_partial = false;
 };

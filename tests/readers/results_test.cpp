@@ -233,6 +233,15 @@ TEST(Results, TheFirstRanksParametersTellTheVocabulary) {
   const std::string counted = changed(log, "n1:   world_size ...... 1",
                                       fmt::format("model parallel rank (0, 0): {}", on_rank));
   EXPECT_EQ(load_model(cells_of(counted).at("model")).vocab, 50'000);
+
+  // Each layer has 41,951,232 parameters in attention and norms, a router, and 4 of 8 experts.
+  const Count layer = 41'951'232 + 8 * 4096 + 4 * 3 * 4096 * 512;
+  const std::string with_experts = with_arguments(fmt::format(
+      "padded_vocab_size ... None\nnum_layers ... 4\nnum_experts ... 8\nmoe_router_topk ... 2\n"
+      "moe_ffn_hidden_size ... 512\ntensor_model_parallel_size ... 1\n"
+      "expert_model_parallel_size ... 2\nmodel parallel rank (0, 0): {}\n",
+      2 * layer + 50'001LL * 4096));
+  EXPECT_EQ(load_model(cells_of(with_experts).at("model")).vocab, 50'000);
 }
 
 TEST(Results, MegatronsUnevenStagesAndRecomputation) {

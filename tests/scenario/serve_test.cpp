@@ -30,7 +30,8 @@ TEST(Serve, TimeToFirstTokenIncludesWaiting) {
 TEST(Serve, InterTokenLatencyHasThePromptsStallsOnlyInItsTail) {
   const std::string load = "request_rate: 4, requests: 200, input_tokens: 3000, output_tokens: 50";
   for (const std::string mixes : {"true", "false"}) {
-    const schema::Result busy = serve(load + ", set: [stack.serving.mixes_batches=" + mixes + "]");
+    const schema::Result busy =
+        serve(fmt::format("{}, set: [stack.serving.mixes_batches={}]", load, mixes));
     EXPECT_LT(busy.itl_p50_ms(), 0.9 * busy.tpot_ms()) << mixes;
     EXPECT_GT(busy.itl_p99_ms(), 3 * busy.itl_p50_ms()) << mixes;
   }

@@ -35,6 +35,17 @@ Prediction predict_row(const Simulator& simulator, const Measurement& row) {
   }
 }
 
+std::vector<std::string> predicted_columns(const MeasurementFile& file) {
+  std::vector<std::string> columns;
+  for (const std::string& command : file.commands) {
+    for (const std::string& column : measured_columns(command)) {
+      const bool is_wanted = !is_detail(column) || gives_column(file.table, column);
+      if (is_wanted && std::ranges::count(columns, column) == 0) columns.push_back(column);
+    }
+  }
+  return columns;
+}
+
 std::string cell_of(std::optional<double> value) {
   return value ? fmt::format("{:.9g}", *value) : "";
 }
@@ -94,15 +105,10 @@ void check_overrides(const Simulator& simulator, const schema::Scenario& overrid
 }
 
 CsvTable with_predictions(const MeasurementFile& file, const std::vector<Prediction>& predictions) {
-  std::vector<std::string> measured;
+  const std::vector<std::string> measured = predicted_columns(file);
   std::vector<std::string> added;
-  for (const std::string& command : file.commands) {
-    for (const std::string& column : measured_columns(command)) {
-      if (std::ranges::count(measured, column) > 0) continue;
-      if (is_detail(column) && !gives_column(file.table, column)) continue;
-      measured.push_back(column);
-      for (const char* prefix : {"predicted_", "low_", "high_"}) added.push_back(prefix + column);
-    }
+  for (const std::string& column : measured) {
+    for (const char* prefix : {"predicted_", "low_", "high_"}) added.push_back(prefix + column);
   }
   added.insert(added.end(), {"fits", "rejected_requests", "warnings", "error"});
 
