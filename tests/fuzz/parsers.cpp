@@ -104,6 +104,20 @@ void read_table_or_log(const std::string& bytes) {
   }
 }
 
+void read_benchmark(const std::string& bytes) {
+  parse_measurements(decode_text(bytes, "input"), "input");
+}
+
+// A log states all but the device, so a row with an error counts as refused.
+void read_job_log(const std::string& bytes) {
+  MeasurementOptions options;
+  options.overrides.set_device("h100-sxm");
+  for (const Measurement& row :
+       parse_measurements(decode_text(bytes, "input"), "input", options).rows) {
+    if (!row.error.empty()) throw InputError(row.error);
+  }
+}
+
 void read_amd_assembly(const std::string& bytes) { compiled::read_amdgcn(bytes, "k"); }
 
 // One on each line, but none that names a file, which could be any.
@@ -192,7 +206,8 @@ void read_any_trace(const std::string& bytes) { read_trace(as_file(bytes)); }
 }  // namespace
 
 const std::map<std::string, Parser>& parsers() {
-  // The last five are told apart by content, so their examples keep the fuzzer on each.
+  // Those that share a function are told apart by content, so their examples keep the fuzzer on
+  // each.
   static const std::map<std::string, Parser> all = {
       {"amdgcn", read_amd_assembly},     {"ptx", read_ptx_kernel},
       {"sass", read_machine_code},       {"values", read_values},
@@ -201,9 +216,11 @@ const std::map<std::string, Parser>& parsers() {
       {"description", read_description}, {"twins", read_twins},
       {"config", read_config},           {"study", read_study_or_variants},
       {"program", read_tile_program},    {"measurements", read_table_or_log},
-      {"requests", read_requests},       {"profile", read_any_trace},
-      {"chakra", read_any_trace},        {"graph", read_any_trace},
-      {"nsys", read_any_trace},          {"rocprof", read_any_trace}};
+      {"benchmark", read_benchmark},     {"aiperf", read_benchmark},
+      {"megatron", read_job_log},        {"torchtitan", read_job_log},
+      {"startup", read_job_log},         {"requests", read_requests},
+      {"profile", read_any_trace},       {"chakra", read_any_trace},
+      {"graph", read_any_trace}, {"nsys", read_any_trace}, {"rocprof", read_any_trace}};
   return all;
 }
 
