@@ -211,7 +211,11 @@ Answer run_calibrate(const Arguments& arguments, Console& console) {
   }
   const FitOptions options = fit_options_of(arguments, console);
   const Simulator simulator({models_folder_of(arguments), simulator_options_of(arguments).consent});
-  Evidence evidence = read_evidence(paths_of(arguments), settings, models_folder_of(arguments));
+  const auto read = [&] {
+    return read_evidence(paths_of(arguments),
+                         {.overrides = settings, .models_folder = models_folder_of(arguments)});
+  };
+  Evidence evidence = read();
   check_overrides(simulator, settings, evidence.rows);
   review_columns(simulator, evidence, console);
   check_outputs(arguments, simulator, evidence, console.reads);
@@ -229,7 +233,7 @@ Answer run_calibrate(const Arguments& arguments, Console& console) {
                                     arguments.file("device_out", Output::draft), console.reads,
                                     report));
     // Read again: rows whose card matched no built-in device can use the drafted one.
-    evidence = read_evidence(paths_of(arguments), settings, models_folder_of(arguments));
+    evidence = read();
   } else if (evidence.rows.empty()) {
     throw InputError("there are no timed rows to fit; microbenchmarks are for --device-out");
   } else {

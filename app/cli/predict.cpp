@@ -97,7 +97,8 @@ void keep_left_out(MeasurementFile& file) {
 Answer run_predict(const Arguments& arguments, Console& console) {
   const MeasurementOptions options{.overrides = scenario_of(arguments),
                                    .read_measured = false,
-                                   .models_folder = arguments.value("models")};
+                                   .models_folder = arguments.value("models"),
+                                   .assumes_one_gpu = true};
   const Parallelism parallelism{threads_of(arguments), progress_of(console, "rows")};
   const Simulator simulator(simulator_options_of(arguments));
   const std::string path = arguments.words.front() == "-" ? "/dev/stdin" : arguments.words.front();

@@ -56,9 +56,12 @@ Answer run_validate(const Arguments& arguments, Console& console) {
   const schema::Scenario overrides = scenario_of(arguments);
   const Parallelism parallelism{threads_of(arguments), progress_of(console, "rows")};
   const Simulator simulator({models_folder_of(arguments), simulator_options_of(arguments).consent});
-  Evidence evidence = arguments.words.empty() ? shipped_evidence(overrides)
-                                              : read_evidence(paths_of(arguments), overrides,
-                                                              models_folder_of(arguments));
+  Evidence evidence =
+      arguments.words.empty()
+          ? shipped_evidence(overrides)
+          : read_evidence(paths_of(arguments), {.overrides = overrides,
+                                                .models_folder = models_folder_of(arguments),
+                                                .assumes_one_gpu = true});
   check_overrides(simulator, overrides, evidence.rows);
   review_columns(simulator, evidence, console);
   if (arguments.has("left_out") || arguments.has("leave_out")) {

@@ -61,7 +61,9 @@ Cells accuracy_cells(const schema::Accuracy& accuracy) {
   const schema::ErrorSummary& error = accuracy.error();
   cells.insert(cells.end(), {error_text(error.mean_percent()), error_text(error.median_percent()),
                              error_text(error.p90_percent()), signed_text(error.bias_percent()),
-                             fmt::format("{:.0f}%", accuracy.coverage_percent())});
+                             accuracy.has_coverage_percent()
+                                 ? fmt::format("{:.0f}%", accuracy.coverage_percent())
+                                 : "-"});
   if (accuracy.has_roofline()) {
     const schema::ErrorSummary& bound = accuracy.roofline();
     cells.push_back(fmt::format("{:.0f} / {:.0f} / {:.0f} / {:+.0f}%", bound.mean_percent(),

@@ -14,6 +14,7 @@
 #include "data/embedded.h"
 #include "readers/measurements/trace_rows.h"
 #include "readers/traces/read_trace.h"
+#include "readers/traces/trace_formats.h"
 
 namespace rooftile {
 namespace {
@@ -41,8 +42,9 @@ bool is_device(const std::string& name) {
 
 class Reader {
  public:
-  explicit Reader(const schema::Scenario& overrides, const fs::path& models_folder = {})
-      : options_{.overrides = overrides, .needs_rows = false, .models_folder = models_folder} {}
+  explicit Reader(MeasurementOptions options) : options_(std::move(options)) {
+    options_.needs_rows = false;
+  }
 
   void read_path(const fs::path& path) {
     std::error_code ignored;
@@ -56,6 +58,7 @@ class Reader {
                        "is not a GPU's properties: it has no sm_count. Nor is it a result of vLLM, "
                        "SGLang or AIPerf");
     } else {
+      refuse_unread_format(path, "");
       read_text(read_text_file(path, largest_table), path);
       evidence_.files.push_back(short_name(path, path));
       read_card_in(path.parent_path());
@@ -201,9 +204,8 @@ class Reader {
 
 }  // namespace
 
-Evidence read_evidence(const std::vector<fs::path>& paths, const schema::Scenario& overrides,
-                       const fs::path& models_folder) {
-  Reader reader(overrides, models_folder);
+Evidence read_evidence(const std::vector<fs::path>& paths, const MeasurementOptions& options) {
+  Reader reader(options);
   for (const fs::path& path : paths) reader.read_path(path);
   return reader.finish();
 }
@@ -215,7 +217,7 @@ std::string description_of(const std::string& device, const std::vector<Card>& c
 }
 
 Evidence shipped_evidence(const schema::Scenario& overrides) {
-  Reader reader(overrides);
+  Reader reader({.overrides = overrides});
   std::vector<std::string> files;
   for (const EmbeddedFile& file : embedded_files()) {
     if (!file.path.starts_with("measurements/") || !file.path.ends_with(".csv")) continue;

@@ -38,8 +38,7 @@ struct Evidence {
 // properties.json beside them. A row whose device is a driver's card name gets the matching
 // built-in, or else an error.
 Evidence read_evidence(const std::vector<std::filesystem::path>& paths,
-                       const schema::Scenario& overrides = {},
-                       const std::filesystem::path& models_folder = {});
+                       const MeasurementOptions& options = {});
 
 // The published measurements that are built in from data/measurements.
 Evidence shipped_evidence(const schema::Scenario& overrides = {});

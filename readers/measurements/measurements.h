@@ -46,6 +46,8 @@ struct MeasurementOptions {
   bool read_measured = true;
   bool needs_rows = true;               // throw for a folder that holds no measurements
   std::filesystem::path models_folder;  // in which a result file's name for its model is looked up
+  // Whether a server's run that states no layout is taken to be on one GPU, if its weights fit one.
+  bool assumes_one_gpu = false;
 };
 
 struct MeasurementFile {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "arch/catalog.h"
+#include "arch/machine_description.h"
 #include "base/core/error.h"
 #include "base/text/text.h"
 #include "readers/configs/model_file.h"
@@ -93,7 +94,10 @@ std::string request_for(const std::string& field) {
 class RunFinisher {
  public:
   explicit RunFinisher(const MeasurementOptions& options)
-      : folder_(options.models_folder), models_(folder_), flags_(flags_in(options.overrides)) {}
+      : folder_(options.models_folder),
+        models_(folder_),
+        flags_(flags_in(options.overrides)),
+        assumes_one_gpu_(options.assumes_one_gpu) {}
 
   [[nodiscard]] const Facts& flags() const { return flags_; }
 
@@ -109,6 +113,10 @@ class RunFinisher {
     }
     for (const auto& [name, value] : flags_.all()) {
       if (!run.columns.has(name)) run.columns.set(name, value);
+    }
+    if (assumes_one_gpu_ && lacks_layout(run.columns) && fits_one_gpu(run.columns)) {
+      run.columns.set("tp", "1");
+      run.warnings.emplace_back("the file states no layout, so one GPU is assumed; give --tp");
     }
     if (run.problem.empty()) run.problem = what_is_missing(run, match);
   }
@@ -140,14 +148,37 @@ class RunFinisher {
     }
   }
 
+  static bool lacks_layout(const Facts& columns) {
+    return columns.text({"command"}) != "train" && !columns.has("tp") && !columns.has("gpus") &&
+           !columns.has("attention_dp");
+  }
+
+  [[nodiscard]] bool fits_one_gpu(const Facts& columns) const {
+    // The rest is the least that a server needs for its KV cache and its activations.
+    constexpr double for_weights = 0.8;
+    try {
+      const auto stated = [&](const char* name) {
+        return (flags_.has(name) ? flags_ : columns).text({name});
+      };
+      const Model model = models_.get(stated("model"));
+      const Precision precision =
+          stated("dtype").empty() ? stored_precision(model) : parse_precision(stated("dtype"));
+      const std::string device =
+          stated("device").empty() ? device_of_card(stated("card")) : stated("device");
+      return size_of(precision.weight) * total_parameters(model) <
+             describe_machine({.device = device}).machine.device.hbm.capacity * for_weights;
+    } catch (const InputError&) {
+      return false;  // The row is asked for its model or its device.
+    }
+  }
+
   static std::string what_is_missing(const Run& run, const results::ModelMatch& match) {
     const Facts& columns = run.columns;
     const bool is_server = columns.text({"command"}) != "train";
     std::vector<std::string> requests;
     for (const std::string& field : run.needs) {
-      const bool is_implied =
-          (field == "device" && columns.has("card")) ||
-          (field == "tp" && is_server && (columns.has("gpus") || columns.has("attention_dp")));
+      const bool is_implied = (field == "device" && columns.has("card")) ||
+                              (field == "tp" && is_server && !lacks_layout(columns));
       if (!columns.has(field) && !is_implied) requests.push_back(request_for(field));
     }
     if (requests.empty()) return "";
@@ -163,6 +194,7 @@ class RunFinisher {
   std::filesystem::path folder_;
   ModelCache models_;
   Facts flags_;
+  bool assumes_one_gpu_;
   std::map<std::tuple<std::string, Facts::Map, double, double, double, bool>, results::ModelMatch>
       matches_;
 };

@@ -140,9 +140,9 @@ std::vector<RankKernels> spell_ranks(const OperatorGraph& graph,
           (!is_gemm && guess.family != KernelFamily::attention))
         continue;
       if (is_gemm) tile = guess.tile;
-      // After a thin GEMM, attention of any name decodes.
-      const bool decodes =
-          guess.bound == LikelyBound::memory || (tile > 0 && tile < least_full_tile);
+      // In a server's captured graph or after a thin GEMM, attention of any name decodes.
+      const bool decodes = guess.captured || guess.bound == LikelyBound::memory ||
+                           (tile > 0 && tile < least_full_tile);
       rank.letters += is_gemm ? gemm_letter : decodes ? decode_letter : prefill_letter;
       rank.places.push_back(place);
     }

@@ -40,7 +40,7 @@ std::vector<bool> captured_nodes(const OperatorGraph& graph) {
 bool decodes(const KernelGuess& attention, int tile, bool is_captured, bool is_split) {
   const bool by_name = attention.bound == LikelyBound::memory;
   const bool is_thin = tile > 0 && tile <= widest_decode_tile;
-  if (!attention.serves_both) return by_name || (is_captured && tile > 0 && tile < least_full_tile);
+  if (!attention.serves_both) return by_name || (is_captured && is_thin);
   // Servers capture attention only in their decode steps, and only those split the keys.
   return is_captured || is_split || is_thin || (by_name && tile == 0);
 }
@@ -50,6 +50,7 @@ bool decodes(const KernelGuess& attention, int tile, bool is_captured, bool is_s
 std::vector<KernelGuess> guess_kernels(const OperatorGraph& graph) {
   std::vector<KernelGuess> guesses = guesses_by_name(graph);
   const std::vector<bool> captured = captured_nodes(graph);
+  for (std::size_t node = 0; node < guesses.size(); ++node) guesses[node].captured = captured[node];
   struct Rank {
     int tile = 0;
     std::optional<bool> decoding;    // as its latest attention is

@@ -220,7 +220,8 @@ const std::map<std::string, Parser>& parsers() {
       {"megatron", read_job_log},        {"torchtitan", read_job_log},
       {"startup", read_job_log},         {"requests", read_requests},
       {"profile", read_any_trace},       {"chakra", read_any_trace},
-      {"graph", read_any_trace}, {"nsys", read_any_trace}, {"rocprof", read_any_trace}};
+      {"graph", read_any_trace},         {"nsys", read_any_trace},
+      {"rocprof", read_any_trace}};
   return all;
 }
 

@@ -172,6 +172,17 @@ TEST_F(DecodeTrace, UnfusedProjectionsShareTheirOperator) {
   EXPECT_THAT(result.model_match().unmatched_operators(), ElementsAre("lm_head"));
 }
 
+TEST_F(DecodeTrace, ALargeBatchDecodesWithTheKernelsOfAPrompt) {
+  launch();
+  for (int layer = 0; layer < 32; ++layer) {
+    kernel(wide_gemm, 26);
+    kernel("flash_fwd_kernel", 120);
+    for (const double length : {18, 100, 50}) kernel(wide_gemm, length);
+  }
+  const schema::Result result = run("model: llama-3-8b, batch: 256, context: 256");
+  EXPECT_EQ(line(result, "decode attention").kernels(), 32);
+}
+
 TEST_F(DecodeTrace, ExpertsAndCollectivesAreMatchedToo) {
   launch();
   for (int layer = 0; layer < 32; ++layer) {

@@ -87,6 +87,20 @@ TEST(Results, VllmsRecordBecomesARowOfOurOwnNames) {
   EXPECT_THAT(row.warnings, ElementsAre(HasSubstr("2 requests failed")));
 }
 
+TEST(Results, OneGpuIsAssumedOnlyWhereThatIsAllowedAndTheWeightsFit) {
+  const auto row_with = [](const std::string& flags, bool assumes) {
+    return parse_measurements(example("benchmark/vllm.json"), "f",
+                              {.overrides = flags_of(flags), .assumes_one_gpu = assumes})
+        .rows.at(0);
+  };
+  const Measurement assumed = row_with("device: h100-sxm", true);
+  EXPECT_EQ(assumed.error, "");
+  EXPECT_EQ(assumed.scenario.tp(), 1);
+  EXPECT_THAT(assumed.warnings, ::testing::Contains(HasSubstr("--tp")));
+  EXPECT_THAT(row_with("device: h100-sxm", false).error, HasSubstr("--tp"));
+  EXPECT_THAT(row_with("device: h100-sxm, model: llama-3-70b", true).error, HasSubstr("--tp"));
+}
+
 TEST(Results, WhatAFileDoesNotStateIsAskedForByItsFlag) {
   const std::string record = example("benchmark/vllm.json");
   EXPECT_THAT(error_of(record), AllOf(HasSubstr("--device, --tp"), Not(HasSubstr("--model"))));
@@ -333,7 +347,7 @@ TEST(Results, AFolderGivesEachRunOnceAndIgnoresOtherJson) {
   folder.write("a/inputs.json", "{\"data\": [");
   folder.write("b/sweep.jsonl", example("benchmark/sglang.jsonl"));
   folder.write("train.out", example("megatron/train.log"));
-  const Evidence evidence = read_evidence({folder.path()}, flags_of("device: h100-sxm, tp: 2"));
+  const Evidence evidence = read_evidence({folder.path()}, {flags_of("device: h100-sxm, tp: 2")});
   EXPECT_EQ(evidence.rows.size(), 1 + 3 + 1);
   EXPECT_THAT(evidence.notes, Contains(HasSubstr("2 requests failed")));
   EXPECT_THAT(evidence.unused_columns, IsEmpty());

@@ -76,7 +76,7 @@ TEST(Evidence, AnUnknownCardNeedsADeviceOrADraft) {
   const std::string file = folder.write("gemm.csv", gemm_row("acme-z9"));
   EXPECT_THAT(read_evidence({file}).rows.at(0).error,
               AllOf(HasSubstr("acme-z9"), HasSubstr("--device "), HasSubstr("--device-out")));
-  EXPECT_EQ(read_evidence({file}, unfitted("mi300x")).rows.at(0).error, "");
+  EXPECT_EQ(read_evidence({file}, {unfitted("mi300x")}).rows.at(0).error, "");
 }
 
 TEST(Evidence, RefusesAnEmptyFolderAndBadProperties) {
@@ -149,7 +149,7 @@ TEST(Draft, ReproducesItsMicrobenchmarksAndProperties) {
   testing::write_card(folder);
   const schema::Scenario card =
       unfitted(write_draft(folder, card_of(card_properties()), card_micro()));
-  const Evidence evidence = read_evidence({folder.path() / "results"}, card);
+  const Evidence evidence = read_evidence({folder.path() / "results"}, {card});
   schema::Validation report;
   add_microbenchmarks(Simulator(), evidence.micro, card, report);
   ASSERT_EQ(report.microbenchmarks_size(), std::ssize(evidence.micro));

@@ -110,7 +110,10 @@ TEST(Cause, OneRunCannotCheckAChangeAndSaysWhatToDo) {
 }
 
 TEST(Cause, ALibrarysOverheadIsNotTheHardwares) {
-  const Fit fit = fit_of(timed(library_kernels(), {"launch_latency=5 us"}));
+  // The device's launch latency would explain nearly as much with one parameter.
+  std::vector<Measurement> rows = timed(library_kernels(), {});
+  for (Measurement& row : rows) row.measured["time_us"] += 3;
+  const Fit fit = fit_of(rows);
   EXPECT_THAT(moved(fit), ::testing::UnorderedElementsAre("cublaslt:kernels.rowwise.overhead",
                                                           HasSubstr("gemm.overhead")));
 }
@@ -160,10 +163,10 @@ TEST(Findings, EveryParameterHasOne) {
 TEST(Findings, NameThePartAndTheAmount) {
   FitParameter parameter{.owner = "vllm",
                          .path = "kernels.when.fp8.experts.gemm.rescale_flops",
-                         .finding = "The {part} takes {change} FLOP",
                          .most = 12,
                          .start = 4,
-                         .value = 2.5};
+                         .value = 2.5,
+                         .finding = "The {part} takes {change} FLOP"};
   EXPECT_EQ(finding_of(parameter),
             "The experts gemm takes 1.5 fewer FLOP "
             "(vllm:kernels.when.fp8.experts.gemm.rescale_flops).");

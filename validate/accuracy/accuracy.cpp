@@ -76,21 +76,23 @@ std::vector<Point> points_of(const Simulator& simulator, const Measurement& row)
 void summarize(const std::vector<const Point*>& points, schema::Accuracy& accuracy) {
   std::vector<double> ratios;
   std::vector<double> bound_ratios;
+  Count with_interval = 0;
   Count covered = 0;
   for (const Point* point : points) {
     if (!point->error.empty()) continue;
     const auto& [value, low, high] = point->estimate;
     ratios.push_back(value / point->measured);
     if (point->bound) bound_ratios.push_back(point->bound->value / point->measured);
-    if (low.value_or(value) <= point->measured && point->measured <= high.value_or(value))
-      ++covered;
+    if (!low || !high) continue;
+    ++with_interval;
+    if (*low <= point->measured && point->measured <= *high) ++covered;
   }
   accuracy.set_rows(std::ssize(points));
   accuracy.set_failed(std::ssize(points) - std::ssize(ratios));
   if (ratios.empty()) return;
   *accuracy.mutable_error() = summarize_errors(ratios);
   if (!bound_ratios.empty()) *accuracy.mutable_roofline() = summarize_errors(bound_ratios);
-  accuracy.set_coverage_percent(100 * ratio(covered, std::ssize(ratios)));
+  if (with_interval > 0) accuracy.set_coverage_percent(100 * ratio(covered, with_interval));
 }
 
 // Adds the diagnosis and the ranking of a group of times or rates, where it has them.

@@ -34,6 +34,8 @@ constexpr Effort for_runs{3, 6, 2, 3, 0.15, 2.5};
 // Rows of one device, stack, operator and dtype have correlated errors, so however many there
 // are, they weigh no more than this many independent ones.
 constexpr double independent_rows = 200;
+// Nor do the means and percentiles of one run weigh more than this many.
+constexpr double independent_columns = 5;
 // The residuals' assumed spread before the first round, and the least that is assumed later.
 constexpr double first_noise = 0.05;
 constexpr double least_noise = 0.01;
@@ -154,6 +156,7 @@ class Fitter {
       row.columns.push_back(column);
     }
     if (row.columns.empty()) return;
+    row.weight *= std::min(1.0, independent_columns / as_double(row.columns.size()));
     const auto known = std::ranges::find(machines, row.resolved.description);
     row.machine = known - machines.begin();
     if (known == machines.end()) machines.push_back(row.resolved.description);

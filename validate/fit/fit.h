@@ -29,8 +29,7 @@ struct FitParameter {
   Kind kind = Kind::device;
   std::string owner;  // the description's name
   std::string path;
-  std::string unit;     // for format_quantity; the numbers are in its base unit
-  std::string finding;  // as Rules.finding
+  std::string unit;  // for format_quantity; the numbers are in its base unit
   double least = 0;
   double most = 0;
   double start = 0;
@@ -44,6 +43,7 @@ struct FitParameter {
     unused,        // no row depends on it
   };
   Status status = Status::unused;
+  std::string finding;  // as Rules.finding
 
   [[nodiscard]] std::string name() const { return owner + ":" + path; }
   [[nodiscard]] bool was_fitted() const {

@@ -108,13 +108,13 @@ void FitSpace::add_parameters(Kind kind, std::size_t machine, const std::vector<
         .owner = owner_of_path(kind, provenance, field.path),
         .path = field.path,
         .unit = rules.unit(),
-        .finding = rules.finding(),
         .least = *field.number < rules.fit_min() ? std::max(rules.min(), *field.number / 2)
                                                  : rules.fit_min(),
         .most = *field.number > rules.fit_max() ? std::min(rules.max(), *field.number * 2)
                                                 : rules.fit_max(),
         .start = *field.number,
-        .value = *field.number};
+        .value = *field.number,
+        .finding = rules.finding()};
     const auto matches = [&](const std::string& part) { return contains(parameter.name(), part); };
     if (!only.empty() && std::ranges::none_of(only, matches)) continue;
     if (std::ranges::any_of(except, matches)) continue;

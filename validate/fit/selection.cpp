@@ -83,7 +83,7 @@ class Selector {
       return {.unchecked = likeliest.empty() ? std::nullopt : std::optional(likeliest[0].unknown)};
     }
     Explanation best = completed(explanation_by({}));
-    // Each exchange gains or simplifies. The limit guards against a cycle of the two.
+    // Gains are judged on the rows that differ, so they could form a cycle.
     for (std::size_t turn = 0; turn < problem_.suspects.size(); ++turn) {
       std::optional<Explanation> better = with_unusual_suspect(best);
       if (!better) break;
@@ -180,6 +180,18 @@ class Selector {
     return gain;
   }
 
+  // No other shape could check such an unknown.
+  [[nodiscard]] bool is_of_one_shape(const Slopes& slopes) const {
+    std::optional<std::size_t> shape;
+    for (std::size_t i = 0; i < slopes.values.size(); ++i) {
+      if (slopes.values[i] == 0) continue;
+      if (shape.value_or(shapes_[slopes.residuals[i]]) != shapes_[slopes.residuals[i]])
+        return false;
+      shape = shapes_[slopes.residuals[i]];
+    }
+    return true;
+  }
+
   // The usual or the unusual suspects that one more step of the fit would gain most from.
   [[nodiscard]] std::vector<Suspect> most_promising(const Members& members, bool unusual) const {
     const Columns columns = columns_of(members);
@@ -191,6 +203,7 @@ class Selector {
     for (const Suspect& suspect : problem_.suspects) {
       if ((suspect.burden > 0) != unusual || std::ranges::count(members, suspect.unknown) > 0)
         continue;
+      if (shape_count_ > 1 && is_of_one_shape(problem_.slopes[suspect.unknown])) continue;
       // The part of its column that the members cannot stand in for.
       VectorXd own = columns_of({suspect.unknown});
       if (!members.empty()) own -= columns * normal.solve(weighted.transpose() * own);
@@ -258,8 +271,7 @@ class Selector {
       Explanation trial = completed(pruned(with(present, suspect.unknown)));
       if (std::ranges::count(trial.members, suspect.unknown) == 0) continue;
       const Gain gain = gain_of(trial, present);
-      const bool is_simpler = trial.members.size() < present.members.size() && gain.total >= 0;
-      if ((gain.exceeds(suspect.burden) || is_simpler) && gain.total >= most)
+      if (gain.exceeds(suspect.burden) && gain.total > most)
         std::tie(best, most) = std::pair(std::move(trial), gain.total);
     }
     return best;

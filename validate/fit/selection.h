@@ -11,8 +11,7 @@ namespace rooftile {
 
 struct Suspect {
   std::size_t unknown = 0;
-  // 0 for the usual suspects. Any other must remove this share of the error that they leave, or do
-  // as well as several of them.
+  // 0 for the usual suspects. Any other must remove this share of the error that they leave.
   double burden = 0;
 };
 

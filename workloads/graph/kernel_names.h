@@ -23,7 +23,8 @@ struct KernelGuess {
   // Attention over a paged cache that servers use for prompts and for decoding. Its `bound` is that
   // of the more usual one.
   bool serves_both = false;
-  int tile = 0;  // the shorter side of a GEMM's tile, if the name has it
+  bool captured = false;  // a CUDA graph launched it, which only its trace can tell
+  int tile = 0;           // the shorter side of a GEMM's tile, if the name has it
 };
 
 KernelGuess guess_kernel(std::string_view written);

@@ -150,8 +150,8 @@ class DualPipe final : public PipelineSchedule {
   }
 
   // DeepSeek's bubble is (half - 1) (F&B + B - 3 W) for a chunk's times, where B includes W. The
-  // waits are for the other stages' passes, so a slower stage waits less. The simulation has each
-  // wait shrink by about four times the excess of the stage's mean chunk.
+  // waits are for the other stages' passes, so a slower stage waits less: by its excess in both
+  // chunks of the 2 x half micro-batches that fill and drain the pipeline.
   [[nodiscard]] Seconds time_paced_by(const Pipeline& pipeline,
                                       const StageView& view) const override {
     const auto& [stage, own, before, after, first, latency] = view;
@@ -160,10 +160,12 @@ class DualPipe final : public PipelineSchedule {
                            before.weights - after.weights) /
                           others;
     const Seconds excess = own.all() / 2 - (before.all() + after.all()) / others;
-    const Seconds wait = usual + 4 * latency - 4 * std::max(excess, Seconds(0));
+    const Count half = half_of(pipeline);
+    const Seconds waits =
+        (usual + 4 * latency) * (half - 1) - std::max(excess, Seconds(0)) * (4 * half);
     return own.all() * ratio(pipeline.micro_batches, folded_ ? 1 : 2) + own.within + own.blocking +
-           std::max(wait, Seconds(0)) * (half_of(pipeline) - 1) +
-           std::max(own.opening, first.opening) + std::max(own.closing, first.closing);
+           std::max(waits, Seconds(0)) + std::max(own.opening, first.opening) +
+           std::max(own.closing, first.closing);
   }
 
  private:

@@ -101,11 +101,11 @@ TEST(Step, AllRanksWaitForTheLatestWhichGrowsWithTheJob) {
 TEST(Step, OnlyTheRanksOfStagesWithoutSlackAreWaitedFor) {
   const auto waiting = [](const std::vector<Count>& layers) {
     const StepTime step = step_of(toy_model(8),
-                                  {.layout = {.pp = 2, .copies = 4},
+                                  {.layout = {.copies = 4, .pp = 2},
                                    .seq = 4,
                                    .micro_batches = 4,
-                                   .chunk_layers = layers,
-                                   .software = {.lateness = 0.01}},
+                                   .software = {.lateness = 0.01},
+                                   .chunk_layers = layers},
                                   {});
     const Seconds wait = step.run.parts.at("waiting for late ranks").time;
     return wait / (std::max(step.stages[0].busy, step.stages[1].busy) - wait);
