@@ -125,6 +125,11 @@ TEST(Cause, AMemoryThatIsSlowerAtEverySizeIsTheHardwares) {
   EXPECT_THAT(findings_of(fit)[0], HasSubstr("memory delivers 24% less bandwidth"));
 }
 
+TEST(Cause, HardwareIsNotMadeFasterThanItsRangeAllows) {
+  const Fit fit = fit_of(timed(library_kernels(), {"hbm.bandwidth=4.8 TB/s"}));
+  EXPECT_THAT(moved(fit), ::testing::Not(::testing::Contains("h100-sxm:hbm.efficiency")));
+}
+
 TEST(Cause, ASlowNetworkIsTheSystemsAndSoSlowsEveryStack) {
   std::string table = "device,stack,op,gpus,bytes\n";
   for (const int gpus : {8, 32}) {

@@ -304,7 +304,7 @@ class Fitter {
     constexpr double worthwhile = 0.97;
     for (std::size_t j = 0; j < unknowns_.size(); ++j) {
       Unknown& unknown = unknowns_[j];
-      if (unknown.free || informed_[j] || reach_[j].empty()) continue;
+      if (unknown.free || informed_[j] || acquitted_[j] || reach_[j].empty()) continue;
       const auto total = [&](double value) {
         const std::vector<double> each = losses(reach_[j], j, value);
         return std::accumulate(each.begin(), each.end(), 0.0);
@@ -380,13 +380,13 @@ class Fitter {
         problem.residuals[slopes.residuals[i]] -=
             slopes.values[i] * (unknown.value - unknown.start);
       unknown.value = unknown.start;
-      if (!slopes.values.empty())
+      if (!slopes.values.empty() && !acquitted_[j])
         problem.suspects.push_back({j, burden_of(testimony, fit_.parameters[j]).value_or(0)});
     }
     selection_ = select_causes(problem);
-    for (const auto& [j, value] : selection_.choices) {
-      unknowns_[j].free = true;
-      unknowns_[j].value = value;
+    for (const Choice& choice : selection_.choices) {
+      unknowns_[choice.unknown].free = true;
+      unknowns_[choice.unknown].value = choice.value;
     }
   }
 
@@ -400,6 +400,29 @@ class Fitter {
                                 .weights = weights_,
                                 .slopes = std::move(all),
                                 .unknowns = unknowns_});
+  }
+
+  // The linear model can choose what the full one does not bear out: a change that is lost in its
+  // uncertainty, or hardware that would have to be faster than any is. The weakest such choice goes
+  // back to its start for the rest of the stage. Returns whether there was one.
+  bool acquit_one() {
+    constexpr double least_deviations = 2;
+    const auto deviations = [&](const Choice& choice) {
+      const Unknown& unknown = unknowns_[choice.unknown];
+      const bool is_fastest = unknown.value == (choice.slows ? unknown.least : unknown.most);
+      if (is_fastest && fit_.parameters[choice.unknown].kind != Kind::stack) return 0.0;
+      const double change = std::abs(unknown.value - unknown.start);
+      return change > 0 ? change / unknown.uncertainty : 0;
+    };
+    const auto weakest = std::ranges::min_element(selection_.choices, {}, deviations);
+    if (weakest == selection_.choices.end() || deviations(*weakest) >= least_deviations)
+      return false;
+    Unknown& unknown = unknowns_[weakest->unknown];
+    unknown.value = unknown.start;
+    unknown.free = false;
+    acquitted_[weakest->unknown] = true;
+    selection_.choices.erase(weakest);
+    return true;
   }
 
   void fit_rounds() {
@@ -418,6 +441,7 @@ class Fitter {
         choose_parameters(std::clamp(noise, least_noise, first_noise) / effort_.tolerance);
       if (round > 0 && std::ranges::none_of(unknowns_, &Unknown::free)) return;
       noise = minimize(problem, effort_.iterations, unknowns_);
+      while (acquit_one()) noise = minimize(problem, effort_.iterations, unknowns_);
     }
   }
 
@@ -450,6 +474,7 @@ class Fitter {
     training_ = std::move(rows);
     weights_.assign(fit_.points.size(), 0);
     informed_.assign(unknowns_.size(), false);
+    acquitted_ = informed_;
     effort_ = for_runs;
     for (const std::size_t index : training_) {
       const Row& row = rows_[index];
@@ -480,6 +505,7 @@ class Fitter {
   // For each parameter: whether an earlier stage has determined it, and whether this one does.
   std::vector<bool> settled_;
   std::vector<bool> informed_;
+  std::vector<bool> acquitted_;
   std::vector<Rows> reach_;       // for each parameter, the rows that it can affect
   std::vector<Rows> dependents_;  // and those that it affects in this round
   std::vector<std::unique_ptr<TrialMachine>> machines_;

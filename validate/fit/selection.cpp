@@ -287,8 +287,10 @@ class Selector {
     std::vector<Choice> choices;
     for (Index j = 0; j < changes.size(); ++j) {
       const Unknown& unknown = problem_.unknowns[members[j]];
-      choices.push_back({members[j], std::clamp(unknown.start + changes[j] * range_of(members[j]),
-                                                unknown.least, unknown.most)});
+      const std::vector<double>& slopes = problem_.slopes[members[j]].values;
+      const double value = unknown.start + changes[j] * range_of(members[j]);
+      choices.push_back({members[j], std::clamp(value, unknown.least, unknown.most),
+                         std::accumulate(slopes.begin(), slopes.end(), 0.0) > 0});
     }
     return choices;
   }

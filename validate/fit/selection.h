@@ -27,6 +27,7 @@ struct SelectionProblem {
 struct Choice {
   std::size_t unknown = 0;
   double value = 0;
+  bool slows = false;  // a greater value raises the residuals, on the whole
 };
 
 struct Selection {
