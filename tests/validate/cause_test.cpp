@@ -128,6 +128,7 @@ TEST(Cause, AMemoryThatIsSlowerAtEverySizeIsTheHardwares) {
 TEST(Cause, HardwareIsNotMadeFasterThanItsRangeAllows) {
   const Fit fit = fit_of(timed(library_kernels(), {"hbm.bandwidth=4.8 TB/s"}));
   EXPECT_THAT(moved(fit), ::testing::Not(::testing::Contains("h100-sxm:hbm.efficiency")));
+  EXPECT_THAT(findings_of(fit), ::testing::Contains(HasSubstr("check that --device")));
 }
 
 TEST(Cause, ASlowNetworkIsTheSystemsAndSoSlowsEveryStack) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <regex>
 
@@ -55,6 +56,14 @@ std::vector<std::string> findings_of(const Fit& fit) {
         "is {0}; measure other sizes or loads, or fit it unchecked with --only {0}.",
         fit.parameters[index].name()));
   }
+  for (const std::size_t index : fit.too_fast) {
+    findings.push_back(fmt::format(
+        "Some rows are faster than any value of {} explains, so it stays. If they are far off, "
+        "check that --device is the right one.",
+        fit.parameters[index].name()));
+  }
+  if (std::ranges::all_of(fit.points, &FitPoint::left_out) && !fit.by_sources)
+    findings.emplace_back("Every row's shape was left out of the fit; give --leave-out 0.");
   if (findings.empty())
     findings.emplace_back("No change to a parameter that these rows may move gave a clear gain.");
   return findings;

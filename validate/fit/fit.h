@@ -64,10 +64,10 @@ struct FitPoint {
 
 struct Fit {
   std::vector<FitParameter> parameters;
-  // Indices of `parameters`: those that were fitted, the weightiest of each kind of row first; and
-  // the likeliest causes where there were too few rows to check a change.
-  std::vector<std::size_t> moved;
-  std::vector<std::size_t> unchecked;
+  // Indices of `parameters`.
+  std::vector<std::size_t> moved;      // the weightiest of each kind of row first
+  std::vector<std::size_t> unchecked;  // the likeliest causes, where too few rows could check one
+  std::vector<std::size_t> too_fast;   // hardware that the rows would push to the end of its range
   std::vector<FitPoint> points;
   // For each row, why it could not be simulated, or "". Such rows have no points.
   std::vector<std::string> errors;

@@ -44,7 +44,10 @@ std::vector<double> FitRow::predict(const TrialMachine& on, Fidelity fidelity, b
   const schema::Result result = run_in(on.context(fidelity, simulator.models()), resolved.scenario);
   std::vector<double> values;
   values.reserve(columns.size());
-  for (const std::string& column : columns) values.push_back(estimate_of(result, column)->value);
+  // A trial value may leave no room for a KV cache, and the fit takes each figure's logarithm.
+  constexpr double least = 1e-9;
+  for (const std::string& column : columns)
+    values.push_back(std::max(least, number_at(result, column).value_or(0)));
   return values;
 }
 

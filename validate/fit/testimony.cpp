@@ -6,7 +6,7 @@ namespace rooftile {
 namespace {
 
 // These shares are judgements. Attention and narrow kernels differ so much between libraries that
-// hardware must halve the error that software leaves.
+// hardware must halve the error that their software leaves.
 constexpr double light_burden = 0.15;
 constexpr double heavy_burden = 0.5;
 
