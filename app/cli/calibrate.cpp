@@ -112,6 +112,7 @@ std::string write_draft(const Simulator& simulator, const Evidence& evidence,
 
 FitOptions fit_options_of(const Arguments& arguments, Console& console) {
   FitOptions options{.left_out_share = left_out_share_of(arguments),
+                     .spares_few = !arguments.has("leave_out") && !arguments.has("only"),
                      .leaves_out_sources = arguments.has("leave_out_sources"),
                      .parallelism = {threads_of(arguments), progress_of(console, "rows")}};
   if (arguments.has("rows_per_group")) {
@@ -158,12 +159,11 @@ void warn_of_fit(const Simulator& simulator, const Evidence& evidence, const Fit
                   fmt::join(shipped, ", ")));
 }
 
-std::vector<ComparedValue> fit_and_write(const Simulator& simulator, const Evidence& evidence,
-                                         const schema::Scenario& settings,
-                                         const FitOptions& options, const OutputFile& out,
-                                         Console& console, schema::FitReport& report) {
+Fit fit_and_write(const Simulator& simulator, const Evidence& evidence,
+                  const schema::Scenario& settings, const FitOptions& options,
+                  const OutputFile& out, Console& console, schema::FitReport& report) {
   const schema::Calibration earlier = load_calibrations(settings.calibration()).own;
-  const Fit fit = fit_parameters(simulator, evidence.rows, options);
+  Fit fit = fit_parameters(simulator, evidence.rows, options);
   report_fit(simulator, evidence.rows, fit, report);
   if (fit.points.empty()) {
     if (report.failures().empty()) throw InputError("no row has a measured value to fit");
@@ -178,11 +178,12 @@ std::vector<ComparedValue> fit_and_write(const Simulator& simulator, const Evide
   }
   report.set_calibration_file(out.path);
   warn_of_fit(simulator, evidence, fit, settings, report);
-  return compared_values(simulator, evidence.rows, fit);
+  return fit;
 }
 
 // The `rooftile validate` command that checks the written files against the same measurements.
-std::string command_using(Arguments arguments, const schema::FitReport& report) {
+std::string command_using(Arguments arguments, const schema::FitReport& report,
+                          bool spared_shapes) {
   auto& options = arguments.options;
   for (const char* own :
        {"out", "device_out", "only", "except", "rows_per_group", "json", "html", "threads"}) {
@@ -190,8 +191,8 @@ std::string command_using(Arguments arguments, const schema::FitReport& report) 
   }
   if (report.has_device_file()) options["device"] = {as_file(report.device_file())};
   if (report.has_calibration_file()) options["calibration"] = {as_file(report.calibration_file())};
-  const bool left_out =
-      options.erase("leave_out_sources") == 0 && report.overall().left_out().rows() > 0;
+  const bool left_out = options.erase("leave_out_sources") == 0 && !spared_shapes &&
+                        report.overall().left_out().rows() > 0;
   if (!left_out) options.erase("leave_out");
   std::string command = "rooftile validate";
   for (const std::string& word : arguments.words) command += " " + shell_word(word);
@@ -242,16 +243,18 @@ Answer run_calibrate(const Arguments& arguments, Console& console) {
   }
   report.mutable_files()->Add(evidence.files.begin(), evidence.files.end());
   report.mutable_notes()->Add(evidence.notes.begin(), evidence.notes.end());
-  std::vector<ComparedValue> values;
+  Fit fit;
   if (arguments.has("out") && evidence.rows.empty()) {
     report.add_warnings("there are no timed rows to fit, so --out was not written");
   } else if (arguments.has("out")) {
-    values = fit_and_write(simulator, evidence, settings, options,
-                           arguments.file("out", Output::calibration), console, report);
+    fit = fit_and_write(simulator, evidence, settings, options,
+                        arguments.file("out", Output::calibration), console, report);
   }
-  report.set_command(command_using(arguments, report));
+  report.set_command(command_using(arguments, report, fit.spared_shapes));
   Answer answer = answer_of(std::move(report), fit_text);
-  answer.pictures = [values = std::move(values)] { return compared_pictures(values); };
+  answer.pictures = [values = compared_values(simulator, evidence.rows, fit)] {
+    return compared_pictures(values);
+  };
   return answer;
 }
 

@@ -13,6 +13,8 @@
 #include "base/tables/column_names.h"
 #include "readers/measurements/columns.h"
 #include "readers/measurements/stated_model.h"
+#include "readers/traces/read_trace.h"
+#include "readers/traces/trace_formats.h"
 #include "validate/fit/fit.h"
 
 namespace rooftile {
@@ -102,6 +104,9 @@ Answer run_predict(const Arguments& arguments, Console& console) {
   const Parallelism parallelism{threads_of(arguments), progress_of(console, "rows")};
   const Simulator simulator(simulator_options_of(arguments));
   const std::string path = arguments.words.front() == "-" ? "/dev/stdin" : arguments.words.front();
+  refuse_unread_format(path, "");
+  if (std::filesystem::is_regular_file(path) && is_profiler_trace(path))
+    throw InputError(path, "is a profiler's trace; give it to 'rooftile replay'");
   MeasurementFile file = parse_measurements(read_text_file(path, largest_table), path, options);
   if (arguments.has("left_out")) keep_left_out(file);
   check_overrides(simulator, options.overrides, file.rows);

@@ -328,7 +328,8 @@ std::string Measurement::place() const { return fmt::format("{}:{}", file, line)
 bool is_json_result(const fs::path& path) {
   const std::string extension = lower(path.extension().string());
   std::error_code ignored;
-  if ((extension != ".json" && extension != ".jsonl") || !fs::is_regular_file(path, ignored))
+  if ((extension != ".json" && extension != ".jsonl") || !fs::is_regular_file(path, ignored) ||
+      fs::is_empty(path, ignored))
     return false;
   // Profiles and lists of requests can have gigabytes, so only the start is read.
   std::string start;

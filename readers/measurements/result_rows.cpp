@@ -74,6 +74,12 @@ void add_settings(Run& run) {
 // a method. So the model's config comes first, then the checkpoint's name, and then those settings.
 void settle_format(const Model* model, bool is_builtin, Run& run) {
   const std::string named = results::format_in_name(run.model.name);
+  const std::string name = lower(run.model.name);
+  if (contains(name, "fp8-kv") && !run.settings.has("kv_cache_dtype"))
+    run.columns.set("kv_dtype", "fp8");
+  // Several formats go by these names.
+  if (named.empty() && (contains(name, "w4a8") || contains(name, "w4a4")))
+    run.needs.emplace_back("dtype");
   const Bytes stored = model != nullptr ? size_of(stored_precision(*model).weight) : Bytes(2);
   const bool is_quantized = stored < Bytes(2);
   if (named.empty() && !is_quantized) return;
@@ -111,9 +117,7 @@ class RunFinisher {
     } catch (const InputError& error) {
       if (run.problem.empty()) run.problem = error.what();
     }
-    for (const auto& [name, value] : flags_.all()) {
-      if (!run.columns.has(name)) run.columns.set(name, value);
-    }
+    for (const auto& [name, value] : flags_.all()) run.columns.set(name, value);
     if (assumes_one_gpu_ && lacks_layout(run.columns) && fits_one_gpu(run.columns)) {
       run.columns.set("tp", "1");
       run.warnings.emplace_back("the file states no layout, so one GPU is assumed; give --tp");
@@ -157,14 +161,11 @@ class RunFinisher {
     // The rest is the least that a server needs for its KV cache and its activations.
     constexpr double for_weights = 0.8;
     try {
-      const auto stated = [&](const char* name) {
-        return (flags_.has(name) ? flags_ : columns).text({name});
-      };
-      const Model model = models_.get(stated("model"));
+      const Model model = models_.get(columns.text({"model"}));
       const Precision precision =
-          stated("dtype").empty() ? stored_precision(model) : parse_precision(stated("dtype"));
+          columns.has("dtype") ? parse_precision(columns.text({"dtype"})) : stored_precision(model);
       const std::string device =
-          stated("device").empty() ? device_of_card(stated("card")) : stated("device");
+          columns.has("device") ? columns.text({"device"}) : device_of_card(columns.text({"card"}));
       return size_of(precision.weight) * total_parameters(model) <
              describe_machine({.device = device}).machine.device.hbm.capacity * for_weights;
     } catch (const InputError&) {

@@ -105,7 +105,8 @@ const std::vector<std::pair<std::string, std::string>>& summary_labels() {
         {"Total generated tokens", "total_output_tokens"},
         {"Total generated tokens (retokenized)", "total_output_tokens_retokenized"},
         {"Output token throughput", "output_throughput"},
-        {"Accept length", "accept_length"}};
+        {"Accept length", "accept_length"},
+        {"Acceptance length", "accept_length"}};
     for (const char* statistic : {"Mean", "Median", "P50", "P90", "P99"}) {
       for (const char* figure : {"TTFT", "TPOT", "ITL", "E2EL", "E2E Latency"}) {
         const std::string label = fmt::format("{} {}", statistic, figure);
@@ -210,7 +211,12 @@ std::optional<Run> read_serving_record(const Facts& record, const Facts& flags) 
     run.problem = "the request rate was ramped up, which is not modelled";
   // vLLM's --metadata puts the user's own keys beside the others.
   run.columns.set("tp", record.positive({"tp", "tp_size", "tensor_parallel_size"}));
-  add_sglang_server(record.under("server_info."), record.positive({"accept_length"}), run);
+  run.settings.set("pipeline_parallel_size",
+                   record.positive({"pp", "pp_size", "pipeline_parallel_size"}));
+  run.settings.set("data_parallel_size", record.positive({"dp", "dp_size", "data_parallel_size"}));
+  run.settings.copy(record, {"quantization", "kv_cache_dtype"});
+  add_sglang_server(record.under("server_info."),
+                    record.positive({"accept_length", "spec_decode_acceptance_length"}), run);
   return run;
 }
 

@@ -16,6 +16,16 @@ constexpr double kept_up = 0.8;
 constexpr double least_variation = 0.01;
 constexpr double most_variation = 4;
 
+// A short run's last answers also lower the rate that it served. By Little's law, the rate times a
+// request's latency would be in flight without the cap.
+bool could_fill_cap(double rate, double cap, const ClientLoad& load, const Facts& figures) {
+  if (load.completed && cap >= *load.completed + load.failed.value_or(0)) return false;
+  const std::optional<double> first = figures.number({"ttft_ms", "ttft_p50_ms"});
+  const std::optional<double> each = figures.number({"tpot_ms", "tpot_p50_ms", "itl_p50_ms"});
+  if (!first || !each || !load.output_tokens) return true;
+  return rate * (*first + *each * *load.output_tokens) * millisecond.value() > kept_up * cap;
+}
+
 void set_arrivals(ClientLoad load, const Facts& flags, Run& run) {
   if (flags.has("request_rate") || flags.has("concurrency") || flags.has("mode")) {
     const bool has_clients = flags.has("concurrency") || flags.text({"mode"}) == "closed";
@@ -25,7 +35,8 @@ void set_arrivals(ClientLoad load, const Facts& flags, Run& run) {
     load.is_unlimited = load.is_unlimited && !load.rate;
   }
   if (load.rate && load.clients) {
-    const bool is_capped = load.served && *load.served < kept_up * *load.rate;
+    const bool is_capped = load.served && *load.served < kept_up * *load.rate &&
+                           could_fill_cap(*load.rate, *load.clients, load, run.columns);
     run.warnings.push_back(fmt::format(
         "the client sent {:g} requests a second with at most {:g} in flight; only the {} is "
         "simulated, since it set the pace",
@@ -49,8 +60,17 @@ void set_arrivals(ClientLoad load, const Facts& flags, Run& run) {
 }
 
 // A scenario has one spread for prompts and answers, which is taken from those that vary less.
-void set_spread(const ClientLoad& load, Run& run) {
-  if (!load.input_variation || !load.output_variation) return;
+void set_spread(const ClientLoad& load, const Facts& flags, Run& run) {
+  if (!load.input_variation || !load.output_variation) {
+    if (!load.output_tokens || flags.has("length_spread")) return;
+    // Answers of drawn lengths would seldom have a whole number as their mean.
+    if (*load.output_tokens == std::round(*load.output_tokens)) {
+      run.columns.set("length_spread", 0.0);
+    } else {
+      run.warnings.emplace_back("the file does not say how the lengths vary; give --length-spread");
+    }
+    return;
+  }
   const auto [least, most] = std::minmax(*load.input_variation, *load.output_variation);
   if (run.columns.text({"mode"}) == "static" || (least < least_variation && most > least_variation))
     return;
@@ -67,7 +87,7 @@ void set_spread(const ClientLoad& load, Run& run) {
 
 void set_load(const ClientLoad& load, const Facts& flags, Run& run) {
   set_arrivals(load, flags, run);
-  set_spread(load, run);
+  set_spread(load, flags, run);
   for (const auto& [name, mean] :
        {std::pair{"input_tokens", load.input_tokens}, {"output_tokens", load.output_tokens}}) {
     if (mean > 0) run.columns.set(name, std::max(1.0, std::round(*mean)));

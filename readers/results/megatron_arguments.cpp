@@ -159,6 +159,11 @@ void set_recompute(const Facts& arguments, Run& run) {
                       again, chunk, recompute == "none" ? "none" : "all"));
     }
   }
+  if (const std::string modules = arguments.text({"recompute_modules"});
+      recompute == "selective" && !modules.empty() && only_item(modules) != "core_attn") {
+    run.warnings.push_back(fmt::format(
+        "recompute_modules {} is simulated as the stack's selective recomputation", modules));
+  }
   run.columns.set("recompute", recompute.empty() ? "none" : recompute);
 }
 
@@ -203,6 +208,7 @@ void add_megatron_arguments(const Facts& arguments, Run& run) {
                             "tp_comm_overlap",
                             "optimizer",
                             "optimizer_cpu_offload",
+                            "cpu_offloading",
                             "distribute_saved_activations"});
   if (arguments.is_true("fp8_hybrid") || arguments.is_true("fp8_e4m3")) settings.set("fp8", "true");
   if (arguments.text({"params_dtype"}) == "float32" && !settings.has("fp8"))
@@ -230,6 +236,10 @@ void add_megatron_arguments(const Facts& arguments, Run& run) {
     if (!settings.has("expert_model_parallel_size"))
       run.columns.set("ep", arguments.text({"moe_expert_parallel_size"}));
     run.columns.set("mtp_modules", arguments.number({"mtp_num_layers"}).value_or(0));
+  }
+  if (const auto copies = arguments.number({"num_distributed_optimizer_instances"}); copies > 1) {
+    run.warnings.push_back(fmt::format(
+        "the optimizer's state has {:g} copies; give the ranks of one as --zero-group", *copies));
   }
   set_stage_layers(arguments, run);
   set_recompute(arguments, run);

@@ -1,5 +1,7 @@
 #include "readers/results/servers.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "arch/catalog.h"
@@ -110,8 +112,11 @@ void add_sglang_server(const Facts& server, std::optional<double> accepted, Run&
   if (const auto passes = server.number({"scheduler_recv_interval"}); passes > 1)
     run.columns.set("poll_passes", passes);
   if (!server.has("speculative_algorithm")) {
-    if (accepted > 1)
-      run.warnings.emplace_back("the server speculated; give --draft-tokens to simulate that");
+    if (accepted > 1) {
+      run.warnings.push_back(
+          fmt::format("the server speculated, with {:g} tokens for each pass", *accepted));
+      run.needs.emplace_back("draft_tokens");
+    }
     return;
   }
   run.settings.copy(server,

@@ -145,6 +145,7 @@ class TitanReader {
       const bool is_full = contains(lower(lines_.after("Applied ", "activation")), "full");
       run_.columns.set("recompute", is_full ? "full" : "selective");
     }
+    if (lines_.has("Applied CPU Offloading")) run_.columns.set("offload_optimizer", "true");
     if (lines_.has("Applied DDP")) job_.set("replicates", "true");
     if (lines_.has("Compiling ") || lines_.has("torch.compile")) job_.set("compiles", "true");
     if (!lines_.has("Swapped to ") && !lines_.has("training active")) return;

@@ -12,6 +12,7 @@
 #include "scenario/kernel/kernel.h"
 #include "scenario/replay/model_match.h"
 #include "scenario/replay/replay_report.h"
+#include "sim/replay/kernel_guesses.h"
 #include "sim/replay/peer_waits.h"
 
 namespace rooftile {
@@ -43,6 +44,11 @@ Count resolve_gpus(const Trace& trace, const System& system, schema::Result& res
     largest_group = std::max(largest_group, collective->gpus);
     unsized |= collective->gpus == 0 && collective->kind != CollectiveKind::send_recv &&
                collective->kind != CollectiveKind::host_copy;
+  }
+  const std::vector<KernelGuess> guesses = guess_kernels(trace);
+  for (std::size_t index = 0; index < guesses.size(); ++index) {
+    unsized |= guesses[index].family == KernelFamily::communication &&
+               trace.nodes[index].shape == no_index;
   }
   if (scenario.has_gpus()) {
     if (!unsized && scenario.gpus() != std::max({trace.gpus, ranks, largest_group}))

@@ -87,6 +87,38 @@ TEST(Results, VllmsRecordBecomesARowOfOurOwnNames) {
   EXPECT_THAT(row.warnings, ElementsAre(HasSubstr("2 requests failed")));
 }
 
+std::string benchmark_with(const std::string& fields) {
+  return R"({"completed": 100, "total_input_tokens": 10000, "output_throughput": 9, "mean_ttft_ms": 50,
+             "mean_tpot_ms": 10, "duration": 20, "model_id": "meta-llama/Llama-3.1-8B", )" +
+         fields + "}";
+}
+
+TEST(Results, ACapCountsOnlyIfTheRateCouldFillIt) {
+  const auto command_with = [](const char* cap) {
+    return cells_of(benchmark_with(
+        std::string(R"("total_output_tokens": 20000, "request_rate": 10, "max_concurrency": )") +
+        cap))["command"];
+  };
+  // Ten a second, of 2.05 s each, are 20.5 in flight.
+  EXPECT_EQ(command_with("16"), "infer");
+  EXPECT_EQ(command_with("64"), "serve");
+}
+
+TEST(Results, UnstatedLengthsAreEqualOnlyIfTheirMeanIsWhole) {
+  EXPECT_EQ(cells_of(benchmark_with(R"("total_output_tokens": 20000)"))["length_spread"], "0");
+  EXPECT_THAT(read(benchmark_with(R"("total_output_tokens": 20037)")).rows.at(0).warnings,
+              ::testing::Contains(HasSubstr("--length-spread")));
+}
+
+TEST(Results, TheRowHoldsWhatWasSimulated) {
+  const std::string record = benchmark_with(
+      R"("total_output_tokens": 200, "request_rate": 1, "tp": 2, "pp": 2, "spec_decode_acceptance_length": 2.5)");
+  const MeasurementFile file = read(record, "device: h100-sxm, tp: 4, model: qwen3-8b");
+  EXPECT_THAT(cells_of(file.table),
+              IsSupersetOf(Cells{{"tp", "4"}, {"pp", "2"}, {"model", "qwen3-8b"}}));
+  EXPECT_THAT(file.rows.at(0).error, HasSubstr("--draft-tokens"));
+}
+
 TEST(Results, OneGpuIsAssumedOnlyWhereThatIsAllowedAndTheWeightsFit) {
   const auto row_with = [](const std::string& flags, bool assumes) {
     return parse_measurements(example("benchmark/vllm.json"), "f",

@@ -109,6 +109,15 @@ TEST(Cause, OneRunCannotCheckAChangeAndSaysWhatToDo) {
   EXPECT_THAT(findings_of(fit), ElementsAre(AllOf(HasSubstr("two shapes"), HasSubstr("--only"))));
 }
 
+TEST(Cause, AFewRunsAreAllFittedUnlessAShareIsAskedFor) {
+  const std::vector<Measurement> rows = timed(server_runs(4), {"stack.serving.step_overhead=4 ms"});
+  const Fit spared = fit_parameters(Simulator(), rows, {.left_out_share = 1, .spares_few = true});
+  EXPECT_TRUE(spared.spared_shapes);
+  EXPECT_THAT(moved(spared), ElementsAre("vllm@0.4:serving.step_overhead"));
+  EXPECT_THAT(findings_of(fit_parameters(Simulator(), rows, {.left_out_share = 1})),
+              ElementsAre(HasSubstr("--leave-out 0")));
+}
+
 TEST(Cause, ALibrarysOverheadIsNotTheHardwares) {
   // The device's launch latency would explain nearly as much with one parameter.
   std::vector<Measurement> rows = timed(library_kernels(), {});
@@ -218,6 +227,17 @@ TEST(Selection, AnUnusualSuspectMustBearItsBurden) {
     ASSERT_EQ(selection.choices.size(), 1U);
     EXPECT_EQ(selection.choices[0].unknown, chosen);
   }
+}
+
+TEST(Selection, FindsTwoErrorsThatHideEachOther) {
+  // The residuals are the difference of the two columns, of which neither explains much alone.
+  const std::vector<double> first = {11, 9, 11, 9, 11, 9, 11, 9};
+  const std::vector<double> second(8, 10);
+  const Selection selection =
+      select_causes(linear({0.1, -0.1, 0.1, -0.1, 0.1, -0.1, 0.1, -0.1}, {first, second}));
+  ASSERT_EQ(selection.choices.size(), 2U);
+  for (const Choice& choice : selection.choices)
+    EXPECT_NEAR(choice.value, choice.unknown == 0 ? -0.1 : 0.1, 1e-3);
 }
 
 TEST(Selection, StaysWithinTheBounds) {

@@ -32,6 +32,17 @@ TEST(Diagnosis, NamesThePartThatTookLonger) {
   EXPECT_NEAR(found.remaining_percent(), 0, 1e-6);
 }
 
+TEST(Diagnosis, OfPartsThatGrowTogetherNamesTheLargest) {
+  std::deque<TimeShares> shares;
+  std::vector<TimedRow> rows;
+  for (const double dram : {0.9, 0.1, 0.7, 0.3, 0.8}) {
+    shares.push_back({{"attention_out", dram / 10}, {"work limited by dram", dram}});
+    rows.push_back(
+        {.measured = Seconds(1 + dram / 2), .predicted = Seconds(1), .shares = &shares.back()});
+  }
+  EXPECT_EQ(diagnose(rows).value().part(), "work limited by dram");
+}
+
 TEST(Diagnosis, TellsAFixedTimeFromAllPartsAlike) {
   const schema::Diagnosis fixed =
       diagnosis_of([](double time, double) { return time + 5; }).value();
@@ -86,6 +97,19 @@ TEST_F(Configurations, AreRankedWithinEachProblem) {
   EXPECT_NEAR(ranking.best_found_percent(), 50, 1e-9);
   EXPECT_NEAR(ranking.mean_regret_percent(), 10, 1e-9);
   EXPECT_NEAR(ranking.worst_regret_percent(), 20, 1e-9);
+}
+
+TEST(Ranking, ComparesLayoutsOfEquallyManyGpusWhateverTheirStacksSettings) {
+  std::vector<schema::Scenario> layouts(3);
+  layouts[0].set_tp(4);
+  layouts[1].set_pp(4);
+  layouts[1].add_set("stack.training.overlap_pipeline=true");
+  layouts[2].set_tp(2);
+  const schema::Ranking ranking = rank_configurations({{layouts.data(), Seconds(1), Seconds(1)},
+                                                       {&layouts[1], Seconds(2), Seconds(2)},
+                                                       {&layouts[2], Seconds(3), Seconds(3)}})
+                                      .value();
+  EXPECT_EQ(ranking.rows(), 2);
 }
 
 TEST_F(Configurations, CountTiesAndRepeatsByTheirMean) {

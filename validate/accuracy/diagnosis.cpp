@@ -16,6 +16,8 @@ constexpr double least_error = 0.02;
 // A diagnosis leaves at most this share of the error, and a part is named only if it leaves that
 // share of what a change of the whole time would.
 constexpr double clearly_less = 0.8;
+// Mean errors that differ by less than this count as equal.
+constexpr double noise = 0.005;
 
 // measured = predicted x (1 + change x exposure), where the exposure is the part's share.
 struct Trial {
@@ -54,7 +56,8 @@ Trial best_change(const std::vector<TimedRow>& rows, const Exposure& exposure, d
   return {change, mean_error(rows, exposure, change)};
 }
 
-// The part whose change leaves the least error.
+// Of the parts whose change leaves about the least error, the one that needs to change least. Parts
+// that grow together fit about as well, and the largest of them is the likeliest cause.
 std::pair<std::string, Trial> best_part(const std::vector<TimedRow>& rows) {
   // A part that would have to take less than no time, or to grow further than this, is too small to
   // be the cause. The first bound has room for noise.
@@ -64,18 +67,23 @@ std::pair<std::string, Trial> best_part(const std::vector<TimedRow>& rows) {
   for (const TimedRow& row : rows) {
     for (const auto& [part, share] : *row.shares) parts.insert(part);
   }
-  std::pair<std::string, Trial> best = {"", {0, HUGE_VAL}};
+  std::vector<std::pair<std::string, Trial>> trials;
+  double least = HUGE_VAL;
   for (const std::string& part : parts) {
     const auto share_of = [&](const TimedRow& row) {
       const auto found = row.shares->find(part);
       return found != row.shares->end() ? found->second : 0;
     };
     const Trial trial = best_change(rows, share_of, least_change);
-    if (trial.change > least_change && trial.change < most_change &&
-        trial.error < best.second.error)
-      best = {part, trial};
+    if (trial.change <= least_change || trial.change >= most_change || trial.change == 0) continue;
+    trials.emplace_back(part, trial);
+    least = std::min(least, trial.error);
   }
-  return best;
+  std::erase_if(trials,
+                [&](const auto& each) { return each.second.error > least / clearly_less + noise; });
+  if (trials.empty()) return {"", {0, HUGE_VAL}};
+  return std::ranges::min(trials, {},
+                          [](const auto& each) { return std::abs(each.second.change); });
 }
 
 }  // namespace

@@ -9,6 +9,8 @@
 namespace rooftile {
 namespace {
 
+constexpr Count most_gpus = Count{1} << 24;
+
 // The scenario without the fields that say how its work is done.
 std::string problem_of(schema::Scenario scenario) {
   static const std::vector<const Field*> choices = [] {
@@ -28,6 +30,20 @@ std::string problem_of(schema::Scenario scenario) {
       fields.push_back(schema::Scenario::descriptor()->FindFieldByName(name));
     return fields;
   }();
+  // Only layouts of the same GPUs are rivals, and a server's may leave their count unsaid.
+  if (!scenario.has_gpus() && scenario.command() != "kernel") {
+    Count gpus = 1;
+    for (const Count degree : {scenario.tp(), scenario.pp(), scenario.cp(), scenario.dp(),
+                               scenario.attention_dp(), scenario.replicas()})
+      gpus = std::min(gpus * std::max<Count>(1, degree), most_gpus);
+    scenario.set_gpus(gpus);
+  }
+  // A trainer's overlaps and the like come and go with its layout.
+  auto& changes = *scenario.mutable_set();
+  changes.erase(
+      std::remove_if(changes.begin(), changes.end(),
+                     [](const std::string& change) { return change.starts_with("stack."); }),
+      changes.end());
   for (const Field* field : choices) scenario.GetReflection()->ClearField(&scenario, field);
   return scenario.SerializeAsString();
 }

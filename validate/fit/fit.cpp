@@ -162,8 +162,9 @@ class Fitter {
   }
 
   // The linear model can choose what the full one does not bear out: a change that is lost in its
-  // uncertainty, or hardware that would have to be faster than any is. The weakest such choice goes
-  // back to its start for the rest of the stage. Returns whether there was one.
+  // uncertainty, hardware that would have to be faster than any is, or a kernel's value that whole
+  // runs push to a bound. The weakest such choice goes back to its start for the rest of the stage.
+  // Returns whether there was one.
   bool acquit_one() {
     constexpr double least_deviations = 2;
     const auto is_too_fast = [&](const Choice& choice) {
@@ -172,8 +173,12 @@ class Fitter {
              unknown.value == (choice.slows ? unknown.least : unknown.most);
     };
     const auto deviations = [&](const Choice& choice) {
-      if (is_too_fast(choice)) return 0.0;
       const Unknown& unknown = unknowns_[choice.unknown];
+      const bool overstrains_kernel =
+          testimony_ == Testimony::whole_run &&
+          burden_of(Testimony::whole_run, fit_.parameters[choice.unknown]) > 0 &&
+          (unknown.value == unknown.least || unknown.value == unknown.most);
+      if (is_too_fast(choice) || overstrains_kernel) return 0.0;
       const double change = std::abs(unknown.value - unknown.start);
       return change > 0 ? change / unknown.uncertainty : 0;
     };
@@ -268,11 +273,21 @@ class Fitter {
 
 Fit fit_by_shapes(const Simulator& simulator, const std::vector<Measurement>& rows,
                   const FitOptions& options) {
-  return Fitter(simulator, rows, options,
-                [&](const schema::Scenario& scenario) {
-                  return is_left_out(scenario, options.left_out_share);
-                })
-      .run();
+  constexpr std::size_t enough_shapes = 10;
+  std::map<bool, std::set<std::uint64_t>> shapes;  // of kernels, and of whole runs
+  const auto is_kernel = [](const schema::Scenario& row) { return row.command() == "kernel"; };
+  for (const Measurement& row : rows)
+    shapes[is_kernel(row.scenario)].insert(shape_hash(row.scenario));
+  bool spared = false;
+  Fit fit = Fitter(simulator, rows, options, [&](const schema::Scenario& scenario) {
+              if (!is_left_out(scenario, options.left_out_share)) return false;
+              const bool spares =
+                  options.spares_few && shapes.at(is_kernel(scenario)).size() < enough_shapes;
+              spared = spared || spares;
+              return !spares;
+            }).run();
+  fit.spared_shapes = spared;
+  return fit;
 }
 
 Fit fit_by_sources(const Simulator& simulator, const std::vector<Measurement>& rows,

@@ -11,6 +11,8 @@ namespace rooftile {
 struct FitOptions {
   // The share of shapes to hold out. A shape is held out on every device, stack and dtype alike.
   double left_out_share = 0.2;
+  // None is held out of the kernels, or of the whole runs, if they have under ten shapes.
+  bool spares_few = false;
   // Each row is then judged by a further fit, to all rows but those of its source.
   bool leaves_out_sources = false;
   // At most this many rows of each device, stack, operator and dtype are used; 0 for all.
@@ -71,6 +73,7 @@ struct Fit {
   std::vector<FitPoint> points;
   // For each row, why it could not be simulated, or "". Such rows have no points.
   std::vector<std::string> errors;
+  bool spared_shapes = false;  // it saw some that `is_left_out` picks
   bool by_sources = false;  // each point's `after` is from a fit that saw none of its source's rows
 };
 

@@ -242,19 +242,30 @@ class Selector {
     return explanation;
   }
 
-  // Adds usual suspects for as long as one of them gains.
+  // The best of `start` with one more usual suspect, if that gains over `present`.
+  [[nodiscard]] std::optional<Explanation> extended(const Explanation& start,
+                                                    const Explanation& present) const {
+    std::optional<Explanation> best;
+    double most = 0;
+    for (const Suspect& suspect : most_promising(start.members, false)) {
+      Explanation trial = with(start, suspect.unknown);
+      const Gain gain = gain_of(trial, present);
+      if (gain.exceeds(least_gain) && gain.total > most)
+        std::tie(best, most) = std::pair(std::move(trial), gain.total);
+    }
+    return best;
+  }
+
+  // Adds usual suspects for as long as one of them gains. Two errors of opposite sign can hide each
+  // other, so pairs are tried before it gives up.
   [[nodiscard]] Explanation completed(Explanation explanation) const {
     for (;;) {
-      std::optional<Explanation> best;
-      double most = 0;
-      for (const Suspect& suspect : most_promising(explanation.members, false)) {
-        Explanation trial = with(explanation, suspect.unknown);
-        const Gain gain = gain_of(trial, explanation);
-        if (gain.exceeds(least_gain) && gain.total > most)
-          std::tie(best, most) = std::pair(std::move(trial), gain.total);
+      std::optional<Explanation> better = extended(explanation, explanation);
+      for (const Suspect& first : most_promising(explanation.members, false)) {
+        if (!better) better = extended(with(explanation, first.unknown), explanation);
       }
-      if (!best) return pruned(std::move(explanation));
-      explanation = std::move(*best);
+      if (!better) return pruned(std::move(explanation));
+      explanation = std::move(*better);
     }
   }
 
