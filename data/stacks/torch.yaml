@@ -20,6 +20,8 @@ kernels:
     ops:
       reduce: {threads: 512, packs_rows: true}
       rmsnorm: {passes: 2}
+      # Its running variance divides for each value. Fitted to data/measurements/h200-layernorm.
+      layernorm: {passes: 2, slow_ops: 11, block_latency: 800 cycles}
       softmax: {threads: 1024, load_width: 16 B, passes: 3, block_latency: 1000 cycles}
   # The rotations, the cache's writes and the residual sums are kernels of their own.
   layers: {operators: 7}

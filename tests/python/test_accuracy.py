@@ -68,8 +68,8 @@ def test_errors_stay_within_their_limits(index):
 @pytest.mark.parametrize(
     ("files", "column", "only", "rows", "limits"),
     [
-        ("training/*.csv", "step_time_s", DOCUMENTED, 82, (1.8, 1.2)),
-        ("../frontier/training/*.csv", "step_time_s", {}, 24, (10.1, 7.7)),
+        ("training/*.csv", "step_time_s", DOCUMENTED, 82, (1.4, 1.0)),
+        ("../frontier/training/*.csv", "step_time_s", {}, 24, (8.9, 6.4)),
         ("../frontier/kernels/collective_multinode.*", "time_us", {}, 56, (5.9, 3.0)),
     ],
 )

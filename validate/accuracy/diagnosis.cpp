@@ -16,8 +16,8 @@ constexpr double least_error = 0.02;
 // A diagnosis leaves at most this share of the error, and a part is named only if it leaves that
 // share of what a change of the whole time would.
 constexpr double clearly_less = 0.8;
-// Mean errors that differ by less than this count as equal.
-constexpr double noise = 0.005;
+// Parts explain about as much if the errors that they leave differ by this share of the whole.
+constexpr double near_tie = 0.15;
 
 // measured = predicted x (1 + change x exposure), where the exposure is the part's share.
 struct Trial {
@@ -58,7 +58,7 @@ Trial best_change(const std::vector<TimedRow>& rows, const Exposure& exposure, d
 
 // Of the parts whose change leaves about the least error, the one that needs to change least. Parts
 // that grow together fit about as well, and the largest of them is the likeliest cause.
-std::pair<std::string, Trial> best_part(const std::vector<TimedRow>& rows) {
+std::pair<std::string, Trial> best_part(const std::vector<TimedRow>& rows, double error) {
   // A part that would have to take less than no time, or to grow further than this, is too small to
   // be the cause. The first bound has room for noise.
   constexpr double least_change = -1.1;
@@ -80,7 +80,7 @@ std::pair<std::string, Trial> best_part(const std::vector<TimedRow>& rows) {
     least = std::min(least, trial.error);
   }
   std::erase_if(trials,
-                [&](const auto& each) { return each.second.error > least / clearly_less + noise; });
+                [&](const auto& each) { return each.second.error > least + near_tie * error; });
   if (trials.empty()) return {"", {0, HUGE_VAL}};
   return std::ranges::min(trials, {},
                           [](const auto& each) { return std::abs(each.second.change); });
@@ -115,7 +115,7 @@ std::optional<schema::Diagnosis> diagnose(const std::vector<TimedRow>& rows) {
   if (error < least_error) return std::nullopt;
 
   const Trial whole = best_change(rows, all, -1);
-  const auto [part, of_part] = best_part(rows);
+  const auto [part, of_part] = best_part(rows, error);
   Trial fixed{0, HUGE_VAL};
   if (!rows.front().is_rate) {
     const Seconds shortest = std::ranges::min(rows, {}, &TimedRow::predicted).predicted;
