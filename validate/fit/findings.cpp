@@ -49,6 +49,7 @@ std::string finding_of(const FitParameter& parameter) {
 
 std::vector<std::string> findings_of(const Fit& fit) {
   std::vector<std::string> findings;
+  findings.reserve(fit.moved.size());
   for (const std::size_t index : fit.moved) findings.push_back(finding_of(fit.parameters[index]));
   for (const std::size_t index : fit.unchecked) {
     findings.push_back(fmt::format(
