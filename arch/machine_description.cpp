@@ -144,6 +144,12 @@ void override_description(Kind kind, const MachineRequest& request, Message& mes
   }
 }
 
+bool overrides_stack(const MachineRequest& request) {
+  const auto is_of_stack = [](const Override& item) { return item.prefix == "stack."; };
+  return std::ranges::any_of(parse_overrides(request.set, "--set"), is_of_stack) ||
+         std::ranges::any_of(parse_overrides(request.scale, "--scale"), is_of_stack);
+}
+
 template <class Schema>
 Described<Schema> load_cached(Memo<std::string, Described<Schema>>& cache, Kind kind,
                               const std::string& name, const MachineRequest& request,
@@ -208,17 +214,29 @@ MachineDescription MachineCache::machine(const MachineRequest& request) const {
       priced != used || result.changes.size() > of_device) {
     reprice(load_cached(systems_, Kind::system, priced, {}, calibrations_, nullptr).fields, result);
   }
-  result.stack =
-      load_cached(stacks_, Kind::stack, request.stack, request, calibrations_, &result.changes);
+  const auto load_stack = [&] {
+    return load_cached(stacks_, Kind::stack, request.stack, request, calibrations_,
+                       &result.changes);
+  };
+  result.stack = overrides_stack(request) ? std::make_shared<const SharedStack>(load_stack())
+                                          : unchanged_stacks_.get(request.stack, load_stack);
   make_machines(result);
   return result;
 }
 
+Stack SharedStack::built_for(const Device& device) const {
+  const DeviceFacts facts{device.tensor.instructions.front().name, device.target,
+                          device.hbm.capacity};
+  KernelLibrary kernels = *libraries_.get({facts.instruction, facts.target}, [&] {
+    return KernelLibrary(fields.kernels(), facts.instruction, facts.target);
+  });
+  kernels.fit_to(device);
+  return make_stack(fields, facts, std::move(kernels));
+}
+
 void make_machines(MachineDescription& description) {
   Device device = make_device(description.device.fields, description.device.provenance);
-  Stack stack = make_stack(description.stack.fields, {device.tensor.instructions.front().name,
-                                                      device.target, device.hbm.capacity});
-  stack.kernels.fit_to(device);
+  Stack stack = description.stack->built_for(device);
   description.machine = {std::move(device), make_system(description.system.fields),
                          std::move(stack)};
   description.hot_machine = description.machine;

@@ -36,10 +36,23 @@ struct Described {
 };
 
 // The three descriptions with their overrides applied, and the machine that they make.
+// A stack's description, which all machines that run it share. Choosing its kernels for a
+// generation of GPU takes longer than simulating a request, so each choice is kept.
+class SharedStack : public Described<schema::Stack> {
+ public:
+  explicit SharedStack(Described<schema::Stack> described)
+      : Described<schema::Stack>(std::move(described)) {}
+
+  [[nodiscard]] Stack built_for(const Device& device) const;
+
+ private:
+  mutable Memo<std::pair<std::string, std::string>, KernelLibrary> libraries_;
+};
+
 struct MachineDescription {
   Described<schema::Device> device;
   Described<schema::System> system;
-  Described<schema::Stack> stack;
+  std::shared_ptr<const SharedStack> stack;
   std::vector<FieldChange> changes;
   Machine machine;
   Machine hot_machine;  // with the leakage of a chip after minutes of load
@@ -73,6 +86,8 @@ class MachineCache {
   mutable Loaded<schema::Device> devices_;
   mutable Loaded<schema::System> systems_;
   mutable Loaded<schema::Stack> stacks_;
+  // Those without overrides, as in a sweep of chips.
+  mutable Memo<std::string, SharedStack> unchanged_stacks_;
 };
 
 inline MachineDescription describe_machine(const MachineRequest& request,

@@ -176,10 +176,10 @@ Serving make_serving(schema::Serving from, const DeviceFacts& device) {
 
 }  // namespace
 
-Stack make_stack(const schema::Stack& stack, const DeviceFacts& device) {
+Stack make_stack(const schema::Stack& stack, const DeviceFacts& device, KernelLibrary kernels) {
   return {.name = stack.name(),
           .launch = {Seconds(stack.launch().graph()), Seconds(stack.launch().eager())},
-          .kernels = {stack.kernels(), device.instruction, device.target},
+          .kernels = std::move(kernels),
           .training = make_training(stack.training()),
           .training_rules = make_training_rules(stack.training()),
           .serving = make_serving(stack.serving(), device)};

@@ -166,6 +166,6 @@ struct DeviceFacts {
   Bytes memory;
 };
 
-Stack make_stack(const schema::Stack& stack, const DeviceFacts& device);
+Stack make_stack(const schema::Stack& stack, const DeviceFacts& device, KernelLibrary kernels);
 
 }  // namespace rooftile

@@ -97,12 +97,12 @@ void warn_of_idle_calibration(ResolvedScenario& resolved) {
   const MachineDescription& used = *resolved.description;
   if (loaded.file.empty() || names_any(loaded.own, Kind::device, used.device.provenance.lineage) ||
       names_any(loaded.own, Kind::system, used.system.provenance.lineage) ||
-      names_any(loaded.own, Kind::stack, used.stack.provenance.lineage)) {
+      names_any(loaded.own, Kind::stack, used.stack->provenance.lineage)) {
     return;
   }
   resolved.warnings.push_back(
       fmt::format("the calibration {} has no effect: it names none of {}, {} and {}", loaded.file,
-                  used.device.fields.name(), used.system.fields.name(), used.stack.fields.name()));
+                  used.device.fields.name(), used.system.fields.name(), used.stack->fields.name()));
 }
 
 void require_finite(const Message& message) {
@@ -187,7 +187,7 @@ MachineCosts::MachineCosts(MachineDescription described,
 MachineCosts::~MachineCosts() = default;
 
 const StackBindings* MachineCosts::bindings() const {
-  if (description.stack.fields.bindings().empty()) return nullptr;
+  if (description.stack->fields.bindings().empty()) return nullptr;
   const std::scoped_lock lock(mutex_);
   if (!bindings_) bindings_ = std::make_unique<const StackBindings>(description, *toolchain_);
   return bindings_.get();
@@ -240,7 +240,7 @@ ResolvedScenario Simulator::resolve_machine(const schema::Scenario& scenario) co
   resolved.obstacles = silicon.obstacles();
   resolved.scenario.set_device(resolved.description->device.provenance.reference);
   resolved.scenario.set_system(resolved.description->system.provenance.reference);
-  resolved.scenario.set_stack(resolved.description->stack.provenance.reference);
+  resolved.scenario.set_stack(resolved.description->stack->provenance.reference);
   warn_of_idle_calibration(resolved);
   return resolved;
 }

@@ -13,6 +13,7 @@
 #include "base/tables/column_names.h"
 #include "base/tables/csv_numbers.h"
 #include "base/text/text.h"
+#include "readers/requests/request_count.h"
 #include "readers/requests/request_records.h"
 #include "readers/requests/request_times.h"
 
@@ -164,6 +165,7 @@ RequestTrace read_request_trace(const std::filesystem::path& file, const TraceFo
   for (const auto* names : {&input_names, &output_names, &arrival_names()})
     known.insert(known.end(), names->begin(), names->end());
   if (!given.time_column.empty()) known.push_back(column_key(given.time_column));
+  refuse_long_trace(file);
   RequestRecords records = read_request_records(read_text_file(file, largest_trace), file, known);
   const std::vector<std::size_t> inputs = token_columns(records, input_names, "prompt");
   const std::vector<std::size_t> outputs = token_columns(records, output_names, "output");

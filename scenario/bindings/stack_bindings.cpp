@@ -10,12 +10,12 @@ namespace rooftile {
 StackBindings::StackBindings(const MachineDescription& description,
                              const compiled::Toolchain& toolchain)
     : machine_(description.machine), toolchain_(toolchain) {
-  for (const schema::Binding& binding : description.stack.fields.bindings()) {
+  for (const schema::Binding& binding : description.stack->fields.bindings()) {
     // The toolchain would refuse too, but only if a run came to a shape that the binding takes.
     for (const schema::BoundLaunch& launch : binding.launches()) {
       if (launch.has_code()) toolchain.consent().require(launch.code());
     }
-    bindings_.emplace_back(binding, description.stack.provenance, machine_);
+    bindings_.emplace_back(binding, description.stack->provenance, machine_);
   }
 }
 

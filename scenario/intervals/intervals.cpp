@@ -370,7 +370,7 @@ class IntervalWriter {
         "the errors of {} measured rows {} {} on {}{}, with {}, in {}{}", cases.rows,
         basis.related ? "akin to" : "of", what, devices,
         cases.likeness.device == Similarity::family ? " (of the same family)" : "",
-        cases.likeness.stack == Similarity::same ? machine_.stack.fields.name() : "other stacks",
+        cases.likeness.stack == Similarity::same ? machine_.stack->fields.name() : "other stacks",
         cases.likeness.other_dtype ? "other dtypes" : scenario.dtype(),
         cases.relatives > 0 ? fmt::format(", pooled with {} less alike ones", cases.relatives)
                             : "");

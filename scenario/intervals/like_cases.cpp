@@ -91,7 +91,7 @@ std::vector<Candidate> candidates_of(const LoadedCalibrations& calibrations,
       const Likeness likeness{
           .device = similarity_at(generations),
           .generations = generations.value_or(0),
-          .stack = similarity_of_stack(spread.stack(), machine.stack.provenance, shipped),
+          .stack = similarity_of_stack(spread.stack(), machine.stack->provenance, shipped),
           .other_dtype = spread.has_dtype() && !are_alike(spread.dtype(), dtype),
           .shipped = shipped};
       candidates.push_back({&spread, &*subject, likeness});

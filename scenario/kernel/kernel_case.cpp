@@ -90,7 +90,7 @@ KernelCase read_kernel_case(Scenario& scenario, const MachineDescription& descri
   const bool is_program = family == "program";
   const bool is_code = family == "code";
   if (is_program || is_code) scenario.set_op(family);
-  const schema::Timing& timing = default_timing(scenario, description.stack.fields);
+  const schema::Timing& timing = default_timing(scenario, description.stack->fields);
   KernelCase kernel{
       .op = is_program || is_code ? Operator() : read_lone_operator(scenario, description.machine),
       .warm = scenario.cache() == "warm",

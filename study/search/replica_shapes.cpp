@@ -89,7 +89,7 @@ bool searches_drafts(const SearchRun& run) {
 
 bool may_draft(const SearchRun& run, const ReplicaShape& shape) {
   return shape.scenario.pp() <= 1 ||
-         run.resolved.description->stack.fields.serving().launcher() != "sglang";
+         run.resolved.description->stack->fields.serving().launcher() != "sglang";
 }
 
 std::vector<ReplicaShape> prefill_shapes(const SearchRun& run, Count most_gpus) {

@@ -41,7 +41,7 @@ schema::Result SearchRun::confirm(schema::Scenario finalist) const {
   if (!finalist.has_fidelity() && finalist.command() == "serve") finalist.set_fidelity("cycle");
   schema::Result full = simulator.run(finalist);
   full.set_command_line(command_line(finalist, simulator.options()));
-  const std::string& server = resolved.description->stack.fields.serving().launcher();
+  const std::string& server = resolved.description->stack->fields.serving().launcher();
   if (finalist.command() == "train") {
     if (std::string text = training_launcher(model, machine(), full.scenario()); !text.empty())
       full.set_launcher(std::move(text));

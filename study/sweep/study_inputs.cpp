@@ -46,7 +46,7 @@ class InputList {
     const MachineDescription& machine = *resolved.description;
     add_fields("device", machine.device.fields);
     add_fields("system", machine.system.fields);
-    add_fields("stack", machine.stack.fields);
+    add_fields("stack", machine.stack->fields);
     if (scenario.has_prefill_device()) {
       const ResolvedScenario other =
           simulator_.resolve_machine(with_default_stack(on_prefill_device(scenario)));
@@ -122,7 +122,7 @@ class InputList {
       return;  // for an override, which fails its own point, or else as `add` is about to say
     }
     if (resolved.machine_costs->bindings() == nullptr) return;
-    const std::vector<std::string> named = files_bound_by(resolved.description->stack.fields);
+    const std::vector<std::string> named = files_bound_by(resolved.description->stack->fields);
     for (const std::string& file : named) add_file(file);
     const std::string key = fmt::format("bound {} {} {} {}", scenario.command(), scenario.op(),
                                         scenario.model(), fmt::join(named, " "));

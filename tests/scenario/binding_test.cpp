@@ -202,7 +202,7 @@ TEST_F(Bindings, AFilesOwnComeFirstAndItsPathsStartFromIt) {
             1.3 * deep);
   EXPECT_GT(run(child, square + ", set: [stack.bindings.large.let.depth.value=1]").time_us(),
             1.3 * deep);
-  schema::Stack whole = describe_machine({fixed_gpu, "", child}).stack.fields;
+  schema::Stack whole = describe_machine({fixed_gpu, "", child}).stack->fields;
   whole.clear_extends();
   const std::string copy = folder_.write("team/copy/c.yaml", to_yaml(whole, true));
   EXPECT_EQ(run(copy, square).time_us(), deep);
@@ -332,7 +332,7 @@ TEST_F(Bindings, CodeNeedsConsentEvenWhereNoShapeWouldReachIt) {
               AllOf(HasSubstr("kernel.py"), HasSubstr("--run-code")));
   EXPECT_EQ(Simulator()
                 .resolve_machine(scenario_of(own, square))
-                .description->stack.fields.bindings_size(),
+                .description->stack->fields.bindings_size(),
             1);
 }
 

@@ -160,7 +160,7 @@ RowGroup group_of(const Simulator& simulator, const Measurement& row, const std:
                  is_kernel && !scenario.has_dtype() ? "bf16" : scenario.dtype()};
   try {
     const ResolvedScenario resolved = simulator.resolve(scenario);
-    return {resolved.description->device.fields.name(), resolved.description->stack.fields.name(),
+    return {resolved.description->device.fields.name(), resolved.description->stack->fields.name(),
             is_kernel ? resolved.scenario.op() : column, group.dtype};
   } catch (const InputError&) {
     return group;

@@ -13,7 +13,7 @@ namespace {
 const Message& message_of(const MachineDescription& description, Kind kind) {
   if (kind == Kind::device) return description.device.fields;
   if (kind == Kind::system) return description.system.fields;
-  return description.stack.fields;
+  return description.stack->fields;
 }
 
 std::string origin_of(const Provenance& provenance, const std::string& path) {
@@ -47,15 +47,21 @@ std::vector<FieldValue> unstated_overheads(const schema::Stack& stack) {
 }
 
 void set_value(MachineDescription& description, const FitParameter& parameter, double value) {
-  set_field(const_cast<Message&>(message_of(description, parameter.kind)), parameter.path,
-            fmt::format("{}", value), "");
+  const auto set_in = [&](Message& fields) {
+    set_field(fields, parameter.path, fmt::format("{}", value), "");
+  };
+  if (parameter.kind == Kind::device) return set_in(description.device.fields);
+  if (parameter.kind == Kind::system) return set_in(description.system.fields);
+  Described<schema::Stack> changed{description.stack->fields, description.stack->provenance};
+  set_in(changed.fields);
+  description.stack = std::make_shared<const SharedStack>(std::move(changed));
 }
 
 }  // namespace
 
 const Provenance& provenance_in(const MachineDescription& description, Kind kind) {
   if (kind == Kind::device) return description.device.provenance;
-  return kind == Kind::system ? description.system.provenance : description.stack.provenance;
+  return kind == Kind::system ? description.system.provenance : description.stack->provenance;
 }
 
 FitSpace::FitSpace(std::vector<std::shared_ptr<const MachineDescription>> machines,
@@ -91,7 +97,7 @@ void FitSpace::add_parameters(Kind kind, std::size_t machine, const std::vector<
   std::vector<FieldValue> fields = list_fields(message_of(*machines_[machine], kind));
   if (kind == Kind::stack) {
     // A part of a name would match too many of these, so `only` must give one's whole path.
-    std::ranges::copy_if(unstated_overheads(machines_[machine]->stack.fields),
+    std::ranges::copy_if(unstated_overheads(machines_[machine]->stack->fields),
                          std::back_inserter(fields), [&](const FieldValue& field) {
                            return only.empty() || std::ranges::any_of(only, [&](const auto& text) {
                                     return text.ends_with(field.path);

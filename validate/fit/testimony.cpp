@@ -33,7 +33,7 @@ Testimony testimony_of(const FitRow& row) {
                                                        : Testimony::library_kernel;
   }
   if (const auto* collective = std::get_if<Collective>(&kernel.op)) {
-    return collective->routed || has_own_all_reduce(row.resolved.description->stack.fields)
+    return collective->routed || has_own_all_reduce(row.resolved.description->stack->fields)
                ? Testimony::library_kernel
                : Testimony::links;
   }
